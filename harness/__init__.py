@@ -1,0 +1,1 @@
+"""A test and benchmark harness for TensorFlow's export paths. The Python interface is `harness.reference`."""

@@ -1,0 +1,1 @@
+"""Argument parsing and exit codes, one file a command. Internal."""

@@ -1,0 +1,1 @@
+"""The one way to compare nested tensors and explain a mismatch. Internal."""

@@ -1,0 +1,1 @@
+"""Every TensorFlow or Keras version difference, and every private TensorFlow name. Internal."""

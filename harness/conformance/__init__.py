@@ -1,0 +1,1 @@
+"""Running the suites: the supervisor, its workers, recordings and expectations. Internal."""

@@ -1,0 +1,1 @@
+"""Runtimes, their environments, and starting a worker in one. Internal."""

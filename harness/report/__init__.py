@@ -1,0 +1,1 @@
+"""Results as a terminal summary, HTML, Markdown and JUnit. Internal."""
