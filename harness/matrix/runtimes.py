@@ -36,6 +36,10 @@ def tools() -> list[str]:
     return _matrix()["tools"]
 
 
+def ci_shards() -> int:
+    return _matrix()["ci-shards"]
+
+
 def select(text: str | None) -> list[Runtime]:
     """The runtimes of a comma-separated list of releases, exact versions, `newest` and `all`."""
     words = [*_matrix()["default"], "newest"] if text is None else text.replace(",", " ").split()

@@ -1,0 +1,62 @@
+"""The options that several commands share."""
+
+import argparse
+import math
+import os
+import re
+from pathlib import Path
+
+from harness.conformance.layout import bundled_suites
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print only the results, as JSON")
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    add_json(parser)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="where the report goes (default: reports/latest)")
+    parser.add_argument("--strict", action="store_true", help="exit 1 on warnings too")
+
+
+def add_targets(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--tf", metavar="LIST", help=f"releases, exact versions, `newest` or `all` (default: {default})")
+    parser.add_argument("--python", action="append", default=[], metavar="PATH", help="an interpreter that has TensorFlow")
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=count, default=min(os.cpu_count() or 1, 4), metavar="N", help="runtimes at a time")
+    parser.add_argument("--timeout", type=seconds, default=300.0, metavar="SECONDS", help="for each case (default: 300)")
+
+
+def add_suites(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--suites",
+        type=lambda text: Path(text).resolve(),
+        default=bundled_suites(),
+        metavar="DIR",
+        help="a folder of your own cases, in place of the bundled ones",
+    )
+
+
+def add_keyword(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-k", dest="keyword", default="", metavar="EXPR", help="only what matches, as in pytest")
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time above 0")
+    return float(text)
+
+
+def shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d{1,4})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a shard; write I/N with I from 1 to N, such as 1/3")
+    return int(match[1]), int(match[2])

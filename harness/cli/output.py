@@ -1,0 +1,45 @@
+"""How a command ends: the report on disk, and the summary or JSON on standard output."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from harness.report import folder, terminal
+from harness.report.wording import printable
+from harness.results.changes import Changes
+from harness.results.errors import BadInputError
+from harness.results.model import EXIT_CODES, Run
+
+INTERRUPTED = 130
+
+
+def complain(message: str) -> None:
+    print(f"tfharness: {printable(message)}", file=sys.stderr)
+
+
+def check_destination(arguments: argparse.Namespace) -> None:
+    """Find out now, not after the work, whether the report can be written."""
+    destination: Path = (arguments.out or folder.LATEST).absolute()
+    existing = next(path for path in (destination, *destination.parents) if os.path.lexists(path))
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise BadInputError(f"The report cannot go to {destination}: {existing} is not a writable folder. Use --out.")
+
+
+def show(run: Run, arguments: argparse.Namespace, changes: Changes | None = None) -> None:
+    for result in run.problems:
+        if EXIT_CODES[result.status] > 1:
+            complain(f"{result.runtime}: {result.detail}" if result.runtime else result.detail)
+    if arguments.json:
+        print(folder.as_json(run, changes))
+    else:
+        terminal.show(run, changes)
+
+
+def publish(run: Run, arguments: argparse.Namespace, changes: Changes | None = None, is_new: bool = True) -> None:
+    destination = arguments.out or folder.LATEST
+    folder.write(run, destination, changes)
+    if is_new and arguments.out is None:
+        folder.archive(run)
+    show(run, arguments, changes)
+    print(f"Report: {destination / folder.PAGE}", file=sys.stderr)

@@ -1,0 +1,50 @@
+"""Merge stored results into one report, or compare them with an earlier run.
+
+example: tfharness report reports/latest --against last-week/results.json
+"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.cli import options, output
+from harness.matrix import runtimes
+from harness.report import folder
+from harness.results import store
+from harness.results.changes import changes_since
+from harness.results.errors import BadInputError
+from harness.results.merge import merge
+from harness.results.model import Run
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "results", nargs="*", type=Path, metavar="RESULTS", help="files, or folders of them (default: reports/latest)"
+    )
+    parser.add_argument("--against", type=Path, metavar="RESULTS", help="an earlier run; exit 1 only if a case broke")
+    parser.add_argument("--tf", metavar="LIST", help="the runtimes that must be among the results")
+    options.add_output(parser)
+
+
+def read_run(paths: Sequence[Path], expected: Sequence[str] = ()) -> Run:
+    files = {file.resolve(): file for path in paths or [folder.LATEST] for file in store.find(path)}
+    return merge([store.load(file) for file in files.values()], expected)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    output.check_destination(arguments)
+    expected = [] if arguments.tf is None else [runtime.name for runtime in runtimes.select(arguments.tf)]
+    run = read_run(arguments.results, expected)
+    if arguments.against is None:
+        output.publish(run, arguments, is_new=False)
+        return run.exit_code
+    before = read_run([arguments.against])
+    if before.command != run.command:
+        raise BadInputError(f"Results of {run.command} cannot be held against {before.command}. Give a like run.")
+    changes = changes_since(before, run)
+    # Without --out, the latest report is kept if it is the baseline.
+    if arguments.out is None and (folder.LATEST / store.FILE_NAME).resolve() in map(Path.resolve, store.find(arguments.against)):
+        output.show(run, arguments, changes)
+    else:
+        output.publish(run, arguments, changes, is_new=False)
+    return run.exit_code if run.exit_code > 1 else int(bool(changes.broke or (arguments.strict and changes.vanished)))

@@ -1,0 +1,30 @@
+"""The words for a failed case: the error first, then where it came from, with no path of this machine."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+
+_MACHINERY = re.compile(r"/(_pytest|pluggy|hypothesis)/|^<")
+_LONGEST = 4000
+_INNER_FRAMES = 4
+
+
+def describe(error: pytest.ExceptionInfo[BaseException], suites: Path) -> str:
+    frames = [
+        frame for frame in error.traceback if not frame.ishidden(error) and not _MACHINERY.search(str(frame.path))
+    ]
+    shown = frames[:1] + frames[1:][-_INNER_FRAMES:]
+    places = [f"  at {frame.path}:{frame.lineno + 1} in {frame.name}" for frame in shown]
+    message = error.exconly().strip()
+    if len(message) > _LONGEST:  # TensorFlow puts the cause last, after a stack of its own.
+        message = f"{message[: _LONGEST // 2]}\n[...]\n{message[-_LONGEST // 2 :]}"
+    return without_paths("\n".join([message, *places]), suites)
+
+
+def without_paths(text: str, suites: Path) -> str:
+    for folder, name in ((suites, "suites"), (Path(__file__).parents[1], "harness"), (tempfile.gettempdir(), "$TMPDIR")):
+        text = text.replace(f"{folder}/", f"{name}/")
+    text = re.sub(r"(?<![^\s\"'(])[./][^\s\"']*/(?:site-packages|lib/python[\d.]+(?!\S*/site-packages))/", "", text)
+    return re.sub(r"\x1b\[[\d;]*m", "", text)

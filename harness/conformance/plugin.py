@@ -1,0 +1,130 @@
+"""The pytest plugin that fans cases out over implementations and Keras versions, and their fixtures."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import hypothesis
+import pytest
+
+from harness.compare import nested
+from harness.compare.arrays import Rules
+from harness.compat.keras import load_keras
+from harness.conformance import recordings
+from harness.conformance.implementations import SYSTEMS, load_system
+from harness.conformance.layout import recording_file
+
+RECORDED = pytest.StashKey[list[Any]]()
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One run of a case. `case` is its id less the implementation and the Keras."""
+
+    id: str
+    case: str
+    implementation: str
+    keras: str
+
+    @classmethod
+    def of(cls, item: pytest.Item) -> "Variant":
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        implementation, keras = parameters.get("implementation", ""), str(parameters.get("keras", ""))
+        function, _, rest = item.nodeid.partition("[")
+        ours = "-".join(filter(None, (implementation, keras and f"keras{keras}")))
+        own = rest.removesuffix("]").removeprefix(ours).removeprefix("-" if ours else "")
+        return cls(item.nodeid, f"{function}[{own}]" if own else function, implementation, keras)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--impl", action="append", help="reference, upstream or a module; by default the first two")
+    parser.addoption("--record", action="store_true", help="used by `tfharness record`")
+
+
+def pytest_configure() -> None:
+    hypothesis.settings.register_profile(
+        "conformance",
+        derandomize=True,
+        database=None,
+        deadline=None,
+        max_examples=25,
+        print_blob=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    hypothesis.settings.load_profile("conformance")
+
+
+@pytest.hookimpl(tryfirst=True)  # So that these parameters lead each id.
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "implementation" in metafunc.fixturenames:
+        chosen = metafunc.config.getoption("impl") or ["reference", "upstream"]
+        # Holding upstream against itself would be a check that cannot fail.
+        others = [name for name in chosen if name != "upstream" or "upstream" not in metafunc.fixturenames]
+        itself = pytest.param("upstream", marks=pytest.mark.skip("this case compares with upstream"))
+        metafunc.parametrize("implementation", others or [itself])
+    if "keras" in metafunc.fixturenames:
+        metafunc.parametrize("keras", [2, 3], ids=["keras2", "keras3"], indirect=True)
+
+
+@pytest.fixture
+def keras(request: pytest.FixtureRequest) -> ModuleType:
+    """Keras 2, then Keras 3."""
+    return load_keras(request.param) or pytest.skip(f"this runtime has no Keras {request.param}")
+
+
+@pytest.fixture
+def upstream(request: pytest.FixtureRequest) -> Callable[[str], Any]:
+    """`upstream("serialization")` is the real package, for a case that compares with it live."""
+    return lambda system: load_system("upstream", system, _keras_major(request))
+
+
+def _system_fixture(system: str) -> object:
+    def load(request: pytest.FixtureRequest, implementation: str) -> Any:
+        if "keras" in request.fixturenames:
+            request.getfixturevalue("keras")
+        return load_system(implementation, system, _keras_major(request))
+
+    return pytest.fixture(load, name=system)
+
+
+globals().update({f"_{system}_fixture": _system_fixture(system) for system in SYSTEMS})
+
+
+def _keras_major(request: pytest.FixtureRequest) -> int | None:
+    return int(Variant.of(request.node).keras or 0) or None
+
+
+def current_device() -> str:
+    return "gpu" if importlib.import_module("tensorflow").config.list_physical_devices("GPU") else "cpu"
+
+
+@pytest.fixture(scope="session")
+def assert_matches() -> Callable[..., None]:
+    """Compare nested values, within the tolerance of their dtype on this device or the case's own."""
+    device = current_device()
+
+    def check(actual: Any, expected: Any, **rules: Any) -> None:
+        __tracebackhide__ = True
+        nested.assert_matches(actual, expected, Rules(device, **rules))
+
+    return check
+
+
+@pytest.fixture
+def assert_as_recorded(request: pytest.FixtureRequest, assert_matches: Callable[..., None]) -> Callable[..., None]:
+    """Compare a value with what upstream gave at the same point of this case."""
+    name = Variant.of(request.node).case.partition("::")[2]
+    seen = request.node.stash.setdefault(RECORDED, [])
+
+    def check(actual: Any, **rules: Any) -> None:
+        __tracebackhide__ = True
+        seen.append(recordings.encode(actual))
+        if request.config.getoption("record"):
+            return
+        values = recordings.read(recording_file(request.path)).get(name, {}).get("values", [])
+        assert len(seen) <= len(values), "This value has no recording. Run `tfharness record`."
+        assert_matches(actual, recordings.decode(values[len(seen) - 1]), **{"same_dtype": True, **rules})
+
+    return check

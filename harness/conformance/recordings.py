@@ -1,0 +1,90 @@
+"""What upstream did, as JSON that can be reviewed. docs/formats.md describes the file."""
+
+import base64
+import json
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.compare.plain import to_plain
+from harness.results.errors import BadInputError
+from harness.results.files import check_schema, read_json, write_text
+
+SCHEMA = 1
+_REMEDY = "Restore it, or delete it and run `tfharness record`."
+
+
+def encode(value: Any) -> Any:
+    """JSON's own types stand for themselves. Any other is an object with one key that starts with `$`."""
+    value = to_plain(value)
+    if isinstance(value, np.ndarray):
+        dtype = "object" if value.dtype.kind in "OSU" else value.dtype.name
+        return {"$array": {"dtype": dtype, "shape": list(value.shape), "values": encode(value.ravel().tolist())}}
+    if isinstance(value, dict):
+        if all(isinstance(key, str) and not key.startswith("$") for key in value):
+            return {key: encode(item) for key, item in value.items()}
+        return {"$pairs": encode(list(value.items()))}
+    if isinstance(value, list):
+        return [encode(item) for item in value]
+    if isinstance(value, bytes):
+        text = value.decode(errors="replace")
+        return {"$bytes": text} if text.encode() == value else {"$base64": base64.b64encode(value).decode()}
+    if isinstance(value, float) and not np.isfinite(value):
+        return {"$float": str(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise TypeError(f"A {type(value).__name__} cannot be recorded. Give tensors, protos, numbers, text, lists or dicts.")
+
+
+def decode(stored: Any) -> Any:
+    match stored:
+        case {"$array": array}:
+            return np.array(decode(array["values"]), array["dtype"]).reshape(array["shape"])
+        case {"$pairs": pairs}:
+            return dict(decode(pairs))
+        case {"$bytes": text}:
+            return text.encode()
+        case {"$base64": text}:
+            return base64.b64decode(text)
+        case {"$float": text}:
+            return float(text)
+        case dict():
+            return {key: decode(item) for key, item in stored.items()}
+        case list():
+            return [decode(item) for item in stored]
+    return stored
+
+
+def read(path: Path) -> dict[str, Any]:
+    """Each case's `provenance` and encoded `values`, by the case's name."""
+    if not path.exists():
+        return {}
+    document = read_json(path, _REMEDY)
+    check_schema(document, SCHEMA, path, "a recording")
+    cases = document.get("cases")
+    if not isinstance(cases, dict) or not all(isinstance(case, dict) and "values" in case for case in cases.values()):
+        raise BadInputError(f"{path} is damaged: `cases` does not map names to their `values`. {_REMEDY}")
+    return cases
+
+
+def update(path: Path, recorded: dict[str, Any], existing_cases: Collection[str]) -> None:
+    """Add `recorded` to the file, and drop the recordings of cases that are gone."""
+    cases = {name: case for name, case in {**read(path), **recorded}.items() if name in existing_cases}
+    write_text(path, _layout({"schema": SCHEMA, "cases": dict(sorted(cases.items()))}) + "\n")
+
+
+def _layout(value: Any, indent: str = "") -> str:
+    """JSON with each part that fits on one line, so that a change shows as a small diff."""
+    line = json.dumps(value)
+    if len(indent + line) <= 120 or not isinstance(value, dict | list):
+        return line
+    inner = indent + " "
+    if isinstance(value, dict):
+        items = [f"{inner}{json.dumps(key)}: {_layout(item, inner)}" for key, item in value.items()]
+    elif any(isinstance(item, dict | list | str) for item in value):
+        items = [inner + _layout(item, inner) for item in value]
+    else:
+        return line
+    return f"{line[0]}\n" + ",\n".join(items) + f"\n{indent}{line[-1]}"

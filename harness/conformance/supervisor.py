@@ -1,0 +1,102 @@
+"""Seeing the cases of one runtime through, with a new worker after each crash or hang."""
+
+import dataclasses
+import shlex
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.conformance.expectations import Expectation, judge, unmatched
+from harness.conformance.plan import BUILT_IN, Plan
+from harness.matrix.environments import Builder, Environment
+from harness.matrix.processes import CancelledError
+from harness.matrix.targets import Target
+from harness.matrix.workers import Worker, WorkerLostError, start_worker
+from harness.results.errors import HarnessError
+from harness.results.model import EXIT_CODES, Part, Result
+
+_START_SECONDS = 300.0
+
+
+@dataclass
+class Supervisor:
+    """After `run`, which never raises, the remaining fields hold what was found."""
+
+    target: Target
+    plan: Plan
+    expectations: Sequence[Expectation]
+    part: Part = field(init=False)
+    results: list[Result] = field(default_factory=list)
+    variants: dict[str, Result] = field(default_factory=dict)
+    recorded: dict[str, list[Any]] = field(default_factory=dict)
+    _waiting: deque[str] = field(default_factory=deque)
+
+    def __post_init__(self) -> None:
+        self.part = Part(self.target.name, *self.plan.shard, self.plan.selection)
+
+    def run(self, announce: Callable[[str], None], cancelled: threading.Event) -> None:
+        try:
+            environment = self.target.prepare(Builder(announce, cancelled))
+            announce("starting")
+            while self._run_worker(environment, announce, cancelled):
+                pass
+        except HarnessError as error:
+            self._stop(error.status, str(error))
+        except WorkerLostError as error:
+            self._stop("environment_failed", f"The cases could not be started. {error}")
+        except CancelledError:
+            self._stop("environment_failed", f"Interrupted after {len(self.results)} results. Run it again.")
+        announce("done")
+
+    def _run_worker(self, environment: Environment, announce: Callable[[str], None], cancelled: threading.Event) -> bool:
+        """Whether cases remain for another worker."""
+        request = {**vars(self.plan), "suites": str(self.plan.suites), "done": [result.id for result in self.results]}
+        with start_worker(environment, "harness.conformance.worker", request, cancelled) as worker:
+            hello = self._receive(worker, _START_SECONDS)
+            self.part = dataclasses.replace(self.part, device=hello["device"], versions=hello["versions"])
+            self._take_collection(self._receive(worker, _START_SECONDS))
+            while self._waiting:
+                announce(f"{len(self.results)}/{len(self.results) + len(self._waiting)}")
+                try:
+                    event = self._receive(worker, self.plan.timeout)
+                except WorkerLostError as error:
+                    self._add(self._waiting.popleft(), {"status": error.status, "detail": str(error)})
+                    break
+                self.recorded[self._waiting[0]] = event["recorded"]
+                self._add(self._waiting.popleft(), event["outcome"])
+        return bool(self._waiting)
+
+    def _receive(self, worker: Worker, timeout: float) -> dict[str, Any]:
+        event = worker.receive(timeout)
+        if event["event"] == "stopped":
+            raise next(kind for kind in HarnessError.__subclasses__() if kind.status == event["status"])(event["detail"])
+        return event
+
+    def _take_collection(self, event: dict[str, Any]) -> None:
+        self._waiting = deque(event["selected"])
+        if self.variants:
+            return
+        self.variants = {item["id"]: Result(runtime=self.part.runtime, status="", **item) for item in event["variants"]}
+        if self.plan.shard[0] == 1:
+            self.results += [Result(runtime=self.part.runtime, **module) for module in event["broken"]]
+        if self.plan.shard[0] == 1 and not event["broken"]:
+            self.results += unmatched(self.expectations, list(self.variants.values()), self.part.runtime)
+
+    def _add(self, variant: str, outcome: dict[str, Any]) -> None:
+        result = judge(dataclasses.replace(self.variants[variant], **outcome), self.part, self.expectations)
+        if EXIT_CODES[result.status] or result.status == "expected_failure":
+            result = dataclasses.replace(result, rerun=self._rerun(result))
+        self.results.append(result)
+
+    def _rerun(self, result: Result) -> str:
+        words = ["tfharness", "conformance", *self.target.flags, "--case", result.id]
+        if result.implementation not in ("", *BUILT_IN):
+            words += ["--impl", result.implementation]
+        if not self.plan.is_bundled:
+            words += ["--suites", str(self.plan.suites)]
+        return shlex.join(words)
+
+    def _stop(self, status: str, detail: str) -> None:
+        self.results.append(Result("run", self.part.runtime, status, detail))

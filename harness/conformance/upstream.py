@@ -1,0 +1,60 @@
+"""The real packages, under the names that the reference gives them."""
+
+import functools
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+from unittest import mock
+
+import pytest
+
+from harness.compat.keras import load_keras
+
+_TFF = "tensorflow_federated"
+
+
+@functools.cache
+def load(system: str, keras: int | None) -> Any:
+    """Upstream's `system`. Where the runtime does not hold it, the case is unsupported."""
+    return _LOADERS[system](keras)
+
+
+def _finalizers(keras: int | None) -> ModuleType:
+    """TFF's one file, alone: importing the package would start its runtime."""
+    root = _folder_of(_TFF) / "python"
+    checks = _run_file(root / "common_libs" / "py_typecheck.py")
+    stand_ins = {name: SimpleNamespace(py_typecheck=checks) for name in (_TFF, f"{_TFF}.python.common_libs")}
+    importlib.import_module("tensorflow")  # Now, as patch.dict forgets what is imported under it.
+    with mock.patch.dict(sys.modules, stand_ins):
+        module = _run_file(root / "learning" / "metrics" / "keras_finalizer.py")
+    if keras is not None:
+        vars(module)["tf"] = SimpleNamespace(**{**vars(module.tf), "keras": load_keras(keras)})
+    return module
+
+
+def _serialization(_: int | None) -> SimpleNamespace:
+    module = importlib.import_module("harness.compat.serializer").tensorflows_serializer()
+    return SimpleNamespace(**vars(module), serialize_function_spec=module._serialize_function_spec)
+
+
+def _folder_of(package: str) -> Path:
+    spec = importlib.util.find_spec(package)
+    if spec is None or spec.origin is None:
+        pytest.skip(f"this runtime has no {package}")
+    return Path(spec.origin).parent
+
+
+def _run_file(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"upstream_{path.stem}", path)
+    assert spec is not None
+    assert spec.loader is not None
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+_LOADERS: dict[str, Callable[[int | None], Any]] = {"finalizers": _finalizers, "serialization": _serialization}

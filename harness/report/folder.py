@@ -1,0 +1,34 @@
+"""A report on disk: the results, and each form made from them."""
+
+import json
+import uuid
+from pathlib import Path
+
+from harness.report import junit, markdown, page
+from harness.results import store
+from harness.results.changes import Changes
+from harness.results.files import write_text
+from harness.results.model import Run
+
+LATEST = Path("reports/latest")
+RUNS = Path("reports/runs")
+PAGE = "index.html"
+
+
+def as_json(run: Run, changes: Changes | None = None) -> str:
+    if changes is None:
+        return store.dumps(run)
+    return store.dumps(run, changes=json.loads(json.dumps(changes, default=vars)))
+
+
+def write(run: Run, folder: Path, changes: Changes | None = None) -> None:
+    write_text(folder / store.FILE_NAME, as_json(run, changes) + "\n")
+    write_text(folder / PAGE, page.render(run, changes))
+    write_text(folder / "junit.xml", junit.render(run))
+    write_text(folder / "summary.md", markdown.render(run, changes))
+
+
+def archive(run: Run) -> None:
+    """Keep the results, as the next run replaces the latest."""
+    stamp = run.created[:19].replace(":", "")
+    write_text(RUNS / f"{stamp}-{run.command}-{uuid.uuid4().hex[:4]}.json", store.dumps(run) + "\n")

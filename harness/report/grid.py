@@ -1,0 +1,48 @@
+"""Results as rows of cases and columns of runtimes."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from harness.results.model import EXIT_CODES, Result, Run
+
+
+@dataclass
+class Row:
+    id: str
+    cells: dict[str, Result] = field(default_factory=dict)
+    differs_from_upstream: bool = False
+
+    @property
+    def failing(self) -> bool:
+        return any(EXIT_CODES[cell.status] for cell in self.cells.values())
+
+    @property
+    def first_change(self) -> str | None:
+        """The first runtime that behaves unlike the tested one before it."""
+        tested = [(runtime, cell.behaves) for runtime, cell in self.cells.items() if cell.behaves is not None]
+        return next((runtime for runtime, behaves in tested if behaves != tested[0][1]), None)
+
+
+def rows_by_suite(run: Run) -> dict[str, list[Row]]:
+    order = {runtime: index for index, runtime in enumerate(run.runtimes)}
+    rows = {result.id: Row(result.id) for result in run.results}
+    for result in sorted(run.results, key=lambda result: order.get(result.runtime, -1)):
+        cells = rows[result.id].cells
+        # Shards can each report on the run itself; the gravest stays.
+        if result.runtime not in cells or EXIT_CODES[result.status] > EXIT_CODES[cells[result.runtime].status]:
+            cells[result.runtime] = result
+    _compare_with_upstream(list(rows.values()))
+    suites = defaultdict(list)
+    for row in rows.values():
+        suites[next(iter(row.cells.values())).suite].append(row)
+    return dict(sorted(suites.items(), key=lambda item: (item[0] != "run", item[0])))
+
+
+def _compare_with_upstream(rows: list[Row]) -> None:
+    """Mark both rows wherever an implementation and upstream were tested alike and behaved differently."""
+    tested = [(row, cell) for row in rows for cell in row.cells.values() if cell.behaves is not None]
+    upstream = {(c.case, c.keras, c.runtime): (row, c.behaves) for row, c in tested if c.implementation == "upstream"}
+    for row, cell in tested:
+        twin, behaves = upstream.get((cell.case, cell.keras, cell.runtime), (row, cell.behaves))
+        if behaves != cell.behaves:
+            row.differs_from_upstream = twin.differs_from_upstream = True

@@ -1,0 +1,36 @@
+"""JUnit XML, with one test suite for each runtime."""
+
+from collections import Counter
+from xml.etree import ElementTree
+
+from harness.report.wording import explanation, printable
+from harness.results.model import EXIT_CODES, Result, Run
+
+_TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def render(run: Run) -> str:
+    root = ElementTree.Element("testsuites", {"name": printable(run.command), **_totals(run.results)})
+    for runtime in dict.fromkeys(result.runtime for result in run.results):
+        results = [result for result in run.results if result.runtime == runtime]
+        name = printable(f"TF {runtime}" if runtime else "run")
+        suite = ElementTree.SubElement(root, "testsuite", {"name": name, **_totals(results)})
+        for result in results:
+            names = {"classname": f"{name}: {printable(result.suite)}", "name": printable(result.id)}
+            case = ElementTree.SubElement(suite, "testcase", names, time=f"{result.seconds:.3f}")
+            if tag := _tag(result):
+                text = explanation(result)
+                ElementTree.SubElement(case, tag, type=result.status, message=text.partition("\n")[0]).text = text
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="unicode", xml_declaration=True) + "\n"
+
+
+def _tag(result: Result) -> str | None:
+    if EXIT_CODES[result.status]:
+        return "failure" if EXIT_CODES[result.status] == 1 else "error"
+    return None if result.behaves else "skipped"
+
+
+def _totals(results: list[Result]) -> dict[str, str]:
+    tags = Counter(map(_tag, results))
+    return {"tests": str(len(results)), **{name: str(tags[tag]) for name, tag in _TOTALS.items()}}

@@ -1,0 +1,31 @@
+"""The self-contained HTML page."""
+
+import jinja2
+
+from harness.report import wording
+from harness.report.grid import rows_by_suite
+from harness.results.changes import Changes
+from harness.results.model import EXIT_CODES, Run
+
+_MARKS = {"passed": "✓", "expected_failure": "known", "unsupported": "·", "unexpected_pass": "passes"}
+
+
+def render(run: Run, changes: Changes | None = None) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("harness.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html").render(
+        run=run,
+        runtimes=run.runtimes,
+        versions={part.runtime: part.versions for part in run.parts},
+        suites=rows_by_suite(run),
+        changes=changes,
+        verdict=wording.verdict(run),
+        explanation=wording.explanation,
+        mark=lambda status: _MARKS.get(status, status.replace("_", " ")),
+        tone=lambda status: "problem" if EXIT_CODES[status] else status,
+    )
