@@ -1,13 +1,18 @@
 """Keras 2 and Keras 3, side by side in one process."""
 
+import functools
 import importlib
 import importlib.util
+import inspect
 from types import ModuleType
 from typing import Any
 
 _PACKAGES = ("keras", "tf_keras")
+# R2Score counts its samples in int32 under Keras 2, and in float32 under Keras 3.
+METRIC_VARIABLES_OF_EITHER_DTYPE = ("num_samples",)
 
 
+@functools.cache
 def load_keras(major: int) -> ModuleType | None:
     """The installed Keras of that major version, whatever `tf.keras` means."""
     for name in _PACKAGES:
@@ -20,8 +25,8 @@ def load_keras(major: int) -> ModuleType | None:
 
 
 def keras_major(value: Any) -> int | None:
-    """The Keras that `value`'s class derives from, or None for an object of neither."""
-    for base in type(value).__mro__:
+    """The Keras that a class or an object's class derives from, or None if neither."""
+    for base in (value if isinstance(value, type) else type(value)).__mro__:
         package = base.__module__.partition(".")[0]
         if package in _PACKAGES:
             return _major(importlib.import_module(package))
@@ -38,6 +43,27 @@ def is_metric(value: Any) -> bool:
     return keras is not None and isinstance(value, keras.metrics.Metric)
 
 
+def is_metric_class(value: Any) -> bool:
+    keras = keras_of(value)
+    return keras is not None and isinstance(value, type) and issubclass(value, keras.metrics.Metric)
+
+
 def _major(package: ModuleType) -> int:
     # tf-keras is numbered after TensorFlow.
     return 2 if package.__name__ == "tf_keras" else int(getattr(package, "__version__", "2").partition(".")[0])
+
+
+def backend_variable(variable: Any) -> Any:
+    """The `tf.Variable` behind a variable of either Keras."""
+    return variable.value if keras_major(variable) == 3 else variable
+
+
+def metric_config(metric: Any) -> dict[str, Any]:
+    """Its config, with the arguments that Keras's own metrics leave out of theirs."""
+    config = metric.get_config()
+    if type(metric).__init__.__module__.partition(".")[0] not in _PACKAGES:
+        return config
+    # AUC omits `thresholds` when it was given none, and MeanTensor takes its `shape` from the data.
+    known = {**getattr(metric, "_fn_kwargs", {}), "thresholds": None, "shape": None}
+    parameters = inspect.signature(type(metric).__init__).parameters
+    return {**{name: value for name, value in known.items() if name in parameters}, **config}

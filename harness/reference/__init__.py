@@ -1,0 +1,1 @@
+"""The reference implementation. It needs TensorFlow and NumPy, and nothing else."""

@@ -1,0 +1,57 @@
+"""Fresh metrics, from an instance or a constructor."""
+
+import contextlib
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import tensorflow as tf
+
+from harness.compat.keras import is_metric, metric_config
+
+_REMEDIES = "Return every argument of __init__ from get_config, or pass a constructor such as `lambda: {0}(...)`."
+
+
+def create_keras_metric(metric: Any) -> Any:
+    """A new metric with no state, from a metric or from a constructor that takes no arguments."""
+    return constructor_of(metric)()
+
+
+def constructor_of(metric: Any) -> Callable[[], Any]:
+    if is_metric(metric):
+        return _from_config(metric)
+    if not callable(metric):
+        raise TypeError(f"Got a {type(metric).__name__}. Pass a Keras metric, or a function that makes one.")
+
+    def construct() -> Any:
+        made = metric()
+        if not is_metric(made):
+            raise TypeError(f"The constructor returned a {type(made).__name__}. It must return a Keras metric.")
+        return made
+
+    return construct
+
+
+@contextlib.contextmanager
+def out_of_sight() -> Iterator[None]:
+    """Variables made here belong to no function or graph of the caller's."""
+    with tf.init_scope(), contextlib.nullcontext() if tf.executing_eagerly() else tf.Graph().as_default():
+        yield
+
+
+def _from_config(metric: Any) -> Callable[[], Any]:
+    kind = type(metric)
+    remedies = _REMEDIES.format(kind.__name__)
+    config = metric_config(metric)
+    parameters = list(inspect.signature(kind.__init__).parameters.values())[1:]
+    named = [item.name for item in parameters if item.kind not in (item.VAR_POSITIONAL, item.VAR_KEYWORD)]
+    if omitted := [name for name in named if name not in config]:
+        raise TypeError(f"{kind.__name__} cannot be rebuilt: its get_config omits {', '.join(omitted)}. {remedies}")
+
+    def construct() -> Any:
+        try:
+            return kind.from_config(dict(config))
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"{kind.__name__} cannot be rebuilt from its config ({error}). {remedies}") from error
+
+    return construct

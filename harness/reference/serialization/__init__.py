@@ -1,0 +1,17 @@
+"""Functions as the protos of a SavedModel's object graph."""
+
+from harness.reference.serialization._cached_reads import wrap_cached_variables
+from harness.reference.serialization._functions import (
+    serialize_bare_concrete_function,
+    serialize_concrete_function,
+    serialize_function,
+    serialize_function_spec,
+)
+
+__all__ = [
+    "serialize_bare_concrete_function",
+    "serialize_concrete_function",
+    "serialize_function",
+    "serialize_function_spec",
+    "wrap_cached_variables",
+]

@@ -1,0 +1,65 @@
+"""One proto for each way that a function is stored."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from harness.compat.functions import flat_parameters, spec_of_trace
+from harness.compat.protos import encode_structure, object_graph
+from harness.reference.serialization._outputs import output_signature
+
+
+def serialize_function_spec(function_spec: Any) -> Any:
+    """The FunctionSpec proto, by which a loaded function matches arguments to parameters."""
+    arguments = function_spec.fullargspec
+    if arguments.args[:1] == ["self"]:
+        raise TypeError(
+            "This tf.function still has its `self` parameter, and no object would fill it after loading. "
+            "Take the method from an instance and not from its class, or rename the parameter."
+        )
+    jit_compile = function_spec.jit_compile
+    return object_graph.FunctionSpec(
+        fullargspec=encode_structure(arguments._replace(annotations={})),
+        input_signature=encode_structure(function_spec.input_signature),
+        jit_compile="DEFAULT" if jit_compile is None else "ON" if jit_compile else "OFF",
+    )
+
+
+def serialize_concrete_function(concrete_function: Any, node_ids: Mapping[Any, int]) -> Any:
+    """The SavedConcreteFunction proto. `node_ids` gives the object graph's node for each captured tensor."""
+    return object_graph.SavedConcreteFunction(
+        bound_inputs=[_node_id(capture, node_ids, concrete_function) for capture in concrete_function.captured_inputs],
+        canonicalized_input_signature=encode_structure(concrete_function.structured_input_signature),
+        output_signature=encode_structure(output_signature(concrete_function.structured_outputs)),
+    )
+
+
+def serialize_bare_concrete_function(concrete_function: Any) -> Any:
+    """The SavedBareConcreteFunction proto, for a trace that is an attribute in its own right."""
+    positional, keywords = flat_parameters(concrete_function)
+    spec = spec_of_trace(concrete_function)
+    return object_graph.SavedBareConcreteFunction(
+        concrete_function_name=concrete_function.name,
+        argument_keywords=keywords,
+        allowed_positional_arguments=positional,
+        function_spec=None if spec is None else serialize_function_spec(spec),
+    )
+
+
+def serialize_function(function: Any, concrete_functions: Iterable[Any]) -> Any:
+    """The SavedFunction proto: a `tf.function` and the names of its traces."""
+    return object_graph.SavedFunction(
+        concrete_functions=[trace.name for trace in concrete_functions],
+        function_spec=serialize_function_spec(function.function_spec),
+    )
+
+
+def _node_id(capture: Any, node_ids: Mapping[Any, int], trace: Any) -> int:
+    try:
+        return node_ids[capture]
+    except KeyError:
+        names = [variable.name for variable in trace.variables if variable.handle is capture]
+        what = f"the variable {names[0]}" if names else f"a {capture.dtype.name} tensor"
+        raise KeyError(
+            f"Function {trace.name.decode()} uses {what}, which the saved object does not lead to. "
+            "Attach the variable, table or asset to that object as an attribute."
+        ) from None

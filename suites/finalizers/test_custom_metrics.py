@@ -1,0 +1,56 @@
+import pytest
+import tensorflow as tf
+
+from .metrics import (
+    double_in_place,
+    fed,
+    halve_if_large,
+    nested_with_dict_result,
+    scalars,
+    state_of,
+    with_extra_variable,
+    with_result,
+)
+
+
+def test_extra_variable(finalizers, keras, assert_matches):
+    kind = with_extra_variable(keras)
+    metric = fed(fed(kind(), [1, 2]), [6])
+    assert_matches(tf.function(finalizers.create_keras_metric_finalizer(kind()))(state_of(metric)), 3.0 + 2)
+
+
+def test_nested_metrics_with_a_dict_result(finalizers, keras, assert_matches):
+    kind = nested_with_dict_result(keras)
+    metric = fed(kind(), [1, 1, 1, 1, 0], [1, 0, 0, 0, 1])
+    result = tf.function(finalizers.create_keras_metric_finalizer(kind))(state_of(metric))
+    assert_matches(result, {"precision": 1 / 2, "recall": 1 / 4})
+
+
+def test_result_that_branches_in_python(finalizers, keras, assert_matches):
+    finalizer = tf.function(finalizers.create_keras_metric_finalizer(with_result(keras, halve_if_large)))
+    assert_matches([finalizer(scalars(4)), finalizer(scalars(40))], [4.0, 20.0])
+
+
+def test_result_that_writes_to_its_variable(finalizers, keras, assert_matches):
+    finalizer = tf.function(finalizers.create_keras_metric_finalizer(with_result(keras, double_in_place)))
+    state = scalars(4)
+    assert_matches([finalizer(state), finalizer(state), state], [8.0, 8.0, [4.0]])
+
+
+def test_result_that_uses_a_large_constant(finalizers, keras, assert_matches):
+    weights = tf.range(1000.0)
+    kind = with_result(keras, lambda metric: tf.reduce_sum(weights * metric.total))
+    assert_matches(tf.function(finalizers.create_keras_metric_finalizer(kind))(scalars(2)), 999_000.0)
+
+
+def test_result_that_uses_a_table(finalizers, keras, assert_matches):
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1, 2], [10.0, 20.0]), -1.0)
+    kind = with_result(keras, lambda metric: table.lookup(tf.cast(metric.total, tf.int32)))
+    assert_matches(tf.function(finalizers.create_keras_metric_finalizer(kind))(scalars(2)), 20.0)
+
+
+def test_result_that_reads_a_variable_outside_the_state_is_refused(finalizers, keras):
+    outside = tf.Variable(1.0, name="outside")
+    finalizer = finalizers.create_keras_metric_finalizer(with_result(keras, lambda metric: metric.total * outside))
+    with pytest.raises(ValueError, match="outside"):
+        tf.function(finalizer)(scalars(2))
