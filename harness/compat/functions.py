@@ -1,12 +1,15 @@
 """The private parts of `tf.function` and of its traces."""
 
+import contextlib
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import tensorflow as tf
 from tensorflow.core.function import trace_type
+from tensorflow.python.autograph.core import ag_ctx
+from tensorflow.python.autograph.impl import api as autograph
 from tensorflow.python.eager import context, wrap_function
 from tensorflow.python.eager import function as traces
 from tensorflow.python.framework import func_graph
@@ -30,9 +33,16 @@ def not_converted(function: _Callable) -> _Callable:
     return function
 
 
+def converted(function: _Callable) -> _Callable:
+    """Apply AutoGraph to `function` and to what it calls, wherever it is called from."""
+    enabled = ag_ctx.ControlStatusCtx(ag_ctx.Status.ENABLED)
+    return autograph.convert(recursive=True, user_requested=True, conversion_ctx=enabled)(function)
+
+
 def call_flat(trace: Any, inputs: Sequence[tf.Tensor], captures: Sequence[tf.Tensor]) -> Any:
     """Call a concrete function with no argument matching, and with captures of the caller's choice."""
-    return trace._call_flat(list(inputs), list(captures))
+    outputs = trace._call_flat(list(inputs), list(captures))
+    return None if isinstance(outputs, tf.Operation) else outputs  # 2.12 gives the op of a call with no outputs.
 
 
 def flat_parameters(trace: Any) -> tuple[int | None, list[str] | None]:
@@ -90,8 +100,8 @@ def trace_in_place_of(original: Any, body: Callable[..., Any], name: str) -> Any
     return trace
 
 
-def variable_for_one_call(value: tf.Tensor) -> tf.Tensor:
-    """The handle of a variable that holds `value`, and is made anew each time that the graph runs."""
-    handle = tf.raw_ops.VarHandleOp(dtype=value.dtype, shape=value.shape, shared_name=context.anonymous_name())
-    with tf.control_dependencies([tf.raw_ops.AssignVariableOp(resource=handle, value=value)]):
-        return tf.identity(handle)
+@contextlib.contextmanager
+def eagerly() -> Iterator[None]:
+    """Run eagerly, apart from the caller's graph or function. `tf.init_scope` would keep its variable creators."""
+    with tf.init_scope(), tf.Graph().as_default(), context.eager_mode():
+        yield

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-_MACHINERY = re.compile(r"/(_pytest|pluggy|hypothesis)/|^<")
+_MACHINERY = re.compile(r"/(_pytest|pluggy|hypothesis)/|^<|__autograph_generated")
 _LONGEST = 4000
 _INNER_FRAMES = 4
 

@@ -3,6 +3,15 @@
 import tensorflow as tf
 
 
+def in_graph(finalizer, state):
+    """Finalize in a v1 graph, as TFF does. It is the one place where upstream's finalizer can be called."""
+    arrays = tf.nest.map_structure(lambda value: value.numpy() if tf.is_tensor(value) else value, state)
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        is_tensor = tf.nest.map_structure(tf.is_tensor, state)
+        state = tf.nest.map_structure(lambda value, wrap: tf.constant(value) if wrap else value, arrays, is_tensor)
+        return session.run(finalizer(state))
+
+
 def state_of(metric):
     return [tf.convert_to_tensor(variable) for variable in metric.variables]
 

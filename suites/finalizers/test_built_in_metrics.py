@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from .metrics import state_of
+from .metrics import in_graph, state_of
 
 ONE_HOT = np.eye(3, dtype="float32")[[0, 1, 2, 1, 0, 2]]
 SCORES = np.float32([[7, 2, 1], [1, 6, 3], [4, 3, 3], [2, 2, 6], [8, 1, 1], [1, 1, 8]]) / 10
@@ -70,7 +70,7 @@ def test_gives_the_metrics_own_result(finalizers, keras, name, assert_matches):
     make = maker(keras, name, arguments)
     metric = updated(make(), data)
     finalizer = finalizers.create_keras_metric_finalizer(make)
-    assert_matches(tf.function(finalizer)(state_of(metric)), metric.result(), same_dtype=True)
+    assert_matches(in_graph(finalizer, state_of(metric)), metric.result(), same_dtype=True)
 
 
 @pytest.mark.parametrize("name", [name for name in BUILT_INS if name != "MeanMetricWrapper"])
@@ -96,17 +96,12 @@ def test_batch_from_an_instance_gives_each_states_result(finalizers, keras, name
 def test_metric_that_builds_late(finalizers, keras, name, arguments, assert_matches):
     make = maker(keras, name, arguments)
     metric = updated(make(), DENSE)
-    expected = metric.result()
-    if name == "R2Score" and "num_regressors" in arguments:
-        finalizer = finalizers.create_keras_metric_finalizer(make)
-        assert_matches(finalizer(state_of(metric)), expected)
-    else:
-        assert_matches(tf.function(finalizers.create_keras_metric_finalizer(make))(state_of(metric)), expected)
+    assert_matches(in_graph(finalizers.create_keras_metric_finalizer(make), state_of(metric)), metric.result())
 
 
-def test_one_finalizer_serves_states_of_different_widths(finalizers, keras, assert_matches):
+def test_metric_that_builds_late_takes_states_of_different_widths(finalizers, keras, assert_matches):
     make = maker(keras, "AUC", {"multi_label": True})
-    finalizer = tf.function(finalizers.create_keras_metric_finalizer(make))
+    finalizer = finalizers.create_keras_metric_finalizer(make)
     for width in (3, 2):
         metric = updated(make(), [each[:, :width] for each in DENSE])
-        assert_matches(finalizer(state_of(metric)), metric.result())
+        assert_matches(in_graph(finalizer, state_of(metric)), metric.result())

@@ -1,7 +1,7 @@
 import pytest
 import tensorflow as tf
 
-from .metrics import fed, state_of
+from .metrics import in_graph, fed, state_of
 
 CREATORS = ["create_keras_metric", "create_keras_metric_finalizer", "create_batch_finalizer"]
 
@@ -36,8 +36,8 @@ def test_a_cosine_instance_keeps_its_axis(finalizers, keras, assert_matches):
 
 def test_finalizing_leaves_the_instance_untouched(finalizers, keras, assert_matches):
     original = fed(keras.metrics.Mean(), [1, 2])
-    finalizer = tf.function(finalizers.create_keras_metric_finalizer(original))
-    assert_matches(finalizer([tf.constant(9.0), tf.constant(1.0)]), 9.0)
+    finalizer = finalizers.create_keras_metric_finalizer(original)
+    assert_matches(in_graph(finalizer, [tf.constant(9.0), tf.constant(1.0)]), 9.0)
     assert_matches(state_of(original), [3.0, 2.0])
 
 
@@ -66,7 +66,7 @@ def test_an_argument_that_the_config_omits_is_named(finalizers, keras, assert_ma
     with pytest.raises(TypeError, match=r"(?s)(?=.*factor)(?=.*get_config)(?=.*constructor)"):
         finalizers.create_keras_metric(Scaled(3.0))
     finalizer = finalizers.create_keras_metric_finalizer(lambda: Scaled(3.0))
-    assert_matches(tf.function(finalizer)([tf.constant(2.0)]), 6.0)
+    assert_matches(in_graph(finalizer, [tf.constant(2.0)]), 6.0)
 
 
 def test_a_keyword_only_argument_that_the_config_omits_is_named(finalizers, keras):

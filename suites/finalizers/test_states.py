@@ -1,13 +1,15 @@
 """What a finalizer takes."""
 
+import functools
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from .metrics import fed, nested_with_dict_result, scalars, state_of
+from .metrics import in_graph, fed, nested_with_dict_result, scalars, state_of
 
 LABELS, SCORES = [0, 0, 0, 1, 1], [0.1, 0.3, 0.6, 0.4, 0.9]
-# At the thresholds 0, 0.35, 0.5 and 1. Five of the six (negative, positive) pairs are in order, if one tie is a half.
+# At the thresholds 0, 0.35, 0.5 and 1, in Keras 2's order. Of six (negative, positive) pairs, four are in order and one ties.
 AUC_STATE = {
     "true_positives": [2, 2, 1, 0],
     "true_negatives": [0, 2, 2, 3],
@@ -19,7 +21,7 @@ AUC = 4.5 / 6
 
 @pytest.fixture
 def mean(finalizers, keras):
-    return tf.function(finalizers.create_keras_metric_finalizer(keras.metrics.Mean))
+    return functools.partial(in_graph, finalizers.create_keras_metric_finalizer(keras.metrics.Mean))
 
 
 def tensors(state):
@@ -30,8 +32,8 @@ def test_a_list_of_tensors(mean, assert_matches):
     assert_matches(mean(scalars(3, 2)), 1.5)
 
 
-def test_arrays_stand_for_tensors(finalizers, keras, assert_matches):
-    assert_matches(finalizers.create_keras_metric_finalizer(keras.metrics.Mean)([np.float32(3), np.array(2, "f4")]), 1.5)
+def test_arrays_stand_for_tensors(mean, assert_matches):
+    assert_matches(mean([np.float32(3), np.array(2, "f4")]), 1.5)
 
 
 @pytest.mark.parametrize(
@@ -68,9 +70,14 @@ def test_a_shape_unknown_when_traced_is_checked_when_run(finalizers, keras, asse
         traced(scalars([1, 1], [3, 3]))
 
 
+def test_a_list_stored_under_keras_2_gives_the_same_auc(finalizers, keras, assert_matches):
+    finalizer = finalizers.create_keras_metric_finalizer(lambda: keras.metrics.AUC(thresholds=[0.35, 0.5]))
+    assert_matches(in_graph(finalizer, list(tensors(AUC_STATE).values())), AUC)
+
+
 def test_state_by_name_is_right_under_either_keras(finalizers, keras, assert_matches):
     finalizer = finalizers.create_keras_metric_finalizer(lambda: keras.metrics.AUC(thresholds=[0.35, 0.5]))
-    assert_matches(tf.function(finalizer)(tensors(AUC_STATE)), AUC)
+    assert_matches(in_graph(finalizer, tensors(AUC_STATE)), AUC)
 
 
 def test_metric_state_has_the_same_names_under_either_keras(finalizers, keras, assert_matches):
@@ -85,10 +92,10 @@ def test_metric_state_is_a_snapshot(finalizers, keras, assert_matches):
     assert_matches(state, {"total": 3.0, "count": 2.0})
 
 
-def test_names_may_be_those_of_the_variables_as_they_stand(finalizers, keras, assert_matches):
+def test_state_by_name_may_use_the_variables_names_as_they_stand(finalizers, keras, assert_matches):
     metric = fed(keras.metrics.Mean(), [1, 2])
     state = {variable.name: value for variable, value in zip(metric.variables, state_of(metric), strict=True)}
-    assert_matches(tf.function(finalizers.create_keras_metric_finalizer(metric))(state), 1.5)
+    assert_matches(in_graph(finalizers.create_keras_metric_finalizer(metric), state), 1.5)
 
 
 def test_inner_metrics_are_named_by_their_attribute(finalizers, keras, assert_matches):
@@ -100,16 +107,16 @@ def test_inner_metrics_are_named_by_their_attribute(finalizers, keras, assert_ma
 
 
 @pytest.mark.parametrize("count_dtype", ["int32", "float32"])
-def test_r2_state_by_name_from_either_keras(finalizers, keras, count_dtype, assert_matches):
+def test_state_by_name_of_r2_from_either_keras(finalizers, keras, count_dtype, assert_matches):
     if not hasattr(keras.metrics, "R2Score"):
         pytest.skip("this Keras has no R2Score")
     state = tensors({"squared_sum": [14], "sum": [6], "residual": [0.5], "count": [3]})
     state["num_samples"] = tf.constant(3, count_dtype)
-    finalizer = tf.function(finalizers.create_keras_metric_finalizer(keras.metrics.R2Score))
-    assert_matches(finalizer(state), 1 - 0.5 / (14 - 6 * 6 / 3))
+    finalizer = finalizers.create_keras_metric_finalizer(keras.metrics.R2Score)
+    assert_matches(in_graph(finalizer, state), 1 - 0.5 / (14 - 6 * 6 / 3))
 
 
-def test_a_wrong_name_is_a_value_error_with_both_sides(mean):
+def test_state_by_name_with_a_wrong_name_is_a_value_error(mean):
     with pytest.raises(ValueError, match=r"(?s)(?=.*count)(?=.*weight)"):
         mean(tensors({"total": 3, "weight": 2}))
 

@@ -33,6 +33,8 @@ class Example:
         self.root.function = self.function
 
     def trace(self):
+        if self.function.input_signature:
+            return self.function.get_concrete_function()
         return self.function.get_concrete_function(*self.args, **self.kwargs)
 
 

@@ -52,7 +52,7 @@ def test_with_a_python_argument(serialization, cached, assert_matches):
     assert_matches(wrapped(number(2)), 30.0)
 
 
-def test_with_other_captures_and_nested_values(serialization, cached, assert_matches):
+def test_with_nested_arguments_in_several_tensors(serialization, cached, assert_matches):
     plain, offsets = tf.Variable(100.0), tf.range(200.0)
     batch = {"a": number(1), "b": [number(2)]}
     wrapped = serialization.wrap_cached_variables(
@@ -63,7 +63,7 @@ def test_with_other_captures_and_nested_values(serialization, cached, assert_mat
     assert_matches(wrapped(batch), {"y": 203.0, "z": [7.0]})
 
 
-def test_with_a_ragged_argument(serialization, cached, assert_matches):
+def test_with_ragged_arguments_in_several_tensors(serialization, cached, assert_matches):
     rows = tf.ragged.constant([[1.0, 2.0], [3.0]])
     wrapped = serialization.wrap_cached_variables(trace(lambda rows: rows * cached, rows))
     cached.assign(5.0)

@@ -72,7 +72,7 @@ def test_bare_function_keeps_its_name_and_flat_parameters(serialization):
 def test_bare_function_from_a_v1_graph_has_no_spec(serialization):
     wrapped = tf.compat.v1.wrap_function(lambda x: x + 1, [tf.TensorSpec([], name="x")])
     proto = serialization.serialize_bare_concrete_function(wrapped)
-    assert (proto.HasField("function_spec"), proto.allowed_positional_arguments) == (False, 1)
+    assert (proto.HasField("function_spec"), proto.concrete_function_name) == (False, wrapped.name.decode())
 
 
 def test_function_lists_its_traces_in_the_order_given(serialization):

@@ -30,7 +30,8 @@ def round_trip(serialization, tmp_path):
 
 def test_function(round_trip, example, assert_matches):
     example.trace()
-    assert_matches(round_trip(example.root).function(*example.args, **example.kwargs), example.answer)
+    loaded = round_trip(example.root)
+    assert_matches(loaded.function(*example.args, **example.kwargs), example.answer)
 
 
 def test_several_traces(round_trip, assert_matches):

@@ -7,16 +7,17 @@ from typing import Any
 
 import tensorflow as tf
 
-from harness.compat.functions import call_flat, not_converted
+from harness.compat.functions import call_flat, eagerly, not_converted
 from harness.reference.finalizers._building import metric_for
 from harness.reference.finalizers._formula import Formula
-from harness.reference.finalizers._metrics import constructor_of, out_of_sight
+from harness.reference.finalizers._metrics import constructor_of
 from harness.reference.finalizers._state import Given, Layout, State
 
 # Keras is not safe to build in from several threads at once.
 _BUILDING = threading.RLock()
 
 
+@not_converted
 def create_keras_metric_finalizer(metric: Any) -> Callable[[State], Any]:
     """A function from the values of `metric`'s variables to its result.
 
@@ -26,6 +27,7 @@ def create_keras_metric_finalizer(metric: Any) -> Callable[[State], Any]:
     return _finalizer(metric, is_batch=False)
 
 
+@not_converted
 def create_batch_finalizer(metric: Any) -> Callable[[State], Any]:
     """A finalizer for N states at once. Each value, and each result, has a leading axis of N."""
     return _finalizer(metric, is_batch=True)
@@ -33,12 +35,12 @@ def create_batch_finalizer(metric: Any) -> Callable[[State], Any]:
 
 def _finalizer(metric: Any, is_batch: bool) -> Callable[[State], Any]:
     construct = constructor_of(metric)
-    with _BUILDING, out_of_sight():
+    with _BUILDING, eagerly():
         construct()  # A bad constructor fails now, and not at the first call.
 
     @functools.cache
     def prepared(layout: Layout) -> _Prepared:
-        with _BUILDING, out_of_sight():
+        with _BUILDING, eagerly():
             built, places = metric_for(layout, construct)
             return _Prepared(Formula(built), places, layout, is_batch)
 

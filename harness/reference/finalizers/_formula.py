@@ -1,76 +1,90 @@
-"""A metric's `result()` as a function of values, which shares nothing between calls.
+"""A metric's `result()` as a pure function of values, so that its calls share nothing.
 
-`result()` is traced once. Each use copies that graph, with the given values in the place of the variables.
+`result()` is traced once, while each of the metric's variables answers with one of the function's arguments.
 """
 
-from collections.abc import Sequence
+import contextlib
+import warnings
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from harness.compat.functions import variable_for_one_call
+from harness.compat.functions import call_flat, converted, not_converted
 from harness.compat.keras import backend_variable
 
 
 class Formula:
     def __init__(self, metric: Any) -> None:
-        trace = tf.function(lambda: tf.nest.map_structure(tf.convert_to_tensor, metric.result())).get_concrete_function()
-        variables = [backend_variable(variable) for variable in metric.variables]
-        places = {id(variable.handle): place for place, variable in enumerate(variables)}
         self._metric = metric  # Keeps alive the tables that the trace may use.
-        self._specs = [tf.TensorSpec(variable.shape, variable.dtype) for variable in variables]
-        self._outputs = trace.structured_outputs
-        self.output_specs = tf.nest.map_structure(lambda each: tf.TensorSpec(each.shape, each.dtype), self._outputs)
-        self._graph = trace.graph.as_graph_def()
-        self._values: dict[str, int] = {}
-        self._handles: dict[str, int] = {}
-        self._constants: dict[str, Any] = {}
-        for outside, inside in trace.graph.captures:
-            if id(outside) not in places:
-                self._constants[inside.op.name] = _constant(outside, trace, metric)
-            elif all(op.type == "ReadVariableOp" for op in inside.consumers()):
-                self._values[inside.op.name] = places[id(outside)]
-            else:  # It is written to, or read inside a branch or a loop.
-                self._handles[inside.op.name] = places[id(outside)]
-        self.can_vectorize = not self._handles and all(map(_has_fixed_shapes, trace.graph.get_operations()))
-        self._remove_reads()
-
-    def _remove_reads(self) -> None:
-        for node in self._graph.node:
-            if node.op == "ReadVariableOp" and node.input[0] in self._values:
-                node.op = "Identity"
-                node.attr["T"].type = node.attr["dtype"].type
-                del node.attr["dtype"]
-        captured = {*self._values, *self._handles, *self._constants}
-        kept = [node for node in self._graph.node if node.name not in captured]
-        self._graph = tf.compat.v1.GraphDef(node=kept, library=self._graph.library, versions=self._graph.versions)
+        self._variables = [backend_variable(variable) for variable in metric.variables]
+        self._specs = [tf.TensorSpec(variable.shape, variable.dtype) for variable in self._variables]
+        self._trace = self._traced()
+        if self._trace.variables:
+            raise ValueError(
+                f"{type(metric).__name__}.result() needs the variable {self._trace.variables[0].name} itself, and "
+                "not a value from the state. Make it with add_weight, and read it with tf.convert_to_tensor."
+            )
+        outputs = self._trace.structured_outputs
+        self.output_specs = tf.nest.map_structure(lambda each: tf.TensorSpec(each.shape, each.dtype), outputs)
+        self.can_vectorize = all(map(_has_fixed_shapes, self._trace.graph.get_operations()))
 
     def __call__(self, state: Sequence[tf.Tensor]) -> Any:
         """Add the result for `state` to the current graph."""
         values = [tf.ensure_shape(tf.cast(value, s.dtype), s.shape) for value, s in zip(state, self._specs, strict=True)]
-        inputs = {name: values[place] for name, place in self._values.items()}
-        inputs |= {name: variable_for_one_call(values[place]) for name, place in self._handles.items()}
-        inputs |= {name: tf.identity(value) for name, value in self._constants.items()}
-        traced = tf.nest.flatten(self._outputs)
-        outputs = tf.graph_util.import_graph_def(
-            self._graph, {f"{name}:0": value for name, value in inputs.items()}, [each.name for each in traced], "result"
-        )
-        for output, model in zip(outputs, traced, strict=True):
-            output.set_shape(model.shape)
-        return tf.nest.pack_sequence_as(self._outputs, outputs)
+        # A v1 graph cannot refer to an eager tensor, so it gets a copy.
+        captures = [c if c.dtype == tf.resource else tf.constant(c.numpy()) for c in self._trace.captured_inputs]
+        return call_flat(self._trace, values, captures)
+
+    def _traced(self) -> Any:
+        try:
+            return self._trace_with(converted(lambda metric: metric.result()))
+        except tf.errors.OperatorNotAllowedInGraphError:
+            # AutoGraph passes over Keras's own code, and an adjusted R2Score branches on a variable.
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # It warns in the branches that are traced but not taken.
+                return self._trace_with(tf.autograph.to_graph(type(self._metric).result, recursive=False))
+
+    def _trace_with(self, result_of: Any) -> Any:
+        def result(*values: tf.Tensor) -> Any:
+            with contextlib.ExitStack() as stack:
+                for variable, value in zip(self._variables, values, strict=True):
+                    stack.enter_context(_standing_for(variable, value))
+                return tf.nest.map_structure(tf.convert_to_tensor, result_of(self._metric))
+
+        return tf.function(result, autograph=False).get_concrete_function(*self._specs)
 
 
-def _constant(capture: tf.Tensor, trace: Any, metric: Any) -> Any:
-    name = type(metric).__name__
-    if strays := [variable.name for variable in trace.variables if variable.handle is capture]:
-        raise ValueError(
-            f"{name}.result() reads {strays[0]}, which is not among the metric's variables, so no state holds it. "
-            "Make it with add_weight."
-        )
-    value = capture if capture.dtype == tf.resource and tf.executing_eagerly() else tf.get_static_value(capture)
-    if value is None:
-        raise ValueError(f"{name}.result() uses a tensor made outside it in a v1 graph. Make it inside result().")
-    return value
+@contextlib.contextmanager
+def _standing_for(variable: tf.Variable, value: tf.Tensor) -> Iterator[None]:
+    """Reads of `variable` give `value`, and writes change only what later reads give."""
+    graph = value.graph
+
+    def assign(new: Any, *_: Any, **__: Any) -> tf.Tensor:
+        nonlocal value
+        if tf.compat.v1.get_default_graph() is not graph:
+            raise ValueError(
+                f"result() writes to {variable.name} inside a branch, a loop or a tf.function, which a finalizer "
+                "cannot follow. Keep that value in a local instead."
+            )
+        value = tf.convert_to_tensor(new, variable.dtype)
+        return value
+
+    methods: dict[str, Any] = {
+        "value": lambda: value,
+        "read_value": lambda: value,
+        "sparse_read": lambda indices, name=None: tf.gather(value, indices),
+        "gather_nd": lambda indices, name=None: tf.gather_nd(value, indices),
+        "assign": assign,
+        "assign_add": lambda delta, *_, **__: assign(value + delta),
+        "assign_sub": lambda delta, *_, **__: assign(value - delta),
+    }
+    vars(variable).update({name: not_converted(method) for name, method in methods.items()})
+    try:
+        yield
+    finally:
+        for name in methods:
+            del vars(variable)[name]
 
 
 def _has_fixed_shapes(op: tf.Operation) -> bool:

@@ -1,17 +1,16 @@
 """Fresh metrics, from an instance or a constructor."""
 
-import contextlib
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-import tensorflow as tf
-
+from harness.compat.functions import not_converted
 from harness.compat.keras import is_metric, metric_config
 
 _REMEDIES = "Return every argument of __init__ from get_config, or pass a constructor such as `lambda: {0}(...)`."
 
 
+@not_converted
 def create_keras_metric(metric: Any) -> Any:
     """A new metric with no state, from a metric or from a constructor that takes no arguments."""
     return constructor_of(metric)()
@@ -30,13 +29,6 @@ def constructor_of(metric: Any) -> Callable[[], Any]:
         return made
 
     return construct
-
-
-@contextlib.contextmanager
-def out_of_sight() -> Iterator[None]:
-    """Variables made here belong to no function or graph of the caller's."""
-    with tf.init_scope(), contextlib.nullcontext() if tf.executing_eagerly() else tf.Graph().as_default():
-        yield
 
 
 def _from_config(metric: Any) -> Callable[[], Any]:

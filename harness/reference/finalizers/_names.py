@@ -6,9 +6,11 @@ from typing import Any
 
 import tensorflow as tf
 
+from harness.compat.functions import not_converted
 from harness.compat.keras import backend_variable, is_metric
 
 
+@not_converted
 def metric_state(metric: Any) -> dict[str, tf.Tensor]:
     """The values of a metric's variables, by name. This is the form to store: their order is not stable."""
     if not is_metric(metric):

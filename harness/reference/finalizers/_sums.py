@@ -12,6 +12,7 @@ from harness.reference.finalizers._finalizer import create_keras_metric_finalize
 from harness.reference.finalizers._state import Given, Layout
 
 
+@not_converted
 def sum_then_finalize(
     metric_finalizers: Any, local_unfinalized_metrics_type: Any = None
 ) -> Callable[[Sequence[Any]], Any]:
