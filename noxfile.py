@@ -10,6 +10,7 @@ nox.options.sessions = ["lint", "tests"]
 
 
 def _install(session: nox.Session, *groups: str) -> None:
+    session.env["UV_COMPILE_BYTECODE"] = "1"  # The tests start many interpreters.
     session.install("--editable", ".", *nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), *groups))
 
 

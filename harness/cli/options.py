@@ -20,13 +20,21 @@ def add_output(parser: argparse.ArgumentParser) -> None:
 
 
 def add_targets(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument("--tf", metavar="LIST", help=f"releases, exact versions, `newest` or `all` (default: {default})")
-    parser.add_argument("--python", action="append", default=[], metavar="PATH", help="an interpreter that has TensorFlow")
+    parser.add_argument(
+        "--tf", metavar="LIST", help=f"releases, exact versions, `newest` or `all` (default: {default})"
+    )
+    parser.add_argument(
+        "--python", action="append", default=[], metavar="PATH", help="an interpreter that has TensorFlow"
+    )
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--jobs", type=count, default=min(os.cpu_count() or 1, 4), metavar="N", help="runtimes at a time")
-    parser.add_argument("--timeout", type=seconds, default=300.0, metavar="SECONDS", help="for each case (default: 300)")
+    parser.add_argument(
+        "--jobs", type=count, default=min(os.cpu_count() or 1, 4), metavar="N", help="runtimes at a time"
+    )
+    parser.add_argument(
+        "--timeout", type=seconds, default=300.0, metavar="SECONDS", help="for each case (default: 300)"
+    )
 
 
 def add_suites(parser: argparse.ArgumentParser) -> None:

@@ -43,7 +43,9 @@ def execute(arguments: argparse.Namespace) -> int:
         raise BadInputError(f"Results of {run.command} cannot be held against {before.command}. Give a like run.")
     changes = changes_since(before, run)
     # Without --out, the latest report is kept if it is the baseline.
-    if arguments.out is None and (folder.LATEST / store.FILE_NAME).resolve() in map(Path.resolve, store.find(arguments.against)):
+    if arguments.out is None and (folder.LATEST / store.FILE_NAME).resolve() in map(
+        Path.resolve, store.find(arguments.against)
+    ):
         output.show(run, arguments, changes)
     else:
         output.publish(run, arguments, changes, is_new=False)

@@ -48,7 +48,9 @@ def _float_difference(actual: Array, expected: Array, tolerance: Tolerance) -> s
     with np.errstate(all="ignore"):
         gap = np.where(wrong, np.nan_to_num(np.abs(got - want), nan=np.inf, posinf=np.inf), 0.0)
         relative = np.where(wrong, gap / np.abs(want), 0.0).max()
-    enough = [f"{name}={_round_up(size):.2g}" for name, size in (("atol", gap.max()), ("rtol", relative)) if size < np.inf]
+    enough = [
+        f"{name}={_round_up(size):.2g}" for name, size in (("atol", gap.max()), ("rtol", relative)) if size < np.inf
+    ]
     advice = f"{' or '.join(enough)} would pass" if enough else "no tolerance would pass"
     return f"{_describe(actual, expected, wrong, int(gap.argmax()), 'worst')}\nallowed {tolerance}; {advice}"
 

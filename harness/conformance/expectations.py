@@ -61,9 +61,13 @@ def judge(result: Result, part: Part, expectations: Sequence[Expectation]) -> Re
         return dataclasses.replace(result, status="unexpected_pass", detail=detail, reason=applying[0].reason)
     for entry in applying:
         if entry.status == result.status and entry.match in result.detail:
-            return dataclasses.replace(result, status="expected_failure", reason=entry.reason, workaround=entry.workaround)
+            return dataclasses.replace(
+                result, status="expected_failure", reason=entry.reason, workaround=entry.workaround
+            )
     expected = f"{applying[0].status} with {applying[0].match!r}" if applying[0].match else applying[0].status
-    return dataclasses.replace(result, detail=f"{result.detail}\nIt is expected to fail, but in another way: {expected}.")
+    return dataclasses.replace(
+        result, detail=f"{result.detail}\nIt is expected to fail, but in another way: {expected}."
+    )
 
 
 def unmatched(expectations: Sequence[Expectation], variants: Sequence[Result], runtime: str) -> Iterator[Result]:

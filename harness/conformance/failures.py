@@ -24,7 +24,11 @@ def describe(error: pytest.ExceptionInfo[BaseException], suites: Path) -> str:
 
 
 def without_paths(text: str, suites: Path) -> str:
-    for folder, name in ((suites, "suites"), (Path(__file__).parents[1], "harness"), (tempfile.gettempdir(), "$TMPDIR")):
+    for folder, name in (
+        (suites, "suites"),
+        (Path(__file__).parents[1], "harness"),
+        (tempfile.gettempdir(), "$TMPDIR"),
+    ):
         text = text.replace(f"{folder}/", f"{name}/")
     text = re.sub(r"(?<![^\s\"'(])[./][^\s\"']*/(?:site-packages|lib/python[\d.]+(?!\S*/site-packages))/", "", text)
     return re.sub(r"\x1b\[[\d;]*m", "", text)

@@ -58,7 +58,20 @@ def _check_implementation(name: str, managed: bool) -> None:
 def _check_keyword(keyword: str) -> None:
     """pytest has no public parser for -k, so it is asked to apply it to an empty folder."""
     with tempfile.TemporaryDirectory() as empty:
-        command = [sys.executable, "-I", "-m", "pytest", "-c", os.devnull, "-p", "no:cacheprovider", "-k", f" {keyword}"]
-        done = subprocess.run([*command, "."], cwd=empty, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, capture_output=True)
+        command = [
+            sys.executable,
+            "-I",
+            "-m",
+            "pytest",
+            "-c",
+            os.devnull,
+            "-p",
+            "no:cacheprovider",
+            "-k",
+            f" {keyword}",
+        ]
+        done = subprocess.run(
+            [*command, "."], cwd=empty, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, capture_output=True
+        )
     if b"'-k'" in done.stderr:
         raise BadInputError(f"-k {keyword!r} is not an expression. Join words with `and`, `or` and `not`.")

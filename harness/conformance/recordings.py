@@ -35,7 +35,9 @@ def encode(value: Any) -> Any:
         return {"$float": str(value)}
     if value is None or isinstance(value, str | int | float):
         return value
-    raise TypeError(f"A {type(value).__name__} cannot be recorded. Give tensors, protos, numbers, text, lists or dicts.")
+    raise TypeError(
+        f"A {type(value).__name__} cannot be recorded. Give tensors, protos, numbers, text, lists or dicts."
+    )
 
 
 def decode(stored: Any) -> Any:

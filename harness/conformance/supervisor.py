@@ -50,7 +50,9 @@ class Supervisor:
             self._stop("environment_failed", f"Interrupted after {len(self.results)} results. Run it again.")
         announce("done")
 
-    def _run_worker(self, environment: Environment, announce: Callable[[str], None], cancelled: threading.Event) -> bool:
+    def _run_worker(
+        self, environment: Environment, announce: Callable[[str], None], cancelled: threading.Event
+    ) -> bool:
         """Whether cases remain for another worker."""
         request = {**vars(self.plan), "suites": str(self.plan.suites), "done": [result.id for result in self.results]}
         with start_worker(environment, "harness.conformance.worker", request, cancelled) as worker:
@@ -71,7 +73,9 @@ class Supervisor:
     def _receive(self, worker: Worker, timeout: float) -> dict[str, Any]:
         event = worker.receive(timeout)
         if event["event"] == "stopped":
-            raise next(kind for kind in HarnessError.__subclasses__() if kind.status == event["status"])(event["detail"])
+            raise next(kind for kind in HarnessError.__subclasses__() if kind.status == event["status"])(
+                event["detail"]
+            )
         return event
 
     def _take_collection(self, event: dict[str, Any]) -> None:

@@ -80,4 +80,6 @@ def _runtime(name: str, pins: dict[str, str]) -> Runtime:
     # tf-keras requires `tensorflow`, which would be installed on top of `tensorflow-cpu`.
     tf_keras = [f"tf-keras=={pins['tf-keras']}"] if "tf-keras" in pins else []
     upstream = [pin for pin, where in _matrix()["upstream"].items() if Condition.parse(where).holds(version)]
-    return Runtime(name, version, _matrix()["python"], (f"{package}=={version}", *keras, *tools()), (*tf_keras, *upstream))
+    return Runtime(
+        name, version, _matrix()["python"], (f"{package}=={version}", *keras, *tools()), (*tf_keras, *upstream)
+    )

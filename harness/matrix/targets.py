@@ -75,7 +75,10 @@ def _own(given: str, taken: list[str]) -> Target:
         oldest = runtimes.listed()[0].name
         if not facts["tensorflow"]:
             raise EnvironmentFailedError(f"{given} has no TensorFlow. Install it there, or use --tf.")
-        if not (Condition.parse(f">={oldest}").holds(facts["tensorflow"]) and Condition.parse(">=3.10").holds(facts["python"])):
+        if not (
+            Condition.parse(f">={oldest}").holds(facts["tensorflow"])
+            and Condition.parse(">=3.10").holds(facts["python"])
+        ):
             raise EnvironmentFailedError(
                 f"{given} has TF {facts['tensorflow']} on Python {facts['python']}. "
                 f"Use TF {oldest} or later, on Python 3.10 or later."

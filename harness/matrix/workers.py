@@ -83,7 +83,9 @@ def start_worker(
     environment: Environment, module: str, request: dict[str, Any], cancelled: threading.Event
 ) -> Iterator[Worker]:
     with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tfharness-", ignore_cleanup_errors=True)))
+        scratch = Path(
+            stack.enter_context(tempfile.TemporaryDirectory(prefix="tfharness-", ignore_cleanup_errors=True))
+        )
         (scratch / "request.json").write_text(json.dumps(request))
         events, events_end = os.pipe()
         lifeline_end, lifeline = os.pipe()  # Closes when this process dies, however it dies.

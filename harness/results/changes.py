@@ -34,7 +34,9 @@ def changes_since(before: Run, after: Run) -> Changes:
     for key in {**new, **old}:
         was, now = old.get(key), new.get(key)
         if kind := _kind(was, now):
-            changes.by_kind()[kind].append(Change(*key, was.status if was else "absent", now.status if now else "absent"))
+            changes.by_kind()[kind].append(
+                Change(*key, was.status if was else "absent", now.status if now else "absent")
+            )
     return changes
 
 

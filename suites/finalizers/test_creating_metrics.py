@@ -1,7 +1,7 @@
 import pytest
 import tensorflow as tf
 
-from .metrics import in_graph, fed, state_of
+from .metrics import fed, in_graph, state_of
 
 CREATORS = ["create_keras_metric", "create_keras_metric_finalizer", "create_batch_finalizer"]
 
@@ -45,8 +45,7 @@ def test_finalizing_leaves_the_instance_untouched(finalizers, keras, assert_matc
 @pytest.mark.parametrize("given", [3, "accuracy", None, lambda: 3], ids=["number", "name", "none", "bad_constructor"])
 def test_anything_else_is_a_type_error(finalizers, keras, creator, given):
     with pytest.raises(TypeError):
-        made = getattr(finalizers, creator)(given)  # noqa: PT012
-        made([tf.constant([1.0])])
+        getattr(finalizers, creator)(given)([tf.constant([1.0])])
 
 
 def test_a_layer_is_not_a_metric(finalizers, keras):

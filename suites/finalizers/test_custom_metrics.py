@@ -4,10 +4,10 @@ import pytest
 import tensorflow as tf
 
 from .metrics import (
-    in_graph,
     double_in_place,
     fed,
     halve_if_large,
+    in_graph,
     nested_with_dict_result,
     scalars,
     state_of,

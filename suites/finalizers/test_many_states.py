@@ -109,7 +109,10 @@ def test_any_split_of_the_data_gives_the_pooled_result(finalizers, keras, assert
         rows = np.array(rows)
         bounds = itertools.pairwise([0, *sorted(cuts), len(rows)])
         labels, scores = rows.T
-        pooled = {"mae": np.abs(labels - scores).mean(), "precision": labels[scores > 0.5].sum() / max(1, sum(scores > 0.5))}
+        pooled = {
+            "mae": np.abs(labels - scores).mean(),
+            "precision": labels[scores > 0.5].sum() / max(1, sum(scores > 0.5)),
+        }
         assert_matches(aggregate([client_state(rows[start:end]) for start, end in bounds]), pooled)
 
     check()

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from .metrics import in_graph, fed, nested_with_dict_result, scalars, state_of
+from .metrics import fed, in_graph, nested_with_dict_result, scalars, state_of
 
 LABELS, SCORES = [0, 0, 0, 1, 1], [0.1, 0.3, 0.6, 0.4, 0.9]
-# At the thresholds 0, 0.35, 0.5 and 1, in Keras 2's order. Of six (negative, positive) pairs, four are in order and one ties.
+# At the thresholds 0, 0.35, 0.5 and 1. Of six (negative, positive) pairs, four are in order and one ties.
 AUC_STATE = {
     "true_positives": [2, 2, 1, 0],
     "true_negatives": [0, 2, 2, 3],
@@ -38,7 +38,12 @@ def test_arrays_stand_for_tensors(mean, assert_matches):
 
 @pytest.mark.parametrize(
     "state",
-    [lambda: tf.constant([3.0, 2.0]), lambda: tuple(scalars(3, 2)), lambda: [3.0, 2.0], lambda: [tf.constant(3.0), None]],
+    [
+        lambda: tf.constant([3.0, 2.0]),
+        lambda: tuple(scalars(3, 2)),
+        lambda: [3.0, 2.0],
+        lambda: [tf.constant(3.0), None],
+    ],
     ids=["tensor", "tuple", "floats", "none"],
 )
 def test_anything_but_a_list_of_tensors_is_a_type_error(mean, state):
@@ -70,9 +75,19 @@ def test_a_shape_unknown_when_traced_is_checked_when_run(finalizers, keras, asse
         traced(scalars([1, 1], [3, 3]))
 
 
-def test_a_list_stored_under_keras_2_gives_the_same_auc(finalizers, keras, assert_matches):
+def test_a_list_in_the_order_of_the_other_keras_is_refused(finalizers, keras, assert_matches):
     finalizer = finalizers.create_keras_metric_finalizer(lambda: keras.metrics.AUC(thresholds=[0.35, 0.5]))
-    assert_matches(in_graph(finalizer, list(tensors(AUC_STATE).values())), AUC)
+    state = state_of(fed(keras.metrics.AUC(thresholds=[0.35, 0.5]), LABELS, SCORES))
+    assert_matches(in_graph(finalizer, state), AUC)
+    with pytest.raises((ValueError, tf.errors.InvalidArgumentError)):
+        in_graph(finalizer, [state[0], state[2], state[1], state[3]])
+
+
+def test_one_list_in_the_order_of_the_other_keras_is_refused_in_a_batch(finalizers, keras):
+    finalizer = finalizers.create_batch_finalizer(lambda: keras.metrics.PrecisionAtRecall(0.5))
+    state = state_of(fed(keras.metrics.PrecisionAtRecall(0.5), LABELS, SCORES))
+    with pytest.raises((ValueError, tf.errors.InvalidArgumentError)):
+        finalizer([tf.stack([state[right], state[wrong]]) for right, wrong in enumerate([0, 2, 1, 3])])
 
 
 def test_state_by_name_is_right_under_either_keras(finalizers, keras, assert_matches):

@@ -19,7 +19,9 @@ def test_spec_keeps_parameters_and_defaults_but_no_annotations(serialization):
 def test_spec_keeps_the_input_signature(serialization):
     signature = (tf.TensorSpec([None, 2], tf.int64, "ids"),)
     proto = serialization.serialize_function_spec(tf.function(lambda ids: ids, signature).function_spec)
-    assert [(spec.shape, spec.dtype, spec.name) for spec in decode(proto.input_signature)] == [([None, 2], tf.int64, "ids")]
+    assert [(spec.shape, spec.dtype, spec.name) for spec in decode(proto.input_signature)] == [
+        ([None, 2], tf.int64, "ids")
+    ]
 
 
 @pytest.mark.parametrize(("jit_compile", "stored"), [(None, "DEFAULT"), (True, "ON"), (False, "OFF")])

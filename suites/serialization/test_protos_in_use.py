@@ -18,7 +18,9 @@ def round_trip(serialization, tmp_path):
     def save_and_load(root, **options):
         with contextlib.ExitStack() as stack:
             spies = [
-                stack.enter_context(mock.patch.object(tensorflows_serializer(), name, wraps=getattr(serialization, name)))
+                stack.enter_context(
+                    mock.patch.object(tensorflows_serializer(), name, wraps=getattr(serialization, name))
+                )
                 for name in [*REPLACED, "wrap_cached_variables"]
             ]
             tf.saved_model.save(root, str(tmp_path / "model"), **options)

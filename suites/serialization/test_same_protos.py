@@ -84,7 +84,9 @@ def calls(draw):
     required, optional, keywords = (draw(st.integers(0, 2)) for _ in range(3))
     has_rest = draw(st.booleans())
     parameters = [parameter(f"p{i}", parameter.POSITIONAL_OR_KEYWORD) for i in range(required)]
-    parameters += [parameter(f"o{i}", parameter.POSITIONAL_OR_KEYWORD, default=draw(CONSTANTS)) for i in range(optional)]
+    parameters += [
+        parameter(f"o{i}", parameter.POSITIONAL_OR_KEYWORD, default=draw(CONSTANTS)) for i in range(optional)
+    ]
     parameters += [parameter("rest", parameter.VAR_POSITIONAL)] * has_rest
     parameters += [parameter(f"k{i}", parameter.KEYWORD_ONLY, default=draw(CONSTANTS)) for i in range(keywords)]
 

@@ -29,9 +29,15 @@ class Formula:
         self.output_specs = tf.nest.map_structure(lambda each: tf.TensorSpec(each.shape, each.dtype), outputs)
         self.can_vectorize = all(map(_has_fixed_shapes, self._trace.graph.get_operations()))
 
-    def __call__(self, state: Sequence[tf.Tensor]) -> Any:
-        """Add the result for `state` to the current graph."""
-        values = [tf.ensure_shape(tf.cast(value, s.dtype), s.shape) for value, s in zip(state, self._specs, strict=True)]
+    def fitted(self, state: Sequence[tf.Tensor], leading_axes: list[None]) -> list[tf.Tensor]:
+        """`state` in the variables' dtypes, with any size that is still unknown checked when it runs."""
+        return [
+            tf.ensure_shape(tf.cast(value, spec.dtype), tf.TensorShape(leading_axes) + spec.shape)
+            for value, spec in zip(state, self._specs, strict=True)
+        ]
+
+    def __call__(self, values: Sequence[tf.Tensor]) -> Any:
+        """Add the result for `values` to the current graph."""
         # A v1 graph cannot refer to an eager tensor, so it gets a copy.
         captures = [c if c.dtype == tf.resource else tf.constant(c.numpy()) for c in self._trace.captured_inputs]
         return call_flat(self._trace, values, captures)

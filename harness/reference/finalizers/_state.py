@@ -25,7 +25,9 @@ class Given:
         if isinstance(state, list):
             return cls([_tensor(value) for value in state], None)
         if isinstance(state, Mapping):
-            return cls([_tensor(value) for value in state.values()], tuple(str(key).removesuffix(":0") for key in state))
+            return cls(
+                [_tensor(value) for value in state.values()], tuple(str(key).removesuffix(":0") for key in state)
+            )
         raise TypeError(f"The state is a {type(state).__name__}. Pass a list of tensors, or a dict of them by name.")
 
     def specs(self, is_batch: bool) -> tuple[tf.TensorSpec, ...]:
@@ -65,7 +67,9 @@ class Layout:
     def _fits(self, place: int, variable: tf.TensorSpec) -> bool:
         spec = self.specs[place]
         may_cast = self.names is not None and self.names[place] in METRIC_VARIABLES_OF_EITHER_DTYPE
-        same_dtype = spec.dtype == variable.dtype or (may_cast and {spec.dtype, variable.dtype} == {tf.int32, tf.float32})
+        same_dtype = spec.dtype == variable.dtype or (
+            may_cast and {spec.dtype, variable.dtype} == {tf.int32, tf.float32}
+        )
         return same_dtype and spec.shape.is_compatible_with(variable.shape)
 
     def __str__(self) -> str:

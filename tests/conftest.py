@@ -1,0 +1,88 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from harness.matrix import runtimes
+from harness.matrix.environments import Builder
+
+hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+hypothesis.settings.load_profile("seeded")
+
+# Enough of TensorFlow for a worker to start, so that the harness is tested in a fraction of a second.
+STAND_IN = """
+import types
+__version__ = "2.15.1"
+config = types.SimpleNamespace(list_physical_devices=lambda kind: [])
+"""
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def results(self):
+        return {result["id"]: result for result in json.loads(self.out)["results"]}
+
+    @property
+    def statuses(self):
+        return {name.rpartition("::")[2]: result["status"] for name, result in self.results.items()}
+
+
+@dataclass
+class Project:
+    """A user's folder, and the real command run in it."""
+
+    folder: Path
+    variables: dict
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+        return path
+
+    def start(self, *words):
+        return subprocess.Popen(
+            [str(Path(sys.executable).with_name("tfharness")), *map(str, words)],
+            cwd=self.folder,
+            env=self.variables,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+
+    def run(self, *words):
+        with self.start(*words) as process:
+            out, err = process.communicate(timeout=600)
+        assert "Traceback" not in err
+        return Finished(process.returncode, out, err)
+
+    def conformance(self, *words):
+        return self.run("conformance", "--python", sys.executable, "--suites", "cases", "--json", *words)
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "tensorflow.py").write_text(STAND_IN)
+    (tmp_path / "my project" / "cases").mkdir(parents=True)
+    variables = {name: value for name, value in os.environ.items() if name != "HARNESS_TF"}
+    variables |= {"PYTHONPATH": str(tmp_path / "site"), "HARNESS_CACHE": str(tmp_path / "cache")}
+    return Project(tmp_path / "my project", variables)
+
+
+@pytest.fixture(scope="session")
+def python_of():
+    """The interpreter of a real runtime, built if need be."""
+    return lambda name: Builder(lambda state: None, threading.Event()).environment(runtimes.select(name)[0]).python

@@ -1,0 +1,76 @@
+import shutil
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from harness.matrix import runtimes, workflow
+from harness.matrix.environments import Builder
+from harness.results.errors import EnvironmentFailedError
+
+ROOT = Path(__file__).parents[1]
+
+
+def names(text):
+    return [runtime.name for runtime in runtimes.select(text)]
+
+
+def test_selecting_runtimes():
+    assert names(None) == ["2.12", "2.15", names("all")[-1]]
+    assert names("all")[:11] == [f"2.{minor}" for minor in range(12, 23)]
+    assert names("2.20, 2.15.1,2.15") == ["2.20", "2.15"]
+
+
+def test_an_unlisted_version_takes_the_keras_of_its_release():
+    (runtime,) = runtimes.select("2.16.1")
+    assert (runtime.name, runtime.requirements[0].endswith("==2.16.1")) == ("2.16.1", True)
+    assert "keras==3.3.3" in runtime.requirements
+
+
+@pytest.fixture
+def steps(tmp_path, monkeypatch):
+    """The build's commands, noted and not run. One that is named in `failing` fails."""
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path))
+    noted, failing = [], []
+
+    def run(command, cancelled, cwd):
+        noted.append(command)
+        if "venv" in command:
+            (Path(command[-1]) / "bin").mkdir(parents=True)
+            (Path(command[-1]) / "bin" / "python").touch()
+        return int(any(word in command for word in failing)), "no route"
+
+    monkeypatch.setattr("harness.matrix.environments.run_to_end", run)
+    return noted, failing
+
+
+def build(_=None):
+    return Builder(lambda state: None, threading.Event()).environment(runtimes.select("2.15")[0])
+
+
+def test_concurrent_builds_make_one_environment(steps):
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(build, range(4)))) == 1
+    assert sum("venv" in command for command in steps[0]) == 1
+
+
+def test_a_build_that_stopped_halfway_starts_again(steps):
+    noted, failing = steps
+    failing.append("install")
+    with pytest.raises(EnvironmentFailedError, match=r"(?s)no route.*network"):
+        build()
+    failing.clear()
+    build()
+    assert sum("venv" in command for command in noted) == 2
+
+
+def test_the_committed_workflow_is_the_generated_one():
+    assert (ROOT / workflow.PATH).read_text() == workflow.render(), "Run `nox -s workflow`."
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on the PATH")
+def test_actionlint_accepts_the_workflows():
+    done = subprocess.run(["actionlint", *(ROOT / ".github/workflows").iterdir()], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
