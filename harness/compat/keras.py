@@ -67,3 +67,17 @@ def metric_config(metric: Any) -> dict[str, Any]:
     known = {**getattr(metric, "_fn_kwargs", {}), "thresholds": None, "shape": None}
     parameters = inspect.signature(type(metric).__init__).parameters
     return {**{name: value for name, value in known.items() if name in parameters}, **config}
+
+
+def make_result_traceable(metric: Any) -> None:
+    """Before Keras 3.4, PrecisionAtRecall and its kin go through NumPy to pick a threshold."""
+    if hasattr(metric, "_find_max_under_constraint") and (3, 0) <= version_of(metric) < (3, 4):
+        ops = keras_of(metric).ops
+        metric._find_max_under_constraint = lambda constrained, dependent, predicate: ops.max(
+            ops.where(predicate(constrained, metric.value), dependent, 0.0)
+        )
+
+
+def version_of(value: Any) -> tuple[int, ...]:
+    """The version of the Keras that `value` is from. All of Keras 2 counts as 2.0."""
+    return tuple(map(int, keras_of(value).__version__.split(".")[:2])) if keras_major(value) == 3 else (2, 0)

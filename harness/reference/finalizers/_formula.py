@@ -11,11 +11,12 @@ from typing import Any
 import tensorflow as tf
 
 from harness.compat.functions import call_flat, converted, not_converted
-from harness.compat.keras import backend_variable
+from harness.compat.keras import backend_variable, make_result_traceable
 
 
 class Formula:
     def __init__(self, metric: Any) -> None:
+        make_result_traceable(metric)
         self._metric = metric  # Keeps alive the tables that the trace may use.
         self._variables = [backend_variable(variable) for variable in metric.variables]
         self._specs = [tf.TensorSpec(variable.shape, variable.dtype) for variable in self._variables]
