@@ -7,13 +7,13 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from harness.cli import conformance, expectations, record, report
+from harness.cli import conformance, expectations, record, report, run
 from harness.cli.output import INTERRUPTED, complain
 from harness.results import store
 from harness.results.errors import BadInputError, HarnessError
 from harness.results.model import Result, Run
 
-_COMMANDS = {"conformance": conformance, "report": report, "record": record, "expectations": expectations}
+_COMMANDS = {"conformance": conformance, "report": report, "run": run, "record": record, "expectations": expectations}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -55,7 +55,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except HarnessError as error:
         refused = Run(words[0] if words else "", [Result("run", "", error.status, str(error))])
         complain(str(error))
-        if "--json" in words:
+        if "--json" in words and words[0] != "run":
             print(store.dumps(refused))
         return refused.exit_code
     except KeyboardInterrupt:

@@ -2,8 +2,11 @@
 
 import functools
 import importlib
+import importlib.metadata
 import importlib.util
 import inspect
+import os
+import sys
 from types import ModuleType
 from typing import Any
 
@@ -81,3 +84,18 @@ def make_result_traceable(metric: Any) -> None:
 def version_of(value: Any) -> tuple[int, ...]:
     """The version of the Keras that `value` is from. All of Keras 2 counts as 2.0."""
     return tuple(map(int, keras_of(value).__version__.split(".")[:2])) if keras_major(value) == 3 else (2, 0)
+
+
+def select_keras(major: int) -> None:
+    """Make `tf.keras` and `import keras` mean that Keras. Call it before TensorFlow is imported."""
+    has_keras_3 = int(importlib.metadata.version("keras").partition(".")[0]) >= 3
+    if major == 3 and not has_keras_3:
+        raise LookupError("has no Keras 3. Use TensorFlow 2.16 or later, or leave out --keras 3.")
+    if major == 2 and has_keras_3 and not importlib.util.find_spec("tf_keras"):
+        raise LookupError("has no tf-keras. Install the one numbered like its TensorFlow, or pass --keras 3.")
+    if has_keras_3:
+        os.environ.update(TF_USE_LEGACY_KERAS=str(int(major == 2)), KERAS_BACKEND="tensorflow")
+    if has_keras_3 and major == 2:
+        importlib.import_module("tf_keras")
+        loaded = {name: module for name, module in sys.modules.items() if name.partition(".")[0] == "tf_keras"}
+        sys.modules.update({name.removeprefix("tf_"): module for name, module in loaded.items()})

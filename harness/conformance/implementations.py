@@ -9,7 +9,7 @@ import pytest
 from harness.conformance import upstream
 from harness.results.errors import BadInputError
 
-SYSTEMS = ("finalizers", "serialization")
+SYSTEMS = ("estimator", "finalizers", "serialization")
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,23 @@ def _serialization(_: int | None) -> SimpleNamespace:
     return SimpleNamespace(**vars(module), serialize_function_spec=module._serialize_function_spec)
 
 
+def _estimator(_: int | None) -> SimpleNamespace:
+    _folder_of("tensorflow_estimator")
+    tf = importlib.import_module("tensorflow")
+    public, library = tf.estimator, importlib.import_module("tensorflow_estimator.python.estimator.export.export_lib")
+    unlisted = {name: getattr(library, name) for name in ("TrainOutput", "SupervisedInputReceiver")}
+    return _joined(
+        public,
+        export=_joined(public.export, **unlisted),
+        inputs=tf.compat.v1.estimator.inputs,
+        export_outputs_for_mode=library.export_outputs_for_mode,
+    )
+
+
+def _joined(module: ModuleType, **more: Any) -> SimpleNamespace:
+    return SimpleNamespace(**{**{name: getattr(module, name) for name in dir(module) if name[0] != "_"}, **more})
+
+
 def _folder_of(package: str) -> Path:
     spec = importlib.util.find_spec(package)
     if spec is None or spec.origin is None:
@@ -57,4 +74,8 @@ def _run_file(path: Path) -> ModuleType:
     return module
 
 
-_LOADERS: dict[str, Callable[[int | None], Any]] = {"finalizers": _finalizers, "serialization": _serialization}
+_LOADERS: dict[str, Callable[[int | None], Any]] = {
+    "estimator": _estimator,
+    "finalizers": _finalizers,
+    "serialization": _serialization,
+}

@@ -1,0 +1,27 @@
+"""Where `tf.estimator` used to hang. TensorFlow has several module objects for each of its namespaces."""
+
+import importlib
+import sys
+from types import ModuleType
+
+import tensorflow as tf
+
+_TENSORFLOWS = ("tensorflow", "tensorflow.compat.v1", "tensorflow.compat.v2")
+
+
+def publish(module: ModuleType, name: str) -> None:
+    """Make `import name` give `module`, and `import name.part` each of its public submodules."""
+    sys.modules[name] = module
+    for part in getattr(module, "__all__", ()):
+        if isinstance(getattr(module, part), ModuleType):
+            publish(getattr(module, part), f"{name}.{part}")
+
+
+def publish_estimator(estimator: ModuleType) -> None:
+    package = ModuleType("tensorflow_estimator")
+    for owner in (package, tf.compat.v1, tf.compat.v2, *map(importlib.import_module, _TENSORFLOWS)):
+        owner.estimator = estimator  # type: ignore[union-attr]
+    # Up to 2.15 the real package may be loaded, and Keras 2 refers to its insides.
+    sys.modules.setdefault(package.__name__, package).estimator = estimator  # type: ignore[attr-defined]
+    for name in (*_TENSORFLOWS, package.__name__):
+        publish(estimator, f"{name}.estimator")

@@ -1,0 +1,1 @@
+"""Heads: from logits to the loss, predictions, metrics and signatures of one kind of task."""

@@ -1,0 +1,1 @@
+"""What an export offers: one class for each kind of signature."""

@@ -1,0 +1,93 @@
+"""A user's functions and settings, and the graphs that are built from them."""
+
+import contextlib
+import copy
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import tensorflow as tf
+
+from harness.reference._arguments import call_with, parameter_names
+from harness.reference.estimator._cluster import lone_task
+from harness.reference.estimator._config import RunConfig
+from harness.reference.estimator._spec import EstimatorSpec
+from harness.reference.estimator._warm_start import WarmStartSettings
+
+
+@dataclass(frozen=True)
+class Inputs:
+    features: Any
+    labels: Any
+    hooks: list[tf.compat.v1.train.SessionRunHook]
+
+
+@dataclass(frozen=True)
+class Program:
+    model_fn: Callable[..., Any]
+    config: RunConfig
+    params: Any
+    warm_start_settings: WarmStartSettings | None = None
+    _told: set[str] = field(default_factory=set)
+
+    @contextlib.contextmanager
+    def new_graph(self) -> Iterator[tf.Graph]:
+        """A default graph with the seed and a global step."""
+        lone_task()
+        with tf.Graph().as_default() as graph:
+            tf.compat.v1.set_random_seed(self.config.tf_random_seed)
+            tf.compat.v1.train.create_global_step()
+            yield graph
+
+    def inputs(self, input_fn: Callable[..., Any], mode: str) -> Inputs:
+        with tf.device("/cpu:0"):
+            batch = call_with(input_fn, mode=mode, params=copy.deepcopy(self.params), config=self.config)
+        hooks = []
+        if isinstance(batch, tf.data.Dataset):
+            iterator = tf.compat.v1.data.make_initializable_iterator(batch)
+            hooks, batch = [_RunAtStart(iterator.initializer)], iterator.get_next()
+        if not isinstance(batch, list | tuple):
+            return Inputs(batch, None, hooks)
+        if len(batch) != 2:
+            raise ValueError(f"The input_fn gives {len(batch)} parts. Give features, or (features, labels).")
+        return Inputs(batch[0], batch[1], hooks)
+
+    def spec(self, features: Any, labels: Any, mode: str, config: RunConfig | None = None) -> EstimatorSpec:
+        if labels is not None and "labels" not in parameter_names(self.model_fn):
+            raise ValueError("The input_fn gives labels, and the model_fn has no `labels` parameter. Add it.")
+        offered = {"mode": mode, "params": copy.deepcopy(self.params), "config": config or self.config}
+        spec = call_with(self.model_fn, features=features, labels=labels, **offered)
+        if not isinstance(spec, EstimatorSpec):
+            raise ValueError(f"The model_fn returned a {type(spec).__name__}. Return an EstimatorSpec.")
+        return spec
+
+    def latest_checkpoint(self) -> str | None:
+        return tf.train.latest_checkpoint(self.config.model_dir)
+
+    def warm_start(self) -> None:
+        """Make the initializers of the current graph load the other model's values."""
+        if self.warm_start_settings:
+            tf.compat.v1.train.warm_start(*self.warm_start_settings)
+
+    def start_untrained(self) -> None:
+        self.warm_start()
+        if tf.compat.v1.trainable_variables() and not self.warm_start_settings:
+            self.tell(
+                f"{self.config.model_dir} has no checkpoint, so the variables have their initial values. "
+                "Train first, or check model_dir."
+            )
+
+    def tell(self, message: str) -> None:
+        """Warn of a result that is upstream's, and is probably not what the user meant. Once."""
+        if message not in self._told:
+            self._told.add(message)
+            warnings.warn(message, stacklevel=2)
+
+
+class _RunAtStart(tf.compat.v1.train.SessionRunHook):
+    def __init__(self, op: tf.Operation) -> None:
+        self._op = op
+
+    def after_create_session(self, session: tf.compat.v1.Session, coord: Any) -> None:
+        session.run(self._op)

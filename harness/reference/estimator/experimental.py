@@ -1,0 +1,40 @@
+"""`tf.estimator.experimental`."""
+
+from harness.reference._unsupported import unsupported
+from harness.reference.estimator._early_stopping import (
+    make_early_stopping_hook,
+    make_stop_at_checkpoint_step_hook,
+    stop_if_higher_hook,
+    stop_if_lower_hook,
+    stop_if_no_decrease_hook,
+    stop_if_no_increase_hook,
+)
+from harness.reference.estimator._left_out import canned
+from harness.reference.estimator._logit_fn import call_logit_fn
+from harness.reference.estimator._receivers import build_raw_supervised_input_receiver_fn
+
+InMemoryEvaluatorHook = unsupported("tf.estimator.experimental.InMemoryEvaluatorHook", "Use train_and_evaluate.")
+KMeans = canned("experimental.KMeans")
+LinearSDCA = canned("experimental.LinearSDCA")
+RNNClassifier = canned("experimental.RNNClassifier")
+RNNEstimator = canned("experimental.RNNEstimator")
+dnn_logit_fn_builder = canned("experimental.dnn_logit_fn_builder")
+linear_logit_fn_builder = canned("experimental.linear_logit_fn_builder")
+
+__all__ = [
+    "InMemoryEvaluatorHook",
+    "KMeans",
+    "LinearSDCA",
+    "RNNClassifier",
+    "RNNEstimator",
+    "build_raw_supervised_input_receiver_fn",
+    "call_logit_fn",
+    "dnn_logit_fn_builder",
+    "linear_logit_fn_builder",
+    "make_early_stopping_hook",
+    "make_stop_at_checkpoint_step_hook",
+    "stop_if_higher_hook",
+    "stop_if_lower_hook",
+    "stop_if_no_decrease_hook",
+    "stop_if_no_increase_hook",
+]

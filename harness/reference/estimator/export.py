@@ -1,0 +1,28 @@
+"""`tf.estimator.export`: input receivers and export outputs."""
+
+from harness.reference.estimator._outputs.base import ExportOutput
+from harness.reference.estimator._outputs.classification import ClassificationOutput
+from harness.reference.estimator._outputs.predict import PredictOutput
+from harness.reference.estimator._outputs.regression import RegressionOutput
+from harness.reference.estimator._outputs.supervised import EvalOutput, TrainOutput
+from harness.reference.estimator._receivers import (
+    ServingInputReceiver,
+    SupervisedInputReceiver,
+    TensorServingInputReceiver,
+    build_parsing_serving_input_receiver_fn,
+    build_raw_serving_input_receiver_fn,
+)
+
+__all__ = [
+    "ClassificationOutput",
+    "EvalOutput",
+    "ExportOutput",
+    "PredictOutput",
+    "RegressionOutput",
+    "ServingInputReceiver",
+    "SupervisedInputReceiver",
+    "TensorServingInputReceiver",
+    "TrainOutput",
+    "build_parsing_serving_input_receiver_fn",
+    "build_raw_serving_input_receiver_fn",
+]
