@@ -1,5 +1,6 @@
 """Keras 2 and Keras 3, side by side in one process."""
 
+import contextlib
 import functools
 import importlib
 import importlib.metadata
@@ -7,6 +8,7 @@ import importlib.util
 import inspect
 import os
 import sys
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
@@ -99,3 +101,14 @@ def select_keras(major: int) -> None:
         importlib.import_module("tf_keras")
         loaded = {name: module for name, module in sys.modules.items() if name.partition(".")[0] == "tf_keras"}
         sys.modules.update({name.removeprefix("tf_"): module for name, module in loaded.items()})
+
+
+@contextlib.contextmanager
+def names_of_a_new_graph() -> Iterator[None]:
+    """Keras 2 numbers its layers from `dense` in each graph. Keras 3 counts on, so checkpoints would not match."""
+    state: Any = sys.modules.get("keras.src.backend.common.global_state")
+    with contextlib.ExitStack() as stack:
+        for name in ("object_name_uids", "global_seed_generator") if state else ():
+            stack.callback(state.set_global_attribute, name, state.get_global_attribute(name))
+            state.set_global_attribute(name, None)
+        yield

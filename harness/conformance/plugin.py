@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -113,18 +114,49 @@ def assert_matches() -> Callable[..., None]:
 
 
 @pytest.fixture
-def assert_as_recorded(request: pytest.FixtureRequest, assert_matches: Callable[..., None]) -> Callable[..., None]:
-    """Compare a value with what upstream gave at the same point of this case."""
+def from_upstream(request: pytest.FixtureRequest) -> Callable[[Callable[[], Any]], Any]:
+    """`from_upstream(make)` is what `make()` gave on upstream. Only `tfharness record` calls `make`."""
     name = Variant.of(request.node).case.partition("::")[2]
     seen = request.node.stash.setdefault(RECORDED, [])
 
+    def replay(make: Callable[[], Any]) -> Any:
+        __tracebackhide__ = True
+        if request.config.getoption("record"):
+            seen.append(recordings.encode(make()))
+        else:
+            values = recordings.read(recording_file(request.path)).get(name, {}).get("values", [])
+            assert len(seen) < len(values), "This value has no recording. Run `tfharness record`."
+            seen.append(values[len(seen)])
+        return recordings.decode(seen[-1])
+
+    return replay
+
+
+@pytest.fixture
+def assert_as_recorded(from_upstream: Callable[..., Any], assert_matches: Callable[..., None]) -> Callable[..., None]:
+    """Compare a value with what upstream gave at the same point of this case."""
+
     def check(actual: Any, **rules: Any) -> None:
         __tracebackhide__ = True
-        seen.append(recordings.encode(actual))
-        if request.config.getoption("record"):
-            return
-        values = recordings.read(recording_file(request.path)).get(name, {}).get("values", [])
-        assert len(seen) <= len(values), "This value has no recording. Run `tfharness record`."
-        assert_matches(actual, recordings.decode(values[len(seen) - 1]), **{"same_dtype": True, **rules})
+        assert_matches(actual, from_upstream(lambda: actual), **{"same_dtype": True, **rules})
 
     return check
+
+
+@pytest.fixture
+def recorded_folder(from_upstream: Callable[..., Any], tmp_path: Path) -> Callable[[Callable[[Path], Any]], Path]:
+    """`recorded_folder(write)` is a fresh copy of the folder that `write` filled on upstream, less its logs."""
+
+    def copy(write: Callable[[Path], Any]) -> Path:
+        def files() -> dict[str, bytes]:
+            write(tmp_path / "written")
+            return recordings.files_in(tmp_path / "written")
+
+        for name, content in from_upstream(files).items():
+            path = tmp_path / "recorded" / name
+            assert path.resolve().is_relative_to(tmp_path.resolve()), f"The recording has the stray path {name}."
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        return tmp_path / "recorded"
+
+    return copy

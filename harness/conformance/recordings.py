@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from harness.results.errors import BadInputError
 from harness.results.files import check_schema, read_json, write_text
 
 SCHEMA = 1
+_LOGS = re.compile(r"tfevents|\.meta$|^graph\.pbtxt$")
 _REMEDY = "Restore it, or delete it and run `tfharness record`."
 
 
@@ -57,6 +59,12 @@ def decode(stored: Any) -> Any:
         case list():
             return [decode(item) for item in stored]
     return stored
+
+
+def files_in(folder: Path) -> dict[str, bytes]:
+    """A model folder's files, less the events and graphs that are large and that nothing resumes from."""
+    paths = [path for path in sorted(folder.rglob("*")) if path.is_file() and not _LOGS.search(path.name)]
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def read(path: Path) -> dict[str, Any]:

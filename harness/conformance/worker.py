@@ -82,7 +82,7 @@ class _Reporter:
         self.send({"event": "collected", "variants": variants, "selected": selected, "broken": self.broken})
 
     def _wanted(self, item: pytest.Item) -> bool:
-        if self.request["record"] and "assert_as_recorded" not in getattr(item, "fixturenames", ()):
+        if self.request["record"] and "from_upstream" not in getattr(item, "fixturenames", ()):
             return False
         names = {item.nodeid, plugin.Variant.of(item).case, item.nodeid.partition("[")[0]}
         return not self.request["cases"] or not names.isdisjoint(self.request["cases"])

@@ -9,6 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from harness.compat.keras import names_of_a_new_graph
 from harness.reference._arguments import call_with, parameter_names
 from harness.reference.estimator._cluster import lone_task
 from harness.reference.estimator._config import RunConfig
@@ -35,7 +36,7 @@ class Program:
     def new_graph(self) -> Iterator[tf.Graph]:
         """A default graph with the seed and a global step."""
         lone_task()
-        with tf.Graph().as_default() as graph:
+        with tf.Graph().as_default() as graph, names_of_a_new_graph():
             tf.compat.v1.set_random_seed(self.config.tf_random_seed)
             tf.compat.v1.train.create_global_step()
             yield graph

@@ -14,7 +14,7 @@ Losses = Sequence[tf.Tensor] | None
 
 
 class Head:
-    """A subclass defines the properties and the four abstract methods. The predictions are served unless it says more."""
+    """A subclass defines the properties and the four abstract methods."""
 
     @property
     def name(self) -> str | None:

@@ -43,7 +43,7 @@ def _under(prefix: str, outputs: Any) -> _Tensors:
 
 
 def _metric_tensors(metrics: Any) -> _Tensors:
-    tensors = {}
+    tensors: _Tensors = {}
     for key, metric in (metrics if isinstance(metrics, dict) else {"metrics": metrics}).items():
         name = _prefixed("metrics", key_of(key))
         value, update = as_pair(name, metric)
