@@ -17,6 +17,15 @@ def publish(module: ModuleType, name: str) -> None:
             publish(getattr(module, part), f"{name}.{part}")
 
 
+def publish_keras_estimator(module: ModuleType) -> None:
+    for name in _TENSORFLOWS:
+        keras = importlib.import_module(name).keras
+        keras.layers  # noqa: B018  It is loaded at its first use, which would drop what was set before.
+        keras.estimator = module
+        publish(module, f"{name}.keras.estimator")
+    tf.compat.v1.keras.estimator = tf.compat.v2.keras.estimator = module
+
+
 def publish_estimator(estimator: ModuleType) -> None:
     package = ModuleType("tensorflow_estimator")
     for owner in (package, tf.compat.v1, tf.compat.v2, *map(importlib.import_module, _TENSORFLOWS)):

@@ -54,6 +54,11 @@ def _estimator(_: int | None) -> SimpleNamespace:
     )
 
 
+def _keras_conversion(_: int | None) -> SimpleNamespace:
+    _folder_of("tensorflow_estimator")
+    return _joined(importlib.import_module("tensorflow").keras.estimator)
+
+
 def _joined(module: ModuleType, **more: Any) -> SimpleNamespace:
     return SimpleNamespace(**{**{name: getattr(module, name) for name in dir(module) if name[0] != "_"}, **more})
 
@@ -76,6 +81,7 @@ def _run_file(path: Path) -> ModuleType:
 
 _LOADERS: dict[str, Callable[[int | None], Any]] = {
     "estimator": _estimator,
+    "keras_conversion": _keras_conversion,
     "finalizers": _finalizers,
     "serialization": _serialization,
 }

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -16,6 +16,13 @@ from harness.reference.estimator._spec import EstimatorSpec
 from harness.reference.estimator._streaming import Mean
 
 _train = tf.compat.v1.train
+
+
+class OwnLoss(NamedTuple):
+    """A metric that may be named `loss`, and then takes the place of the mean over batches."""
+
+    value: tf.Tensor
+    update: Any
 
 
 def evaluate(
@@ -60,13 +67,13 @@ def run_batches(session: Session, update: tf.Operation, steps: int | None) -> in
 
 def _with_loss(spec: EstimatorSpec) -> dict[Any, tuple[Any, Any]]:
     for name in ("loss", "global_step"):
-        if name in spec.eval_metric_ops:
+        if name in spec.eval_metric_ops and not isinstance(spec.eval_metric_ops[name], OwnLoss):
             raise ValueError(f"evaluate() reports {name!r} itself. Give your metric another name.")
     if spec.loss is None:
         raise ValueError(f"Asked to evaluate, the model_fn gave a spec for {spec.mode!r}. Build it for `mode`.")
     loss = Mean()
     loss.update_state(spec.loss)
-    return {**spec.eval_metric_ops, "loss": as_pair("loss", loss)}
+    return {"loss": as_pair("loss", loss), **spec.eval_metric_ops}
 
 
 def _scaffold(spec: EstimatorSpec) -> Any:

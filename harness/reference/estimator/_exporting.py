@@ -11,6 +11,7 @@ from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._outputs.by_mode import export_outputs_for_mode
 from harness.reference.estimator._program import Program
 from harness.reference.estimator._signatures import signatures
+from harness.reference.estimator._spec import EstimatorSpec
 
 _v1 = tf.compat.v1
 # The first mode present supplies the variables, so train, which has the most, comes first.
@@ -35,9 +36,12 @@ def export(
         builder = _v1.saved_model.Builder(folder)
         for mode in modes:
             with program.new_graph():
-                graph = _describe(program, mode, receivers[mode]())
+                spec, graph = _describe(program, mode, receivers[mode]())
                 with _v1.Session(config=program.config.session_config) as session:
-                    _restore(graph["saver"], session, source, mode)
+                    if source:
+                        _restore(graph["saver"], session, source, mode)
+                    else:
+                        session.run(_v1.global_variables_initializer(), spec.scaffold.init_feed_dict)
                     if mode == modes[0]:
                         builder.add_meta_graph_and_variables(session, strip_default_attrs=strip_default_attrs, **graph)
                     else:
@@ -51,23 +55,23 @@ def export(
     return os.fsencode(publish(os.fsdecode(base), write))
 
 
-def _default_checkpoint(program: Program) -> str:
-    if checkpoint := program.latest_checkpoint():
-        return checkpoint
+def _default_checkpoint(program: Program) -> str | None:
+    if program.starts_trained:
+        return None
     if program.warm_start_settings is None:
         raise ValueError(f"{program.config.model_dir} has no checkpoint to export. Train first, or check model_dir.")
     source = program.warm_start_settings.ckpt_to_initialize_from
     return tf.train.latest_checkpoint(source) if tf.io.gfile.isdir(source) else source
 
 
-def _describe(program: Program, mode: str, receiver: Any) -> dict[str, Any]:
+def _describe(program: Program, mode: str, receiver: Any) -> tuple[EstimatorSpec, dict[str, Any]]:
     """Build one mode in the current graph, and give what the SavedModel builder needs to know of it."""
     spec = program.spec(receiver.features, getattr(receiver, "labels", None), mode)
     outputs = export_outputs_for_mode(spec.mode, spec.export_outputs, spec.predictions, spec.loss, spec.eval_metric_ops)
     if spec.train_op is not None:
         _v1.add_to_collection("saved_model_train_op", spec.train_op)
     initializer = spec.scaffold.local_init_op
-    return {
+    return spec, {
         "tags": [_TAGS[mode]],
         "signature_def_map": signatures(receiver, outputs, mode == ModeKeys.PREDICT, program.tell),
         "assets_collection": _v1.get_collection(_v1.GraphKeys.ASSET_FILEPATHS),

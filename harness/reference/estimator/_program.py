@@ -26,10 +26,14 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Program:
+    """`starts_trained` says that the initial values are a real model's, fit to evaluate and to export."""
+
     model_fn: Callable[..., Any]
     config: RunConfig
     params: Any
     warm_start_settings: WarmStartSettings | None = None
+    starts_trained: bool = False
+    step_name: str = "global_step"
     _told: set[str] = field(default_factory=set)
 
     @contextlib.contextmanager
@@ -38,7 +42,11 @@ class Program:
         lone_task()
         with tf.Graph().as_default() as graph, names_of_a_new_graph():
             tf.compat.v1.set_random_seed(self.config.tf_random_seed)
-            tf.compat.v1.train.create_global_step()
+            keys = tf.compat.v1.GraphKeys
+            collections = [keys.GLOBAL_VARIABLES, keys.GLOBAL_STEP]
+            tf.compat.v1.get_variable(
+                self.step_name, [], tf.int64, tf.zeros_initializer(), trainable=False, collections=collections
+            )
             yield graph
 
     def inputs(self, input_fn: Callable[..., Any], mode: str) -> Inputs:
@@ -73,7 +81,7 @@ class Program:
 
     def start_untrained(self) -> None:
         self.warm_start()
-        if tf.compat.v1.trainable_variables() and not self.warm_start_settings:
+        if tf.compat.v1.trainable_variables() and not self.warm_start_settings and not self.starts_trained:
             self.tell(
                 f"{self.config.model_dir} has no checkpoint, so the variables have their initial values. "
                 "Train first, or check model_dir."

@@ -23,7 +23,7 @@ _PATIENCE = 100  # Runs without a step. Gradient accumulation has a few.
 def saved_step(program: Program) -> int:
     checkpoint = program.latest_checkpoint()
     reader = checkpoint and tf.train.load_checkpoint(checkpoint)
-    return int(reader.get_tensor("global_step")) if reader and reader.has_tensor("global_step") else 0
+    return int(reader.get_tensor(program.step_name)) if reader and reader.has_tensor(program.step_name) else 0
 
 
 def train(

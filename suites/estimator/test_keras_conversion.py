@@ -1,0 +1,293 @@
+"""Keras is the judge: the Estimator gives the numbers of the model that it was made from."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from harness.compat.keras import load_keras
+
+from ..loaders import session_loader, signatures_of
+from .test_traps import told
+
+RANDOM = np.random.default_rng(0)
+X, Z = RANDOM.normal(size=(2, 6, 2)).astype("float32")
+Y = np.float32([[0], [1], [1], [0], [1], [0]])
+WORDS = np.array([[b"b"], [b"a"], [b"z"], [b"b"], [b"a"], [b"a"]], object)
+
+
+def adam(keras):
+    return keras.optimizers.Adam(0.05)
+
+
+def dense(keras, units=1, seed=1, **options):
+    initializer = keras.initializers.RandomNormal(stddev=0.5, seed=seed)
+    return keras.layers.Dense(units, kernel_initializer=initializer, **options)
+
+
+def sequential(keras):
+    layers = [dense(keras, 3, kernel_regularizer="l2", activity_regularizer="l1"), dense(keras, name="y")]
+    return keras.Sequential([keras.Input((2,)), *layers]), X, Y
+
+
+def batch_norm(keras):
+    x = keras.Input((2,), name="x")
+    return keras.Model(x, dense(keras, name="y")(keras.layers.BatchNormalization(momentum=0.5)(x))), {"x": X}, Y
+
+
+def list_ends(keras):
+    z, x = keras.Input((2,), name="z"), keras.Input((2,), name="x")
+    outputs = [dense(keras, name="y")(z - x), dense(keras, 2, name="a")(x)]
+    return keras.Model([z, x], outputs), {"x": X, "z": Z}, {"y": Y, "a": Z}
+
+
+def dict_ends(keras):
+    inputs = {name: keras.Input((2,), name=name) for name in "zx"}
+    outputs = {"y": dense(keras, name="y")(inputs["z"] - inputs["x"]), "a": dense(keras, 2, name="a")(inputs["x"])}
+    return keras.Model(inputs, outputs), {"x": X, "z": Z}, {"y": Y, "a": Z}
+
+
+def subclassed(keras):
+    class Model(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.last = dense(keras)
+
+        def call(self, inputs, training=False):
+            return {"y": self.last(inputs["x"] * (2.0 if training else 1.0))}
+
+    return Model(), {"x": X}, {"y": Y}
+
+
+def preprocessing(keras):
+    words, x = keras.Input((1,), dtype="string", name="words"), keras.Input((2,), name="x")
+    normalize = keras.layers.Normalization()
+    normalize.adapt(X * 3 + 1)
+    ids = keras.layers.StringLookup(vocabulary=["a", "b"])(words)
+    embedded = keras.layers.Embedding(3, 2, embeddings_initializer=keras.initializers.RandomNormal(seed=1))(ids)
+    joined = keras.layers.Concatenate()(
+        [keras.layers.Flatten()(embedded), keras.layers.Lambda(lambda t: t * 2)(normalize(x))]
+    )
+    return keras.Model({"words": words, "x": x}, dense(keras, name="y")(joined)), {"words": WORDS, "x": X}, Y
+
+
+KINDS = {kind.__name__: kind for kind in (sequential, batch_norm, list_ends, dict_ends, subclassed, preprocessing)}
+
+
+def batches(*data, size=6, count=1):
+    return lambda: tf.data.Dataset.from_tensor_slices(data if len(data) > 1 else data[0]).batch(size).repeat(count)
+
+
+def judge(kind, keras, steps):
+    """A compiled model, its data, and a second model's loss and outputs after that many `train_on_batch` calls."""
+    (model, features, labels), (other, _, _) = kind(keras), kind(keras)
+    for each in (model, other):
+        each.compile(adam(keras), "mse")
+    x, y = (tf.nest.map_structure(tf.constant, data) for data in (features, labels))
+    if kind is list_ends:
+        x, y = [x["z"], x["x"]], [y["y"], y["a"]]
+    x = x["x"] if kind is batch_norm else x
+    for _ in range(steps):
+        other.train_on_batch(x, y)
+    outputs = other(x)
+    outputs = outputs if isinstance(outputs, dict) else dict(zip("ya", tf.nest.flatten(outputs), strict=False))
+    other.reset_metrics()
+    return model, features, labels, other.test_on_batch(x, y, return_dict=True)["loss"], outputs
+
+
+def predictions(estimator, features):
+    (batch,) = estimator.predict(batches(features), yield_single_examples=False)
+    return batch
+
+
+def receiver(module, features):
+    return module.export.build_raw_serving_input_receiver_fn(tf.nest.map_structure(tf.constant, features))
+
+
+@pytest.fixture
+def convert(keras_conversion, tmp_path):
+    return lambda *model, **options: keras_conversion.model_to_estimator(
+        *model, **{"model_dir": str(tmp_path / "model"), **options}
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_steps_are_train_on_batch_calls(convert, estimator, keras, kind, tmp_path, assert_matches):
+    model, features, labels, loss, outputs = judge(KINDS[kind], keras, steps=3)
+    converted = convert(model).train(batches(features, labels, count=3))
+    assert_matches(converted.evaluate(batches(features, labels)), {"loss": loss, "global_step": 3}, rtol=1e-4)
+    assert_matches(predictions(converted, features), outputs, atol=1e-5)
+    if isinstance(features, dict):
+        with session_loader(converted.export_saved_model(str(tmp_path), receiver(estimator, features))) as call:
+            assert_matches(call(**features), outputs, atol=1e-5)
+
+
+def test_before_training_it_is_the_model_as_it_was_converted(
+    convert, estimator, keras, loader, tmp_path, assert_matches
+):
+    model, features, labels = batch_norm(keras)
+    model.compile("sgd", "mse")
+    model.layers[1].moving_mean.assign([0.33, 0.33])
+    outputs, loss = {"y": model(X)}, np.mean(np.square(model(X) - Y))
+    converted = convert(model)
+    model.layers[2].bias.assign([100.0])
+    assert_matches(predictions(converted, features), outputs)
+    assert_matches(converted.evaluate(batches(features, labels))["loss"], loss)
+    with loader(converted.export_saved_model(str(tmp_path), receiver(estimator, features))) as call:
+        assert_matches(call(**features), outputs)
+
+
+@pytest.mark.parametrize("kind", ["list_ends", "subclassed"])
+def test_the_model_is_left_untouched(convert, keras, kind, assert_matches):
+    model, features, labels = KINDS[kind](keras)
+    metric = keras.metrics.MeanAbsoluteError()
+    model.compile(adam(keras), "mse", metrics={"y": [metric], "a": []} if kind == "list_ends" else {"y": [metric]})
+
+    def state():
+        weights = [np.array(each) for each in model.variables]
+        return model.built, weights, metric.name, [each.name for each in model.metrics], len(model.optimizer.variables)
+
+    before, optimizer = state(), model.optimizer
+    convert(model).train(batches(features, labels)).evaluate(batches(features, labels))
+    assert_matches(state(), before)
+    assert model.optimizer is optimizer
+
+
+def one_weight(keras, optimizer="sgd", loss="mse", **options):
+    x = keras.Input((1,), name="x")
+    model = keras.Model(x, keras.layers.Dense(1, use_bias=False, kernel_initializer="ones", name="y")(x))
+    model.compile(optimizer, loss, **options)
+    return model
+
+
+def test_a_schedule_follows_the_global_step_after_a_restart(convert, keras, assert_matches):
+    for _ in range(2):
+        rates = keras.optimizers.schedules.PiecewiseConstantDecay([1], [1.0, 100.0])
+        model = one_weight(keras, keras.optimizers.SGD(rates), lambda _, predicted: -predicted)
+        converted = convert(model).train(batches(np.ones((1, 1), "f4"), Y[:1], count=2))
+    assert_matches(predictions(converted, np.ones((1, 1), "f4")), {"y": [[1 + 1 + 1 + 100 + 100]]})
+
+
+def test_the_optimizers_state_survives_a_restart_with_a_new_model(convert, keras, assert_matches):
+    model, features, labels, _, outputs = judge(sequential, keras, steps=3)
+    convert(model).train(batches(features, labels, count=2))
+    converted = convert(judge(sequential, keras, steps=0)[0]).train(batches(features, labels, count=9), max_steps=3)
+    assert_matches(predictions(converted, features), outputs, atol=1e-5)
+
+
+@pytest.mark.parametrize("place", ["wrapped", "beside"])
+def test_sample_weights(convert, keras, place, assert_matches):
+    x, y, weights = np.float32([[1], [1]]), np.float32([[1], [5]]), np.float32([1, 0])
+    features = (
+        {"features": {"x": x}, "sample_weights": weights} if place == "wrapped" else {"x": x, "sample_weights": weights}
+    )
+    converted = convert(one_weight(keras))
+    assert_matches(converted.evaluate(batches(features, y))["loss"], 0.0)
+    assert_matches(predictions(converted.train(batches(features, y)), x), {"y": x})
+
+
+def test_told_of_a_feature_that_the_model_has_no_use_for(convert, keras):
+    with told(1, "importance"):
+        convert(one_weight(keras)).evaluate(batches({"x": Y, "importance": Y}, Y))
+
+
+def doubled(y_true, y_pred):
+    return 2 * y_pred
+
+
+def test_metrics_are_kerass_over_many_batches(convert, keras, assert_matches):
+    x = np.float32([[0.1], [0.4], [0.8], [0.6], [0.7], [0.2]])
+    converted = convert(one_weight(keras, metrics=["mae", doubled, keras.metrics.AUC(name="area")]))
+    expected = {"loss": np.mean((x - Y) ** 2), "mae": np.abs(x - Y).mean(), "doubled": 2 * x.mean(), "area": 8 / 9}
+    assert_matches(converted.evaluate(batches(x, Y, size=2)), {**expected, "global_step": 0})
+
+
+def test_the_loss_over_uneven_batches_is_kerass(convert, keras, assert_matches):
+    data = batches(X[:, :1], Y, size=4)
+    assert_matches(convert(one_weight(keras)).evaluate(data)["loss"], one_weight(keras).evaluate(data(), verbose=0))
+
+
+def test_metrics_by_output_get_its_name(convert, keras, assert_matches):
+    model, features, labels = dict_ends(keras)
+    model.compile("sgd", "mse", metrics={"y": ["mae"], "a": ["mae", doubled]})
+    outputs = model(features)
+    results = convert(model).evaluate(batches(features, labels))
+    assert sorted(results) == ["a_doubled", "a_mae", "global_step", "loss", "y_mae"]
+    assert_matches([results["y_mae"], results["a_mae"]], [np.abs(outputs[name] - labels[name]).mean() for name in "ya"])
+
+
+def test_metric_names_map_renames_every_metric(convert, keras):
+    data = batches(Y, Y)
+    renamed = convert(one_weight(keras, metrics=["mae"]), metric_names_map={"mae": "error"})
+    assert renamed.evaluate(data) == {"error": 0, "loss": 0, "global_step": 0}
+    with pytest.raises(ValueError, match="mae"):
+        convert(one_weight(keras, metrics=["mae"]), metric_names_map={"mse": "error"}).evaluate(data)
+
+
+def test_export_outputs_add_signatures(convert, estimator, keras, tmp_path):
+    parsing = estimator.export.build_parsing_serving_input_receiver_fn({"x": tf.io.FixedLenFeature([1], tf.float32)})
+    converted = convert(one_weight(keras), export_outputs={"y": estimator.export.RegressionOutput})
+    methods = {
+        name: each["method"]
+        for name, each in signatures_of(converted.export_saved_model(str(tmp_path), parsing)).items()
+    }
+    assert methods == {"serving_default": "tensorflow/serving/predict", "y": "tensorflow/serving/regress"}
+    with pytest.raises(KeyError):
+        convert(one_weight(keras), export_outputs={"z": estimator.export.RegressionOutput}).export_saved_model(
+            str(tmp_path), parsing
+        )
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".keras"])
+def test_a_file_with_custom_objects(convert, keras, suffix, tmp_path, assert_matches):
+    class Triple(keras.layers.Layer):
+        def call(self, inputs):
+            return inputs * 3
+
+    model = keras.Sequential([keras.Input((2,)), dense(keras), Triple(name="y")])
+    model.compile(keras.optimizers.SGD(), keras.losses.MeanSquaredError())
+    model.save(str(tmp_path / f"saved{suffix}"))
+    converted = convert(keras_model_path=str(tmp_path / f"saved{suffix}"), custom_objects={"Triple": Triple})
+    assert_matches(predictions(converted, X), {"y": model(X)})
+    assert_matches(converted.evaluate(batches(X, Y))["loss"], np.mean(np.square(model(X) - Y)))
+
+
+@pytest.mark.parametrize("checkpoint_format", ["checkpoint", "saver"])
+def test_a_folder_of_upstreams_is_resumed(convert, recorded_folder, checkpoint_format, assert_matches):
+    keras = load_keras(2)
+
+    def train(folder):
+        model = one_weight(keras, keras.optimizers.legacy.SGD(0.25, momentum=0.5))
+        return convert(model, model_dir=str(folder), checkpoint_format=checkpoint_format).train(
+            batches(Y[1:2], 3 * Y[1:2])
+        )
+
+    # w goes from 1 by a velocity of 1, and then by 0.5 * 1 + 0.25 * 2 * (3 - 2).
+    results = train(recorded_folder(train)).evaluate(batches(Y[1:2], 0 * Y[1:2]))
+    assert_matches(results, {"loss": 3.0**2, "global_step": 2})
+
+
+@pytest.mark.parametrize(
+    ("features", "labels"),
+    [({"x": X, "typo": Z}, {"y": Y, "a": Z}), ({"x": X, "z": Z}, {"y": Y, "typo": Z})],
+    ids=["features", "labels"],
+)
+def test_keys_that_do_not_match_are_listed_on_both_sides(convert, keras, features, labels):
+    model = list_ends(keras)[0]
+    model.compile("sgd", "mse")
+    with pytest.raises(KeyError, match=r"(?s)(?=.*typo)(?=.*'[za]')"):
+        convert(model).train(batches(features, labels))
+
+
+BAD = {
+    "uncompiled": lambda keras: {"keras_model": sequential(keras)[0]},
+    "no_model": lambda keras: {},
+    "two_models": lambda keras: {"keras_model": one_weight(keras), "keras_model_path": "model.h5"},
+    "format": lambda keras: {"keras_model": one_weight(keras), "checkpoint_format": "h5"},
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_argument_is_a_value_error(convert, keras, name):
+    arguments = BAD[name](keras)
+    with pytest.raises(ValueError):
+        convert(**arguments)
