@@ -102,6 +102,8 @@ def trace_in_place_of(original: Any, body: Callable[..., Any], name: str) -> Any
 
 @contextlib.contextmanager
 def eagerly() -> Iterator[None]:
-    """Run eagerly, apart from the caller's graph or function. `tf.init_scope` would keep its variable creators."""
-    with tf.init_scope(), tf.Graph().as_default(), context.eager_mode():
+    """Run eagerly, apart from the caller's graph or function. `tf.init_scope` would keep its variable creators,
+    and stop gradient tapes.
+    """
+    with tf.Graph().as_default(), context.eager_mode():
         yield

@@ -38,9 +38,8 @@ def uncompiled_twin(model: Any) -> Any:
     """A model of the same class over the same layers, which can be compiled without changing `model`."""
     twin = object.__new__(type(model))
     copies = {name: type(v)(v) if type(v) in (list, dict, set) else v for name, v in vars(model).items()}
-    vars(twin).update(
-        copies, **{name: None for name in (*_COMPILE_STATE, "_obj_reference_counts_dict") if name in copies}
-    )
+    vars(twin).update(copies, **{name: None for name in _COMPILE_STATE if name in copies})
+    vars(twin).pop("_obj_reference_counts_dict", None)
     if keras_major(model) == 3:
         trackers = [vars(model).get(name) for name in _COMPILE_STATE]
         vars(twin).update(compiled=False, _metrics=[m for m in model._metrics if not any(m is t for t in trackers)])

@@ -64,7 +64,13 @@ def decode(stored: Any) -> Any:
 def files_in(folder: Path) -> dict[str, bytes]:
     """A model folder's files, less the events and graphs that are large and that nothing resumes from."""
     paths = [path for path in sorted(folder.rglob("*")) if path.is_file() and not _LOGS.search(path.name)]
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    return {path.relative_to(folder).as_posix(): _relocatable(path) for path in paths}
+
+
+def _relocatable(path: Path) -> bytes:
+    """Some savers list their checkpoints by absolute path."""
+    content = path.read_bytes()
+    return content.replace(bytes(path.parent) + b"/", b"") if path.name == "checkpoint" else content
 
 
 def read(path: Path) -> dict[str, Any]:
