@@ -7,6 +7,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.feature_column import feature_column_v2
 from tensorflow.python.training import training_util
+from tensorflow.python.training.saving import saveable_object_util
 
 NumericColumn = feature_column_v2.NumericColumn
 _READS = {
@@ -37,10 +38,15 @@ def column_values(column: Any, features: Any) -> tf.Tensor:
 
 @contextlib.contextmanager
 def listening(hook: tf.compat.v1.train.CheckpointSaverHook, listeners: Sequence[Any]) -> Iterator[None]:
-    """Give a hook that is already made more listeners, for a while."""
-    own = hook._listeners
+    """Give a hook that is already made more listeners for one graph, and then have it forget that graph's saver."""
+    own, saver = hook._listeners, hook._saver
     hook._listeners = [*own, *(listener for listener in listeners if listener not in own)]
     try:
         yield
     finally:
-        hook._listeners = own
+        hook._listeners, hook._saver = own, saver
+
+
+def saveables_by_name(variables: Sequence[Any]) -> dict[str, Any]:
+    """By the name in a checkpoint. The parts of a partitioned variable share one."""
+    return saveable_object_util.op_list_to_dict(list(variables), convert_variable_to_tensor=False)

@@ -9,7 +9,7 @@ import pytest
 from harness.conformance import upstream
 from harness.results.errors import BadInputError
 
-SYSTEMS = ("estimator", "finalizers", "keras_conversion", "serialization")
+SYSTEMS = ("ensemble", "estimator", "finalizers", "keras_conversion", "serialization")
 
 
 @dataclass(frozen=True)

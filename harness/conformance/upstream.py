@@ -37,7 +37,7 @@ def _finalizers(keras: int | None) -> ModuleType:
 
 
 def _serialization(_: int | None) -> SimpleNamespace:
-    module = importlib.import_module("harness.compat.serializer").tensorflows_serializer()
+    module = importlib.import_module("harness.compat.upstreams").tensorflows_serializer()
     return SimpleNamespace(**vars(module), serialize_function_spec=module._serialize_function_spec)
 
 
@@ -57,6 +57,22 @@ def _estimator(_: int | None) -> SimpleNamespace:
 def _keras_conversion(_: int | None) -> SimpleNamespace:
     _folder_of("tensorflow_estimator")
     return _joined(importlib.import_module("tensorflow").keras.estimator)
+
+
+def _ensemble(_: int | None) -> SimpleNamespace:
+    _folder_of("adanet")
+    importlib.import_module("harness.compat.upstreams").restore_names_for_adanet()
+    adanet, builders, summaries, architectures = (
+        importlib.import_module(f"adanet{part}")
+        for part in ("", ".core.ensemble_builder", ".core.summary", ".core.architecture")
+    )
+    return _joined(
+        adanet,
+        EnsembleBuilder=builders._EnsembleBuilder,
+        SubnetworkManager=builders._SubnetworkManager,
+        Summary=summaries._ScopedSummary,
+        Architecture=architectures._Architecture,
+    )
 
 
 def _joined(module: ModuleType, **more: Any) -> SimpleNamespace:
@@ -80,6 +96,7 @@ def _run_file(path: Path) -> ModuleType:
 
 
 _LOADERS: dict[str, Callable[[int | None], Any]] = {
+    "ensemble": _ensemble,
     "estimator": _estimator,
     "keras_conversion": _keras_conversion,
     "finalizers": _finalizers,

@@ -4,13 +4,14 @@ __all__ = ["install"]
 
 
 def install() -> None:
-    """Make `tf.estimator`, `tf.compat.v1.estimator` and `tf.keras.estimator` mean ours, on any runtime.
+    """Make `tf.estimator`, `tf.compat.v1.estimator`, `tf.keras.estimator` and `import adanet` mean ours, on any runtime.
 
     Call it before the program looks those names up. `tfharness run` does so for a script that you would not edit.
     """
     # Here, so that importing one system does not import them all.
     from harness.compat import namespaces
-    from harness.reference import estimator, keras_conversion
+    from harness.reference import ensemble, estimator, keras_conversion
 
     namespaces.publish_estimator(estimator)
     namespaces.publish_keras_estimator(keras_conversion)
+    namespaces.publish(ensemble, "adanet")

@@ -144,7 +144,13 @@ def test_the_model_is_left_untouched(convert, keras, kind, assert_matches):
 
     def state():
         weights = [np.array(each) for each in model.variables]
-        return model.built, weights, metric.name, [each.name for each in model.metrics], int(model.optimizer.iterations.numpy())
+        return (
+            model.built,
+            weights,
+            metric.name,
+            [each.name for each in model.metrics],
+            int(model.optimizer.iterations.numpy()),
+        )
 
     before, optimizer = state(), model.optimizer
     convert(model).train(batches(features, labels)).evaluate(batches(features, labels))

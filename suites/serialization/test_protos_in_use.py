@@ -6,7 +6,7 @@ from unittest import mock
 import pytest
 import tensorflow as tf
 
-from harness.compat.serializer import tensorflows_serializer
+from harness.compat.upstreams import tensorflows_serializer
 
 from .functions import number
 

@@ -77,9 +77,7 @@ class Estimator:
         saving_listeners: Iterable[Any] | None = None,
     ) -> "Estimator":
         """Train `steps` more steps, or up to the global step `max_steps`, or else until the input ends."""
-        if steps is not None and max_steps is not None:
-            raise ValueError("Training has two limits. Give `steps` or `max_steps`.")
-        require_positive(steps=steps, max_steps=max_steps)
+        check_limits(steps, max_steps)
         hooks = checked_hooks(hooks)
         listeners = checked_hooks(saving_listeners, tf.compat.v1.train.CheckpointSaverListener)
         if max_steps is None or _training.saved_step(self._program) < max_steps:
@@ -182,6 +180,12 @@ def add_metrics(estimator: Estimator, metric_fn: _Function) -> Estimator:
         return spec._replace(eval_metric_ops={**spec.eval_metric_ops, **added})
 
     return Estimator(model_fn, None, estimator.config, estimator.params, estimator._program.warm_start_settings)
+
+
+def check_limits(steps: int | None, max_steps: int | None) -> None:
+    if steps is not None and max_steps is not None:
+        raise ValueError("Training has two limits. Give `steps` or `max_steps`.")
+    require_positive(steps=steps, max_steps=max_steps)
 
 
 def require_positive(**counts: float | None) -> None:

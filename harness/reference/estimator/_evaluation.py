@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from harness.reference.estimator._events import write_metrics
-from harness.reference.estimator._metric_ops import as_pair
+from harness.reference.estimator._metric_ops import mean_of
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
 from harness.reference.estimator._sessions import Session, open_session
 from harness.reference.estimator._spec import EstimatorSpec
-from harness.reference.estimator._streaming import Mean
 
 _train = tf.compat.v1.train
 
@@ -71,9 +70,7 @@ def _with_loss(spec: EstimatorSpec) -> dict[Any, tuple[Any, Any]]:
             raise ValueError(f"evaluate() reports {name!r} itself. Give your metric another name.")
     if spec.loss is None:
         raise ValueError(f"Asked to evaluate, the model_fn gave a spec for {spec.mode!r}. Build it for `mode`.")
-    loss = Mean()
-    loss.update_state(spec.loss)
-    return {"loss": as_pair("loss", loss), **spec.eval_metric_ops}
+    return {"loss": mean_of(spec.loss), **spec.eval_metric_ops}
 
 
 def _scaffold(spec: EstimatorSpec) -> Any:

@@ -41,7 +41,8 @@ class LatestExporter(Exporter):
     ) -> None:
         require_positive(exports_to_keep=exports_to_keep)
         self._name = name
-        self._arguments = (serving_input_receiver_fn, assets_extra, as_text)
+        self._receiver = serving_input_receiver_fn
+        self._options = {"assets_extra": assets_extra, "as_text": as_text}
         self._exports_to_keep = exports_to_keep
 
     @property
@@ -53,7 +54,9 @@ class LatestExporter(Exporter):
     ) -> Any:
         if not self._is_due(estimator, export_path, eval_result, is_the_final_export):
             return None
-        folder = estimator.export_saved_model(export_path, *self._arguments, checkpoint_path=checkpoint_path)
+        folder = estimator.export_saved_model(
+            export_path, self._receiver, checkpoint_path=checkpoint_path, **self._options
+        )
         keep_newest(export_path, self._exports_to_keep)
         return folder
 

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from harness.compat.graphs import writers_of
 from harness.compat.keras import backend_variable, is_metric
-from harness.reference.estimator._streaming import StreamingMetric
+from harness.reference.estimator._streaming import Mean, StreamingMetric
 
 _KEYS = tf.compat.v1.GraphKeys
 
@@ -24,11 +24,18 @@ def as_pair(name: Any, metric: Any) -> tuple[Any, Any]:
     updates = metric.updates if hasattr(metric, "updates") else _stray_updates(name, variables)
     if not updates:
         raise ValueError(f"The metric {name!r} would never change. Call its update_state in the model_fn.")
-    make_local(variables)
+    if not isinstance(metric, StreamingMetric):
+        _make_local(variables)
     return metric.result(), updates[0] if len(updates) == 1 else tf.group(updates)
 
 
-def make_local(variables: list[tf.Variable]) -> None:
+def mean_of(values: tf.Tensor) -> tuple[Any, Any]:
+    mean = Mean()
+    mean.update_state(values)
+    return mean.result(), mean.updates[0]
+
+
+def _make_local(variables: list[tf.Variable]) -> None:
     """Keep a metric's variables out of checkpoints, where Keras 3 puts them."""
     own = {id(variable) for variable in variables}
     for key in (_KEYS.GLOBAL_VARIABLES, _KEYS.TRAINABLE_VARIABLES, _KEYS.LOCAL_VARIABLES, _KEYS.METRIC_VARIABLES):

@@ -1,0 +1,17 @@
+"""`adanet.replay`: repeating a search whose winners are known."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+__all__ = ["Config"]
+
+
+@dataclass(frozen=True)
+class Config:
+    """The index of each round's winner. From the second round on, 0 is the previous ensemble."""
+
+    best_ensemble_indices: Sequence[int] | None = None
+
+    def get_best_ensemble_index(self, iteration_number: int) -> int | None:
+        indices = self.best_ensemble_indices or ()
+        return int(indices[iteration_number]) if iteration_number < len(indices) else None
