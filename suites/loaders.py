@@ -2,9 +2,12 @@
 
 import contextlib
 import os
+from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+
+from harness.compat.protos import saved_model
 
 v1 = tf.compat.v1
 
@@ -47,8 +50,8 @@ def signatures_of(folder, tag="serve"):
     def described(infos):
         return {name: f"{tf.as_dtype(i.dtype).name} {tf.TensorShape(i.tensor_shape)}" for name, i in infos.items()}
 
-    with tf.Graph().as_default(), v1.Session() as session:
-        signatures = v1.saved_model.load(session, [tag], os.fsdecode(folder)).signature_def
+    model = saved_model.SavedModel.FromString(Path(os.fsdecode(folder), "saved_model.pb").read_bytes())
+    (signatures,) = (each.signature_def for each in model.meta_graphs if tag in each.meta_info_def.tags)
     return {
         name: {"method": found.method_name, "inputs": described(found.inputs), "outputs": described(found.outputs)}
         for name, found in sorted(signatures.items())

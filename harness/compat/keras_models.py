@@ -75,6 +75,12 @@ def metric_variables(model: Any) -> list[tf.Variable]:
     return [backend_variable(variable) for metric in model.metrics for variable in metric.variables]
 
 
+def optimizer_variables(optimizer: Any) -> list[tf.Variable]:
+    listed = optimizer.variables if isinstance(optimizer.variables, list) else optimizer.variables()
+    settings = [each for each in vars(optimizer).get("_hyper", {}).values() if isinstance(each, tf.Variable)]
+    return [backend_variable(variable) for variable in (*listed, *settings)]
+
+
 def iteration_count(optimizer: Any) -> tf.Variable:
     inner = getattr(optimizer, "inner_optimizer", optimizer)
     return backend_variable(inner._iterations if vars(inner).get("_iterations") is not None else inner.iterations)

@@ -3,9 +3,10 @@
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2 as saved_model
 from tensorflow.core.protobuf import saved_object_graph_pb2 as object_graph
 
-__all__ = ["encode_structure", "object_graph"]
+__all__ = ["encode_structure", "object_graph", "saved_model"]
 
 
 def encode_structure(structure: Any) -> Any:

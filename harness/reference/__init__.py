@@ -4,7 +4,7 @@ __all__ = ["install"]
 
 
 def install() -> None:
-    """Make `tf.estimator`, `tf.compat.v1.estimator`, `tf.keras.estimator` and `import adanet` mean ours, on any runtime.
+    """Make `tf.estimator`, `tf.compat.v1.estimator`, `tf.keras.estimator` and `import adanet` mean ours.
 
     Call it before the program looks those names up. `tfharness run` does so for a script that you would not edit.
     """

@@ -40,11 +40,18 @@ def test_gives_the_models_predictions_each_time(keras, export, kind, loader, exp
     key = request.node.name.replace(f"-{loader}", "")
     if key not in exported:
         model, batch = KINDS[kind](keras)
+        folder = export(model, batch)
         expected = model.predict(tf.nest.map_structure(tf.constant, as_input(model, batch)), verbose=0)
-        exported[key] = export(model, batch), batch, tf.nest.flatten(expected)
+        exported[key] = folder, batch, tf.nest.flatten(expected)
     folder, batch, expected = exported[key]
     with LOADERS[loader](folder) as call:
         assert_matches([served(call, folder, batch) for _ in range(2)], [expected] * 2, atol=1e-5)
+
+
+def test_a_model_that_has_predicted_can_be_exported(keras, export):
+    model, batch = stack(keras, numbers(1, 1), keras.layers.Dense(1))
+    model.predict(batch["x"], verbose=0)
+    assert "serving_default" in signatures_of(export(model, batch))
 
 
 def test_augmentation_is_off(keras, export, assert_matches):

@@ -64,7 +64,7 @@ class EnsembleBuilder:
         *,
         logits_only: bool = False,
     ) -> EnsembleSpec:
-        """`subnetwork_specs` are all of this round's. `logits_only` is for a frozen ensemble that a later one outgrew."""
+        """`subnetwork_specs` are all of this round's. `logits_only` is for a frozen ensemble, scored if need be."""
         previous = previous_ensemble_spec
         kept, new = _kept_places(candidate, previous), _new_members(candidate, subnetwork_specs)
         architecture = Architecture(

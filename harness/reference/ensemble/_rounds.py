@@ -161,8 +161,8 @@ class Rounds:
         ensemblers = {ensembler.name: ensembler for ensembler in self._search.ensemblers}
         if not set(names) <= set(builders) or stored.ensembler_name not in ensemblers:
             raise ValueError(
-                f"Round {self.number} chose {names} under {stored.ensembler_name!r}, and now offers {list(builders)} under "
-                f"{list(ensemblers)}. The generator and the ensemblers must be those that trained this folder."
+                f"Round {self.number} chose {names} under {stored.ensembler_name!r}, and now offers "
+                f"{list(builders)} under {list(ensemblers)}. Use those that trained this folder."
             )
         earlier = (
             zip(self.previous.subnetwork_builders, self.previous.architecture.subnetworks, strict=True)

@@ -90,5 +90,5 @@ class SubnetworkManager:
         )
         if width not in (0, wanted):
             raise ValueError(
-                f"The builder {builder.name!r} gives {width} logits, and the head takes {wanted}. Use `logits_dimension`."
+                f"The builder {builder.name!r} gives {width} logits, and the head takes {wanted}. Use that many."
             )

@@ -14,7 +14,9 @@ class StreamingMetric(abc.ABC):
     def __init__(self, shape: tuple[int, ...]) -> None:
         keys = tf.compat.v1.GraphKeys
         collections = [keys.LOCAL_VARIABLES, keys.METRIC_VARIABLES]
-        self._sums = tf.compat.v1.Variable(tf.zeros(shape), False, collections, name="sums", use_resource=True)
+        self._sums = tf.compat.v1.Variable(
+            tf.zeros(shape), trainable=False, collections=collections, name="sums", use_resource=True
+        )
         self.variables = [self._sums]
         self.updates: list[tf.Tensor] = []
 

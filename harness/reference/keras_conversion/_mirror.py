@@ -38,16 +38,18 @@ class Mirror:
         model = self._twin.model
         with eagerly():
             names = checkpoint_names(model, self._format)
-            sums = {id(variable) for variable in keras_models.metric_variables(model)}
+            sums = keras_models.metric_variables(model)
+            others = [*trace.variables, *sums, *keras_models.optimizer_variables(model.optimizer)]
             step = keras_models.iteration_count(model.optimizer)
         # All of the model's, so that each mode has them all under the same names.
-        for variable in (*self._twin.variables(), *trace.variables):
+        captured = {id(capture) for capture in trace.captured_inputs}
+        for variable in (*self._twin.variables(), *(each for each in (*others, step) if id(each.handle) in captured)):
             key = id(variable.handle)
             if key in self._copies or (metrics, key) in self._metrics:
                 continue
             if variable is step:
                 self._copies[key] = _v1.train.get_global_step().handle
-            elif id(variable) in sums:
+            elif any(variable is each for each in sums):
                 self._metrics[metrics, key] = self._local(variable)
             else:
                 self._copies[key] = (
@@ -57,11 +59,13 @@ class Mirror:
     def _saved(self, variable: tf.Variable, name: str) -> tf.Tensor:
         value = _v1.placeholder(variable.dtype, variable.shape, "initial_value")
         self.initial_values[value] = self._twin.initial_value(variable)
-        return _v1.Variable(value, variable.trainable, name=name, use_resource=True).handle
+        return _v1.Variable(value, trainable=variable.trainable, name=name, use_resource=True).handle
 
     def _local(self, variable: tf.Variable) -> tf.Tensor:
         value = self._twin.initial_value(variable)
-        return _v1.Variable(value, False, [_v1.GraphKeys.LOCAL_VARIABLES], name="local", use_resource=True).handle
+        return _v1.Variable(
+            value, trainable=False, collections=[_v1.GraphKeys.LOCAL_VARIABLES], name="local", use_resource=True
+        ).handle
 
     def _copy(self, capture: tf.Tensor) -> tf.Tensor:
         self._copies[id(capture)] = (

@@ -8,6 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from harness.compat.keras import backend_variable, keras_major
+from harness.compat.keras_models import optimizer_variables
 
 _VALUE = "/.ATTRIBUTES/VARIABLE_VALUE"
 _Named = Iterator[tuple[Any, str]]
@@ -25,18 +26,12 @@ def checkpoint_names(model: Any, checkpoint_format: str) -> dict[int, str]:
     return names
 
 
-def _optimizer_variables(model: Any) -> list[Any]:
-    variables = model.optimizer.variables
-    return list(variables if isinstance(variables, list) else variables())
-
-
 def _as_keras_does(model: Any) -> _Named:
     for variable in model.variables:
         yield variable, getattr(variable, "path", variable.name).removesuffix(":0")
     scope = model.optimizer.get_config()["name"]
-    for variable in (*_optimizer_variables(model), *vars(model.optimizer).get("_hyper", {}).values()):
-        if hasattr(variable, "name"):
-            yield variable, f"training/{scope}/{variable.name.removesuffix(':0').removeprefix(f'{scope}/')}"
+    for variable in optimizer_variables(model.optimizer):
+        yield variable, f"training/{scope}/{variable.name.removesuffix(':0').removeprefix(f'{scope}/')}"
 
 
 def _by_layer(model: Any) -> _Named:
@@ -44,7 +39,7 @@ def _by_layer(model: Any) -> _Named:
     for index, layer in enumerate(layer for layer in model.layers if layer.weights):
         yield from ((variable, f"layer_with_weights-{index}/{_plain(variable)}") for variable in layer.weights)
     yield from ((variable, f"model/{_plain(variable)}") for variable in model.variables)
-    yield from ((variable, f"optimizer/{index}") for index, variable in enumerate(_optimizer_variables(model)))
+    yield from ((variable, f"optimizer/{index}") for index, variable in enumerate(optimizer_variables(model.optimizer)))
 
 
 def _plain(variable: Any) -> str:
