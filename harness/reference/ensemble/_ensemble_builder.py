@@ -178,5 +178,7 @@ def _old_hook(candidate: Candidate, name: str, successor: str) -> Any:
     hook = getattr(candidate.subnetwork_builders[0], name, None) if candidate.subnetwork_builders else None
     if not callable(hook):
         return None
-    warnings.warn(f"A Builder's {name} is deprecated. Move that work to {successor}.", DeprecationWarning, stacklevel=1)
+    message = f"A Builder's {name} is deprecated. Move that work to {successor}."
+    warnings.warn(message, DeprecationWarning, stacklevel=1)
+    tf.compat.v1.logging.log_first_n(tf.compat.v1.logging.WARN, message, 1)  # Python hides that warning by default.
     return hook

@@ -69,9 +69,9 @@ def _stored_names(names: Iterable[str], stored: Iterable[str]) -> dict[str, str]
 
 def _by_unnumbered_name(names: Iterable[str]) -> dict[str, list[str]]:
     groups = defaultdict(list)
-    for name in sorted(names, key=lambda name: [int(n or 0) for n in re.findall(r"(?:_(\d+))?(?:/|$)", name)]):
+    for name in sorted(names, key=lambda name: [int(n or 0) for n in re.findall(r"(?:_(\d+)(?:_\d+)*)?(?:/|$)", name)]):
         match = _OWNER.fullmatch(name)
-        groups[match[1] + re.sub(r"_\d+(?=/|$)", "", match[2]) if match else name].append(name)
+        groups[match[1] + re.sub(r"(_\d+)+(?=/|$)", "", match[2]) if match else name].append(name)
     return groups
 
 
