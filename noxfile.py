@@ -57,3 +57,21 @@ def workflow(session: nox.Session) -> None:
     """Write the GitHub Actions workflow from the matrix."""
     _install(session)
     session.run("python", "-m", "harness.matrix.workflow")
+
+
+def _bench(session: nox.Session, device: str) -> None:
+    _install(session)
+    sides = ["--baseline", "impl:upstream", "--candidate", "impl:reference"]  # The same options after `--` win.
+    session.run("tfharness", "bench", "--device", device, *sides, *session.posargs)
+
+
+@nox.session(name="bench-cpu")
+def bench_cpu(session: nox.Session) -> None:
+    """Time the reference against upstream, on TF 2.15."""
+    _bench(session, "cpu")
+
+
+@nox.session(name="bench-gpu")
+def bench_gpu(session: nox.Session) -> None:
+    """The same on a GPU. It fails if there is none."""
+    _bench(session, "gpu")

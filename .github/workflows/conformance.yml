@@ -5,6 +5,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_dispatch:
 
 permissions:
   contents: read
@@ -70,3 +71,36 @@ jobs:
         with:
           name: report
           path: reports/latest
+
+  benchmarks:
+    if: ${{ github.event_name == 'pull_request' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install "nox[uv]"
+      - run: nox -s bench-cpu -- --baseline "git:$BASE" --candidate git:HEAD
+        env:
+          BASE: ${{ github.event.pull_request.base.sha }}
+      - run: cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
+        if: ${{ !cancelled() }}
+
+  # Only by hand: a self-hosted runner must not run strangers' pull requests.
+  gpu-benchmarks:
+    if: ${{ github.event_name == 'workflow_dispatch' }}
+    runs-on: [self-hosted, linux, gpu]
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install "nox[uv]"
+      - run: nox -s bench-gpu
+      - run: cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
+        if: ${{ !cancelled() }}

@@ -7,13 +7,21 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from harness.cli import conformance, expectations, record, report, run
+from harness.cli import bench, calibrate, conformance, expectations, record, report, run
 from harness.cli.output import INTERRUPTED, complain
 from harness.results import store
 from harness.results.errors import BadInputError, HarnessError
 from harness.results.model import Result, Run
 
-_COMMANDS = {"conformance": conformance, "report": report, "run": run, "record": record, "expectations": expectations}
+_COMMANDS = {
+    "conformance": conformance,
+    "bench": bench,
+    "calibrate": calibrate,
+    "report": report,
+    "run": run,
+    "record": record,
+    "expectations": expectations,
+}
 
 
 class _Parser(argparse.ArgumentParser):

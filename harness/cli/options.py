@@ -33,7 +33,7 @@ def add_workers(parser: argparse.ArgumentParser) -> None:
         "--jobs", type=count, default=min(os.cpu_count() or 1, 4), metavar="N", help="runtimes at a time"
     )
     parser.add_argument(
-        "--timeout", type=seconds, default=300.0, metavar="SECONDS", help="for each case (default: 300)"
+        "--timeout", type=positive, default=300.0, metavar="SECONDS", help="for each case (default: 300)"
     )
 
 
@@ -57,9 +57,9 @@ def count(text: str) -> int:
     return int(text)
 
 
-def seconds(text: str) -> float:
+def positive(text: str) -> float:
     if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time above 0")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
     return float(text)
 
 

@@ -3,13 +3,14 @@
 import argparse
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.report import folder, terminal
 from harness.report.wording import printable
 from harness.results.changes import Changes
 from harness.results.errors import BadInputError
-from harness.results.model import EXIT_CODES, Run
+from harness.results.model import Run
 
 INTERRUPTED = 130
 
@@ -28,7 +29,7 @@ def check_destination(arguments: argparse.Namespace) -> None:
 
 def show(run: Run, arguments: argparse.Namespace, changes: Changes | None = None) -> None:
     for result in run.problems:
-        if EXIT_CODES[result.status] > 1:
+        if result.exit_code > 1:
             complain(f"{result.runtime}: {result.detail}" if result.runtime else result.detail)
     if arguments.json:
         print(folder.as_json(run, changes))
@@ -36,9 +37,15 @@ def show(run: Run, arguments: argparse.Namespace, changes: Changes | None = None
         terminal.show(run, changes)
 
 
-def publish(run: Run, arguments: argparse.Namespace, changes: Changes | None = None, is_new: bool = True) -> None:
+def publish(
+    run: Run,
+    arguments: argparse.Namespace,
+    changes: Changes | None = None,
+    is_new: bool = True,
+    history: Sequence[Run] = (),
+) -> None:
     destination = arguments.out or folder.LATEST
-    folder.write(run, destination, changes)
+    folder.write(run, destination, changes, history or (folder.archived("bench") if run.command == "bench" else ()))
     if is_new and arguments.out is None:
         folder.archive(run)
     show(run, arguments, changes)

@@ -26,9 +26,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser)
 
 
-def read_run(paths: Sequence[Path], expected: Sequence[str] = ()) -> Run:
+def _load(paths: Sequence[Path]) -> list[Run]:
     files = {file.resolve(): file for path in paths or [folder.LATEST] for file in store.find(path)}
-    return merge([store.load(file) for file in files.values()], expected)
+    return [store.load(file) for file in files.values()]
+
+
+def read_run(paths: Sequence[Path], expected: Sequence[str] = ()) -> Run:
+    """Benchmark runs are never pooled: the newest stands for them."""
+    runs = _load(paths)
+    return (
+        max(runs, key=lambda run: run.created) if all(run.command == "bench" for run in runs) else merge(runs, expected)
+    )
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -36,11 +44,14 @@ def execute(arguments: argparse.Namespace) -> int:
     expected = [] if arguments.tf is None else [runtime.name for runtime in runtimes.select(arguments.tf)]
     run = read_run(arguments.results, expected)
     if arguments.against is None:
-        output.publish(run, arguments, is_new=False)
-        return run.exit_code
+        history = _load(arguments.results) if run.command == "bench" and arguments.results else ()
+        output.publish(run, arguments, is_new=False, history=history)
+        return run.strict_exit_code(arguments.strict)
     before = read_run([arguments.against])
     if before.command != run.command:
         raise BadInputError(f"Results of {run.command} cannot be held against {before.command}. Give a like run.")
+    if before.context.get("machine") != run.context.get("machine"):
+        raise BadInputError("These runs are of unlike machines. Compare the two sides in one `tfharness bench`.")
     changes = changes_since(before, run)
     # Without --out, the latest report is kept if it is the baseline.
     if arguments.out is None and (folder.LATEST / store.FILE_NAME).resolve() in map(

@@ -11,7 +11,14 @@ _LONGEST = 4000
 _INNER_FRAMES = 4
 
 
-def describe(error: pytest.ExceptionInfo[BaseException], suites: Path) -> str:
+def outcome_of(report: pytest.TestReport, error: pytest.ExceptionInfo[BaseException], suites: Path) -> dict[str, str]:
+    """An xfail mark counts for nothing: known failures belong in the expectations."""
+    if report.skipped and not hasattr(report, "wasxfail"):
+        return {"status": "unsupported", "detail": str(error.value)}
+    return {"status": "failed", "detail": _describe(error, suites)}
+
+
+def _describe(error: pytest.ExceptionInfo[BaseException], suites: Path) -> str:
     frames = [
         frame for frame in error.traceback if not frame.ishidden(error) and not _MACHINERY.search(str(frame.path))
     ]

@@ -44,7 +44,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--record", action="store_true", help="used by `tfharness record`")
 
 
-def pytest_configure() -> None:
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "full: a benchmark's slow size, which only --full runs")
+    config.addinivalue_line("markers", "host: a benchmark of work that no device does, such as building a graph")
     hypothesis.settings.register_profile(
         "conformance",
         derandomize=True,

@@ -13,9 +13,9 @@ from harness.conformance.plan import BUILT_IN, Plan
 from harness.matrix.environments import Builder, Environment
 from harness.matrix.processes import CancelledError
 from harness.matrix.targets import Target
-from harness.matrix.workers import Worker, WorkerLostError, start_worker
+from harness.matrix.workers import WorkerLostError, start_worker
 from harness.results.errors import HarnessError
-from harness.results.model import EXIT_CODES, Part, Result
+from harness.results.model import Part, Result
 
 _START_SECONDS = 300.0
 
@@ -56,27 +56,19 @@ class Supervisor:
         """Whether cases remain for another worker."""
         request = {**vars(self.plan), "suites": str(self.plan.suites), "done": [result.id for result in self.results]}
         with start_worker(environment, "harness.conformance.worker", request, cancelled) as worker:
-            hello = self._receive(worker, _START_SECONDS)
+            hello = worker.receive(_START_SECONDS)
             self.part = dataclasses.replace(self.part, device=hello["device"], versions=hello["versions"])
-            self._take_collection(self._receive(worker, _START_SECONDS))
+            self._take_collection(worker.receive(_START_SECONDS))
             while self._waiting:
                 announce(f"{len(self.results)}/{len(self.results) + len(self._waiting)}")
                 try:
-                    event = self._receive(worker, self.plan.timeout)
+                    event = worker.receive(self.plan.timeout)
                 except WorkerLostError as error:
                     self._add(self._waiting.popleft(), {"status": error.status, "detail": str(error)})
                     break
                 self.recorded[self._waiting[0]] = event["recorded"]
                 self._add(self._waiting.popleft(), event["outcome"])
         return bool(self._waiting)
-
-    def _receive(self, worker: Worker, timeout: float) -> dict[str, Any]:
-        event = worker.receive(timeout)
-        if event["event"] == "stopped":
-            raise next(kind for kind in HarnessError.__subclasses__() if kind.status == event["status"])(
-                event["detail"]
-            )
-        return event
 
     def _take_collection(self, event: dict[str, Any]) -> None:
         self._waiting = deque(event["selected"])
@@ -90,7 +82,7 @@ class Supervisor:
 
     def _add(self, variant: str, outcome: dict[str, Any]) -> None:
         result = judge(dataclasses.replace(self.variants[variant], **outcome), self.part, self.expectations)
-        if EXIT_CODES[result.status] or result.status == "expected_failure":
+        if result.exit_code or result.status == "expected_failure":
             result = dataclasses.replace(result, rerun=self._rerun(result))
         self.results.append(result)
 

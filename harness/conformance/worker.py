@@ -22,7 +22,7 @@ Event = dict[str, Any]
 _UPSTREAM_PACKAGES = ("tensorflow-estimator", "tensorflow-federated", "adanet")
 
 
-def serve(request: dict[str, Any], send: Callable[[Event], None]) -> None:
+def serve(request: dict[str, Any], send: Callable[[Event], None], _: object) -> None:
     send({"event": "hello", "versions": _versions(), "device": plugin.current_device()})
     sys.path.append(str(Path.cwd()))
     try:
@@ -105,7 +105,4 @@ class _Reporter:
     def _judge(self, report: pytest.TestReport, call: pytest.CallInfo[None]) -> Event:
         if call.excinfo is None:
             return {"status": "failed", "detail": report.longreprtext}
-        if report.skipped and not hasattr(report, "wasxfail"):
-            return {"status": "unsupported", "detail": str(call.excinfo.value)}
-        # An xfail mark counts for nothing: known failures belong in the expectations.
-        return {"status": "failed", "detail": failures.describe(call.excinfo, Path(self.request["suites"]))}
+        return failures.outcome_of(report, call.excinfo, Path(self.request["suites"]))

@@ -13,6 +13,7 @@ import importlib
 import importlib.util
 import json
 import os
+import queue
 import signal
 import threading
 from pathlib import Path
@@ -28,13 +29,16 @@ def import_harness() -> None:
     spec.loader.exec_module(sys.modules["harness"])
 
 
-def _die_with_supervisor(lifeline: int) -> None:
-    os.read(lifeline, 1)
+def _listen(lifeline: int, orders: "queue.SimpleQueue[Any]") -> None:
+    """Pass on the supervisor's orders, and die with it."""
+    for line in os.fdopen(lifeline, "rb", buffering=0):
+        orders.put(json.loads(line))
     os.killpg(0, signal.SIGKILL)
 
 
 def _main(module: str, request_file: str, events_fd: str, lifeline_fd: str, *tools: str) -> None:
-    threading.Thread(target=_die_with_supervisor, args=(int(lifeline_fd),), daemon=True).start()
+    orders: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(int(lifeline_fd), orders), daemon=True).start()
     log = os.dup(sys.stderr.fileno())  # Stays the log when pytest captures standard error.
     faulthandler.enable(log, all_threads=False)
     faulthandler.register(signal.SIGUSR1, log, all_threads=True)
@@ -46,7 +50,7 @@ def _main(module: str, request_file: str, events_fd: str, lifeline_fd: str, *too
     def send(event: dict[str, Any]) -> None:
         print(json.dumps(event), file=events, flush=True)
 
-    importlib.import_module(module).serve(json.loads(Path(request_file).read_bytes()), send)
+    importlib.import_module(module).serve(json.loads(Path(request_file).read_bytes()), send, orders.get)
 
 
 if __name__ == "__main__":

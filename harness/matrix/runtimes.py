@@ -1,5 +1,6 @@
 """The matrix, and the runtimes that `--tf` picks from it."""
 
+import dataclasses
 import functools
 import platform
 from dataclasses import dataclass
@@ -83,3 +84,11 @@ def _runtime(name: str, pins: dict[str, str]) -> Runtime:
     return Runtime(
         name, version, _matrix()["python"], (f"{package}=={version}", *keras, *tools()), (*tf_keras, *upstream)
     )
+
+
+def with_cuda(runtime: Runtime) -> Runtime:
+    """The same release, with the CUDA libraries from PyPI."""
+    if not Condition.parse(">=2.14").holds(runtime.tensorflow):
+        raise BadInputError(f"TF {runtime.name} has no `and-cuda` extra. Use 2.14 or later, or python:PATH.")
+    requirements = (f"tensorflow[and-cuda]=={runtime.tensorflow}", *runtime.requirements[1:])
+    return dataclasses.replace(runtime, requirements=requirements)

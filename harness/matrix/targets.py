@@ -47,9 +47,9 @@ def select_targets(tf: str | None, pythons: Sequence[str]) -> list[Target]:
         raise EnvironmentFailedError("Workers cannot run on Windows. Use WSL, Linux or macOS.")
     if tf is None and not pythons:
         tf = os.environ.get("HARNESS_TF") or None
-    targets = [_managed(runtime) for runtime in runtimes.select(tf)] if tf is not None or not pythons else []
+    targets = [managed(runtime) for runtime in runtimes.select(tf)] if tf is not None or not pythons else []
     for python in pythons:
-        targets.append(_own(python, taken=[target.name for target in targets]))
+        targets.append(own(python, taken=[target.name for target in targets]))
     return targets
 
 
@@ -60,11 +60,11 @@ def find_interpreter(given: str) -> Path:
     return Path(found).absolute()  # Not resolved: a virtual environment's interpreter is a link out of it.
 
 
-def _managed(runtime: runtimes.Runtime) -> Target:
+def managed(runtime: runtimes.Runtime) -> Target:
     return Target(runtime.name, ("--tf", runtime.name), lambda builder: builder.environment(runtime))
 
 
-def _own(given: str, taken: list[str]) -> Target:
+def own(given: str, taken: Sequence[str] = (), needs_tensorflow: bool = True) -> Target:
     python = find_interpreter(given)
     facts = _probe(python, given)
     name = release_of(facts["tensorflow"]) if facts["tensorflow"] else "python"
@@ -73,9 +73,9 @@ def _own(given: str, taken: list[str]) -> Target:
 
     def prepare(builder: Builder) -> Environment:
         oldest = runtimes.listed()[0].name
-        if not facts["tensorflow"]:
+        if needs_tensorflow and not facts["tensorflow"]:
             raise EnvironmentFailedError(f"{given} has no TensorFlow. Install it there, or use --tf.")
-        if not (
+        if needs_tensorflow and not (
             Condition.parse(f">={oldest}").holds(facts["tensorflow"])
             and Condition.parse(">=3.10").holds(facts["python"])
         ):

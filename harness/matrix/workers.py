@@ -1,6 +1,7 @@
 """Starting a worker in an environment, and hearing from it.
 
-A worker is a module with `serve(request, send)`. Each dict that it sends arrives here as an event.
+A worker is a module with `serve(request, send, receive)`. What it sends arrives here as an event, and what it
+receives is an order.
 """
 
 import contextlib
@@ -19,6 +20,7 @@ from typing import Any
 
 from harness.matrix.environments import Environment
 from harness.matrix.processes import POLL_SECONDS, check_cancelled, process_group
+from harness.results.errors import BadInputError, EnvironmentFailedError
 
 BOOTSTRAP = Path(__file__).with_name("bootstrap.py")
 
@@ -35,9 +37,14 @@ class WorkerLostError(Exception):
 class Worker:
     _process: "subprocess.Popen[bytes]"
     _events: selectors.BaseSelector
+    _orders: int
     _log: Path
     _cancelled: threading.Event
     _unread: bytearray = field(default_factory=bytearray)
+
+    def order(self, **order: Any) -> None:
+        with contextlib.suppress(BrokenPipeError):  # `receive` says how it died.
+            os.write(self._orders, json.dumps(order).encode() + b"\n")
 
     def receive(self, timeout: float) -> dict[str, Any]:
         deadline = time.monotonic() + timeout
@@ -52,6 +59,10 @@ class Worker:
                 raise WorkerLostError("timed_out", f"No answer in {timeout:g} s (see --timeout).\n{self._stack()}")
         event = json.loads(self._unread[:end])
         del self._unread[: end + 1]
+        if event["event"] == "stopped":
+            raise (BadInputError if event["status"] == BadInputError.status else EnvironmentFailedError)(
+                event["detail"]
+            )
         return event
 
     def _read(self) -> bool:
@@ -80,7 +91,7 @@ def _ending(code: int) -> str:
 
 @contextlib.contextmanager
 def start_worker(
-    environment: Environment, module: str, request: dict[str, Any], cancelled: threading.Event
+    environment: Environment, module: str, request: dict[str, Any], cancelled: threading.Event, cwd: Path | None = None
 ) -> Iterator[Worker]:
     with contextlib.ExitStack() as stack:
         scratch = Path(
@@ -101,6 +112,7 @@ def start_worker(
                     stderr=log,
                     pass_fds=(events_end, lifeline_end),
                     env=_variables(scratch),
+                    cwd=cwd,
                 )
             )
         finally:
@@ -108,7 +120,7 @@ def start_worker(
             os.close(lifeline_end)
         selector = stack.enter_context(selectors.DefaultSelector())
         selector.register(events, selectors.EVENT_READ)
-        yield Worker(process, selector, scratch / "log", cancelled)
+        yield Worker(process, selector, lifeline, scratch / "log", cancelled)
 
 
 def _variables(scratch: Path) -> dict[str, str]:

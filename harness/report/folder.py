@@ -1,12 +1,15 @@
 """A report on disk: the results, and each form made from them."""
 
+import contextlib
 import json
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.report import junit, markdown, page
 from harness.results import store
 from harness.results.changes import Changes
+from harness.results.errors import BadInputError
 from harness.results.files import write_text
 from harness.results.model import Run
 
@@ -21,9 +24,9 @@ def as_json(run: Run, changes: Changes | None = None) -> str:
     return store.dumps(run, changes=json.loads(json.dumps(changes, default=vars)))
 
 
-def write(run: Run, folder: Path, changes: Changes | None = None) -> None:
+def write(run: Run, folder: Path, changes: Changes | None = None, history: Sequence[Run] = ()) -> None:
     write_text(folder / store.FILE_NAME, as_json(run, changes) + "\n")
-    write_text(folder / PAGE, page.render(run, changes))
+    write_text(folder / PAGE, page.render(run, changes, history))
     write_text(folder / "junit.xml", junit.render(run))
     write_text(folder / "summary.md", markdown.render(run, changes))
 
@@ -32,3 +35,12 @@ def archive(run: Run) -> None:
     """Keep the results, as the next run replaces the latest."""
     stamp = run.created[:19].replace(":", "")
     write_text(RUNS / f"{stamp}-{run.command}-{uuid.uuid4().hex[:4]}.json", store.dumps(run) + "\n")
+
+
+def archived(command: str) -> list[Run]:
+    """The kept runs of a command. One that cannot be read is no reason to lose a new report."""
+    runs = []
+    for path in sorted(RUNS.glob(f"*-{command}-*.json")):
+        with contextlib.suppress(BadInputError):
+            runs.append(store.load(path))
+    return runs

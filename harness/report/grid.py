@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from harness.results.model import EXIT_CODES, Result, Run
+from harness.results.model import Result, Run
 
 
 @dataclass
@@ -14,7 +14,7 @@ class Row:
 
     @property
     def failing(self) -> bool:
-        return any(EXIT_CODES[cell.status] for cell in self.cells.values())
+        return any(cell.exit_code for cell in self.cells.values())
 
     @property
     def first_change(self) -> str | None:
@@ -29,7 +29,7 @@ def rows_by_suite(run: Run) -> dict[str, list[Row]]:
     for result in sorted(run.results, key=lambda result: order.get(result.runtime, -1)):
         cells = rows[result.id].cells
         # Shards can each report on the run itself; the gravest stays.
-        if result.runtime not in cells or EXIT_CODES[result.status] > EXIT_CODES[cells[result.runtime].status]:
+        if result.runtime not in cells or result.exit_code > cells[result.runtime].exit_code:
             cells[result.runtime] = result
     _compare_with_upstream(list(rows.values()))
     suites = defaultdict(list)

@@ -4,7 +4,7 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from harness.report.wording import explanation, printable
-from harness.results.model import EXIT_CODES, Result, Run
+from harness.results.model import Result, Run
 
 _TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -26,8 +26,8 @@ def render(run: Run) -> str:
 
 
 def _tag(result: Result) -> str | None:
-    if EXIT_CODES[result.status]:
-        return "failure" if EXIT_CODES[result.status] == 1 else "error"
+    if result.exit_code:
+        return "failure" if result.exit_code == 1 else "error"
     return None if result.behaves else "skipped"
 
 

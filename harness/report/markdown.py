@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from harness.report import timings
 from harness.report.wording import explanation, place, printable, verdict
 from harness.results.changes import Changes
 from harness.results.model import Run
@@ -24,6 +25,9 @@ def _blocks(run: Run, changes: Changes | None) -> Iterator[str]:
         counts = run.counts(runtime)
         table.append([_code(runtime).replace("|", "\\|"), *(str(counts.get(status, "")) for status in statuses)])
     yield "\n".join(f"| {' | '.join(row)} |" for row in table)
+    if rows := timings.rows(run):
+        lines = [timings.HEADINGS[:6], ["---"] * 6, *([_code(row[0]).replace("|", "\\|"), *row[1:6]] for row in rows)]
+        yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
     for kind, changed in (changes.by_kind() if changes else {}).items():
         yield f"### {len(changed)} {kind}"
         lines = [f"- {_code(f'{c.id} on {c.runtime}')}: {c.before} to {c.after}" for c in changed[:_MOST_SHOWN]]

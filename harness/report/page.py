@@ -1,16 +1,22 @@
 """The self-contained HTML page."""
 
+from collections.abc import Sequence
+
 import jinja2
 
-from harness.report import wording
+from harness.report import plots, timings, wording
 from harness.report.grid import rows_by_suite
 from harness.results.changes import Changes
 from harness.results.model import EXIT_CODES, Run
 
+_TONES = {
+    **dict.fromkeys(["faster", "same", "ok", "added"], "passed"),
+    **dict.fromkeys(["inconclusive", "unsure"], "expected_failure"),
+}
 _MARKS = {"passed": "✓", "expected_failure": "known", "unsupported": "·", "unexpected_pass": "passes"}
 
 
-def render(run: Run, changes: Changes | None = None) -> str:
+def render(run: Run, changes: Changes | None = None, history: Sequence[Run] = ()) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=True,
@@ -24,8 +30,12 @@ def render(run: Run, changes: Changes | None = None) -> str:
         versions={part.runtime: part.versions for part in run.parts},
         suites=rows_by_suite(run),
         changes=changes,
+        timing_headings=timings.HEADINGS,
+        timings=timings.rows(run),
+        sides=timings.sides_of(run),
+        plots=list(plots.render(run, history)),
         verdict=wording.verdict(run),
         explanation=wording.explanation,
         mark=lambda status: _MARKS.get(status, status.replace("_", " ")),
-        tone=lambda status: "problem" if EXIT_CODES[status] else status,
+        tone=lambda status: "problem" if EXIT_CODES[status] else _TONES.get(status, status),
     )

@@ -1,11 +1,13 @@
 """The summary that a command prints."""
 
 import textwrap
+from collections.abc import Sequence
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
+from harness.report import timings
 from harness.report.wording import explanation, place, printable, verdict
 from harness.results.changes import Changes
 from harness.results.model import EXIT_CODES, Run
@@ -15,12 +17,19 @@ _MOST_SHOWN = 20
 
 def show(run: Run, changes: Changes | None = None) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    found = [result for result in run.problems if EXIT_CODES[result.status] == 1]
+    if not console.is_terminal:
+        console.width = 140
+    found = [result for result in run.problems if result.exit_code == 1]
     for result in found[:_MOST_SHOWN]:
         console.print(Text.assemble((result.status, "bold red"), " ", printable(place(result))))
         console.print(textwrap.indent(explanation(result), "    "), end="\n\n")
     if len(found) > _MOST_SHOWN:
         console.print(f"... and {len(found) - _MOST_SHOWN} more, in the report.\n")
+    if rows := timings.rows(run):
+        console.print(_table(timings.HEADINGS[:6], [(row[0].rpartition("::")[2], *row[1:6]) for row in rows]), "")
+    for result in run.results if run.command not in ("conformance", "record", "bench") else ():
+        if not result.exit_code and (text := explanation(result)):
+            console.print(f"{result.status} {printable(place(result))}\n{textwrap.indent(text, '    ')}")
     if run.runtimes:
         console.print(_counts(run))
     for kind, changed in (changes.by_kind() if changes else {}).items():
@@ -37,4 +46,11 @@ def _counts(run: Run) -> Table:
     for runtime in run.runtimes:
         counts = run.counts(runtime)
         table.add_row(printable(runtime), *(str(counts.get(status, "")) for status in run.counts()))
+    return table
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
+    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(printable, row))
     return table

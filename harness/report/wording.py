@@ -23,4 +23,12 @@ def place(result: Result) -> str:
 
 def explanation(result: Result) -> str:
     notes = (("Expected because", result.reason), ("Workaround", result.workaround), ("Rerun", result.rerun))
-    return printable("\n".join([result.detail, *(f"{name}: {text}" for name, text in notes if text)]).strip())
+    return printable(
+        "\n".join(
+            [
+                result.detail,
+                *(f"Warning: {text}" for text in result.warnings),
+                *(f"{name}: {text}" for name, text in notes if text),
+            ]
+        ).strip()
+    )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from harness.results.model import EXIT_CODES, Result, Run
+from harness.results.model import Result, Run
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,15 @@ def changes_since(before: Run, after: Run) -> Changes:
     changes = Changes()
     for key in {**new, **old}:
         was, now = old.get(key), new.get(key)
-        if kind := _kind(was, now):
+        if (
+            was
+            and now
+            and was.measures.get("fingerprint", 0) != now.measures.get("fingerprint", 0)
+            and was.measures
+            and now.measures
+        ):
+            changes.vanished.append(Change(*key, was.status, "a changed benchmark"))
+        elif kind := _kind(was, now):
             changes.by_kind()[kind].append(
                 Change(*key, was.status if was else "absent", now.status if now else "absent")
             )
@@ -42,7 +50,7 @@ def changes_since(before: Run, after: Run) -> Changes:
 
 def _kind(was: Result | None, now: Result | None) -> str | None:
     behaved, behaves = was and was.behaves, now and now.behaves
-    failed, fails = (result is not None and EXIT_CODES[result.status] == 1 for result in (was, now))
+    failed, fails = (result is not None and result.exit_code == 1 for result in (was, now))
     if behaved is False and behaves:
         return "fixed"
     if (behaved and behaves is False) or (fails and not failed):

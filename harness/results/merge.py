@@ -25,7 +25,7 @@ def merge(runs: Sequence[Run], expected_runtimes: Sequence[str] = ()) -> Run:
         elif runtime not in present:
             results.append(_absent(_ABSENT, runtime, f"TF {runtime}"))
     _refuse_repeats(results)
-    return require_a_tested_case(Run(commands[0], results, parts, max(run.created for run in runs)))
+    return require_a_tested_case(Run(commands[0], results, parts, max(run.created for run in runs), runs[-1].context))
 
 
 def _absent_shards(runtime: str, parts: list[Part]) -> Iterator[Result]:

@@ -4,18 +4,20 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from typing import Any
 
 EXIT_CODES = {
-    "passed": 0,
-    "expected_failure": 0,
-    "unsupported": 0,
-    "failed": 1,
-    "unexpected_pass": 1,
-    "crashed": 1,
-    "timed_out": 1,
+    **dict.fromkeys(["passed", "expected_failure", "unsupported"], 0),
+    **dict.fromkeys(["faster", "same", "inconclusive"], 0),
+    **dict.fromkeys(["ok", "unsure", "added"], 0),
+    **dict.fromkeys(["failed", "unexpected_pass", "crashed", "timed_out"], 1),
+    **dict.fromkeys(["slower", "missing"], 1),
+    **dict.fromkeys(["breaks", "differs", "load_failed", "run_failed", "no_inputs", "refused", "changed"], 1),
     "bad_input": 2,
     "environment_failed": 3,
 }
+_RIGHT = ("passed", "unexpected_pass", "faster", "same", "inconclusive", "ok", "unsure", "added")
+_DOUBTS = ("inconclusive", "unsure")
 FAULTS = ("failed", "crashed", "timed_out")
 _PRECEDENCE = (2, 3, 1)
 
@@ -35,19 +37,26 @@ class Result:
     reason: str = ""
     workaround: str = ""
     rerun: str = ""
+    model: str = ""
+    warnings: list[str] = field(default_factory=list)
+    measures: dict[str, Any] = field(default_factory=dict)
+    advisory: bool = False
+
+    @property
+    def exit_code(self) -> int:
+        """An advisory result is shown, and fails nothing."""
+        return 0 if self.advisory else EXIT_CODES[self.status]
 
     @property
     def suite(self) -> str:
-        return re.split(r"/|::", self.case)[0] or "run"
+        return self.model or re.split(r"/|::", self.case)[0] or "run"
 
     @property
     def behaves(self) -> bool | None:
         """Whether the behaviour was right, whatever was expected. None if nothing was tested."""
-        if self.case and self.status in ("passed", "unexpected_pass"):
-            return True
-        if self.case and self.status in (*FAULTS, "expected_failure"):
-            return False
-        return None
+        if not self.case or self.status == "unsupported" or EXIT_CODES[self.status] > 1:
+            return None
+        return self.status in _RIGHT
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,7 @@ class Run:
     results: list[Result]
     parts: list[Part] = field(default_factory=list)
     created: str = field(default_factory=_now)
+    context: dict[str, Any] = field(default_factory=dict)
 
     @property
     def runtimes(self) -> list[str]:
@@ -84,12 +94,16 @@ class Run:
 
     @property
     def problems(self) -> list[Result]:
-        return [result for result in self.results if EXIT_CODES[result.status]]
+        return [result for result in self.results if result.exit_code]
 
     @property
     def exit_code(self) -> int:
-        codes = {EXIT_CODES[result.status] for result in self.results}
+        codes = {result.exit_code for result in self.results}
         return next((code for code in _PRECEDENCE if code in codes), 0)
+
+    def strict_exit_code(self, strict: bool) -> int:
+        doubted = any(result.warnings or result.status in _DOUBTS for result in self.results)
+        return self.exit_code or int(strict and doubted)
 
 
 def runtime_order(name: str) -> tuple[list[int], str]:
@@ -102,4 +116,4 @@ def require_a_tested_case(run: Run) -> Run:
         return run
     cause = f"Every case is unsupported ({run.results[0].detail})" if run.results else "No case was selected"
     detail = f"Nothing was tested. {cause}. Check -k, --case, --shard and --impl."
-    return Run(run.command, [*run.results, Result("run", "", "bad_input", detail)], run.parts, run.created)
+    return Run(run.command, [*run.results, Result("run", "", "bad_input", detail)], run.parts, run.created, run.context)

@@ -18,7 +18,7 @@ _Record = TypeVar("_Record", Result, Part)
 
 def dumps(run: Run, **extra: Any) -> str:
     results = [{k: v for k, v in vars(result).items() if v or k in _ALWAYS_WRITTEN} for result in run.results]
-    head = {"schema": SCHEMA, "command": run.command, "created": run.created}
+    head = {"schema": SCHEMA, "command": run.command, "created": run.created, "context": run.context}
     return json.dumps({**head, "parts": [vars(part) for part in run.parts], **extra, "results": results}, indent=1)
 
 
@@ -50,7 +50,14 @@ def _run(document: dict[str, Any]) -> Run:
     for part in parts:
         if not 1 <= part.shard <= part.shards <= 10_000:
             raise ValueError(f"{part.runtime} has the impossible shard {part.shard}/{part.shards}")
-    return Run(_typed(document, "command", str), results, parts, _typed({"created": "", **document}, "created", str))
+    optional = {"created": "", "context": {}, **document}
+    return Run(
+        _typed(document, "command", str),
+        results,
+        parts,
+        _typed(optional, "created", str),
+        _typed(optional, "context", dict),
+    )
 
 
 def _record(kind: type[_Record], item: Any) -> _Record:

@@ -11,7 +11,7 @@ function applyFilters() {
     row.hidden = !classes.every((item) => row.classList.contains(item)) || !words.every((word) => name.includes(word));
     shown += !row.hidden;
   }
-  for (const suite of document.querySelectorAll("tbody")) {
+  for (const suite of document.querySelectorAll("#grid tbody")) {
     suite.hidden = !suite.querySelector("tr.case:not([hidden])");
   }
   filters.shown.value = `${shown} of ${caseRows.length} shown`;
@@ -21,7 +21,7 @@ function showDetail(event) {
   const button = event.target.closest("button[data-detail]");
   if (!button) return;
   const cell = button.parentElement;
-  const runtime = document.querySelector("thead tr").cells[cell.cellIndex].textContent;
+  const runtime = document.querySelector("#grid thead tr").cells[cell.cellIndex].textContent;
   dialog.querySelector("h2").textContent = `${button.dataset.status}: ${cell.parentElement.cells[0].textContent} on ${runtime}`;
   dialog.querySelector("pre").textContent = button.dataset.detail;
   dialog.showModal();
@@ -29,5 +29,5 @@ function showDetail(event) {
 
 filters.addEventListener("input", applyFilters);
 filters.addEventListener("submit", (event) => event.preventDefault());
-document.querySelector("table").addEventListener("click", showDetail);
+document.querySelector("#grid").addEventListener("click", showDetail);
 applyFilters();

@@ -1,0 +1,1 @@
+"""Timing two sides in turns, and saying whether they differ. Internal."""

@@ -1,0 +1,76 @@
+"""Where the timed work runs, inside a worker."""
+
+import contextlib
+import importlib
+from typing import Any
+
+from harness.results.errors import EnvironmentFailedError
+
+
+class Device:
+    """The host, which needs no TensorFlow and has nothing to wait for."""
+
+    def scope(self) -> contextlib.AbstractContextManager[Any]:
+        return contextlib.nullcontext()
+
+    def wait(self) -> None:
+        """Until the work that was sent to it is done."""
+
+    def reset_peak(self) -> None:
+        """Start measuring its memory afresh."""
+
+    def peak(self) -> int:
+        return 0
+
+    def check_used(self, result: Any) -> None:
+        """Fail unless the call that gave `result` ran here."""
+
+    def facts(self) -> dict[str, str]:
+        return {}
+
+
+class TensorFlowDevice(Device):
+    """`GPU:0`; or `CPU:1`, a second logical CPU on which the same code can be tested."""
+
+    def __init__(self, name: str) -> None:
+        self._tf = tf = importlib.import_module("tensorflow")
+        self._name, (self._kind, _, index) = name, name.partition(":")
+        self._physical = tf.config.list_physical_devices(self._kind)
+        if not self._physical:
+            raise EnvironmentFailedError(
+                f"TensorFlow sees no {self._kind}. Check the driver, and CUDA_VISIBLE_DEVICES."
+            )
+        if self._kind == "CPU":
+            tf.config.set_logical_device_configuration(
+                self._physical[0], [tf.config.LogicalDeviceConfiguration()] * (int(index) + 1)
+            )
+        else:  # The other side's process shares the card.
+            tf.config.experimental.set_memory_growth(self._physical[0], True)
+        self._resting = 0
+
+    def scope(self) -> contextlib.AbstractContextManager[Any]:
+        return self._tf.device(self._name)
+
+    def wait(self) -> None:
+        self._tf.test.experimental.sync_devices()
+
+    def reset_peak(self) -> None:
+        with contextlib.suppress(ValueError):  # A CPU keeps no such figures.
+            self._tf.config.experimental.reset_memory_stats(self._name)
+        self._resting = self._memory("current")
+
+    def peak(self) -> int:
+        return max(0, self._memory("peak") - self._resting)
+
+    def check_used(self, result: Any) -> None:
+        """Eager results say where they were made. A Session's do not, but it leaves a peak in the device's memory."""
+        places = [each.backing_device for each in self._tf.nest.flatten(result) if hasattr(each, "backing_device")]
+        if not (all(place.endswith(self._name) for place in places) if places else self.peak()):
+            raise AssertionError(f"The timed work did not run on {self._name}, but on {places or 'the host'}.")
+
+    def facts(self) -> dict[str, str]:
+        card = self._tf.config.experimental.get_device_details(self._physical[0]).get("device_name", self._name)
+        return {"card": card, "cuda": str(self._tf.sysconfig.get_build_info().get("cuda_version", "none"))}
+
+    def _memory(self, figure: str) -> int:
+        return self._tf.config.experimental.get_memory_info(self._name)[figure] if self._kind == "GPU" else 0

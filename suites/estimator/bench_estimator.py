@@ -1,0 +1,147 @@
+"""Where a benchmark has CLOCK as its timer, the time in the user's own layers and optimizer is left out."""
+
+import itertools
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from harness.compat.keras import load_keras
+
+from ..loaders import serialized, session_loader
+from ..timing import Clock, bytes_in, sizes
+from . import line
+
+v1 = tf.compat.v1
+CLOCK = Clock()
+less_the_users_code = pytest.mark.benchmark(timer=CLOCK)
+
+
+def layered(estimator, layers):
+    """Each layer is the identity, so the logit is the first feature."""
+
+    def train_op(loss):
+        with CLOCK.paused():
+            return v1.train.GradientDescentOptimizer(0.0).minimize(loss, v1.train.get_or_create_global_step())
+
+    def model_fn(features, labels, mode):
+        with CLOCK.paused():
+            x = features["x"]
+            for index in range(layers):
+                x = x @ v1.get_variable(f"kernel{index}", initializer=tf.eye(4)) + v1.get_variable(
+                    f"bias{index}", initializer=tf.zeros(4)
+                )
+        return estimator.BinaryClassHead().create_estimator_spec(features, mode, x[:, :1], labels, train_op_fn=train_op)
+
+    return model_fn
+
+
+def batch():
+    return {"x": tf.ones([2, 4])}, tf.ones([2, 1])
+
+
+def parsing(estimator):
+    return estimator.export.build_parsing_serving_input_receiver_fn({"x": tf.io.FixedLenFeature([4], tf.float32)})
+
+
+def served_logit(folder):
+    with session_loader(folder) as call:
+        return call("predict", examples=[serialized(x=[3.0, 0.0, 0.0, 0.0])])["logits"]
+
+
+@pytest.mark.host
+@less_the_users_code
+@sizes(5)
+@pytest.mark.parametrize("mode", ["train", "eval", "infer"])
+def test_building_a_graph(benchmark, estimator, mode, size):
+    def build():
+        with tf.Graph().as_default() as graph:
+            return graph, layered(estimator, size)(*batch(), mode)
+
+    graph, spec = benchmark(build)
+    benchmark.extra_info["counts"] = {"ops": len(graph.get_operations())}
+    assert spec.predictions["probabilities"].shape == [2, 2]
+
+
+@pytest.mark.host
+@less_the_users_code
+@pytest.mark.parametrize(
+    ("modes", "size"), [("one", 5), ("one", 50), ("all", 5), pytest.param("all", 50, marks=pytest.mark.full)]
+)
+def test_export(benchmark, estimator, modes, size, tmp_path):
+    model = estimator.Estimator(layered(estimator, size), tmp_path).train(batch, steps=1)
+    supervised = estimator.experimental.build_raw_supervised_input_receiver_fn(*batch())
+    receivers = {"infer": parsing(estimator), **({"train": supervised, "eval": supervised} if modes == "all" else {})}
+    # A new base each time, as upstream sleeps until the next second for a new timestamp.
+    bases = (str(tmp_path / str(number)) for number in itertools.count())
+    folder = benchmark(lambda: model.experimental_export_all_saved_models(next(bases), receivers))
+    benchmark.extra_info["counts"] = {"bytes": bytes_in(folder)}
+    assert served_logit(folder) == 3
+
+
+@pytest.mark.host
+@sizes(5)
+def test_loading_an_export_and_its_first_call(benchmark, estimator, size, tmp_path):
+    model = estimator.Estimator(layered(estimator, size), tmp_path).train(batch, steps=1)
+    assert benchmark(served_logit, model.export_saved_model(str(tmp_path), parsing(estimator))) == 3
+
+
+class StepClock:
+    """Stands still but between the first checkpoint and the last, and counts the time of one step."""
+
+    total = 0.0
+
+    def __call__(self):
+        return self.total
+
+
+STEP_CLOCK = StepClock()
+
+
+@pytest.mark.benchmark(timer=STEP_CLOCK)
+@sizes(1000)
+def test_one_training_step(benchmark, estimator, size, tmp_path):
+    class Stopwatch(v1.train.CheckpointSaverListener):
+        start = None
+
+        def before_save(self, session, global_step_value):
+            if self.start:
+                STEP_CLOCK.total += (CLOCK() - self.start) / size
+
+        def after_save(self, session, global_step_value):
+            self.start = CLOCK()
+
+    model = line.model(estimator, tmp_path)
+    benchmark(lambda: model.train(line.batches(), steps=size, saving_listeners=[Stopwatch()]))
+    assert model.get_variable_value("w") == pytest.approx(2)
+
+
+def keras_model(layers):
+    keras = load_keras(2)
+    x = y = keras.Input((4,), name="x")
+    for index in range(layers):
+        y = keras.layers.Dense(4, kernel_initializer="identity", name=f"layer{index}")(y)
+    model = keras.Model(x, y)
+    model.compile(keras.optimizers.legacy.SGD(), "mse")
+    return model
+
+
+@pytest.mark.host
+@sizes(3)
+@pytest.mark.parametrize("then", ["predict", "export"])
+def test_keras_conversion(benchmark, estimator, keras_conversion, then, size, tmp_path):
+    folders, features = (str(tmp_path / str(number)) for number in itertools.count()), {"x": tf.ones([1, 4])}
+
+    def convert(model):
+        converted = keras_conversion.model_to_estimator(model, model_dir=next(folders))
+        if then == "export":
+            return converted.export_saved_model(
+                next(folders), estimator.export.build_raw_serving_input_receiver_fn(features)
+            )
+        return next(iter(list(converted.predict(lambda: tf.data.Dataset.from_tensors({"x": [[1.0] * 4]})))))
+
+    outputs = benchmark.pedantic(convert, setup=lambda: ((keras_model(size),), {}))
+    if then == "export":
+        with session_loader(outputs) as call:
+            outputs = call(x=np.ones((1, 4)))
+    assert np.allclose(outputs[f"layer{size - 1}"], 1)

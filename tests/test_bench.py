@@ -1,0 +1,213 @@
+import json
+import math
+import random
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+import uv
+
+from harness.bench import verdicts
+from harness.bench.comparison import Comparison
+from harness.bench.sides import Side
+from harness.matrix import runtimes, targets
+from harness.report import plots, timings
+from harness.results.model import Result, Run
+
+ROOT = Path(__file__).parents[1]
+# The clock is the code's own, so that no verdict here depends on how busy the machine is.
+BENCHMARKS = """
+import os, pytest, work
+
+@pytest.mark.benchmark(timer=lambda: work.clock)
+@pytest.mark.parametrize("name", ["same", "slower", "faster", "more_ops", "wrong", "crashes", "absent", "fails_later"])
+def test_work(benchmark, name):
+    if name not in work.COSTS:
+        pytest.skip("not here")
+    assert benchmark(work.do, name) == "right"
+    benchmark.extra_info["counts"] = {"ops": 10 + (name == "more_ops" and work.IS_NEW)}
+
+def test_ordinary():
+    assert False
+"""
+WORK = """
+import os
+IS_NEW, clock, calls = {is_new}, 0.0, []
+COSTS = dict.fromkeys(["same", "slower", "faster", "more_ops", "wrong", "crashes", "fails_later"], 3.0)
+COSTS |= {{"slower": 3.3, "faster": 2.5, "fails_later": 0.4}} if IS_NEW else {{"absent": 3.0, "fails_later": 0.4}}
+
+def do(name):
+    global clock
+    clock += COSTS[name]
+    calls.append(name)
+    if IS_NEW and name == "crashes":
+        os._exit(1)
+    assert not (IS_NEW and calls.count("fails_later") > 1 and name == "fails_later")
+    return "wrong" if IS_NEW and name == "wrong" else "right"
+"""
+
+
+@pytest.fixture
+def repository(project):
+    """The last commit has the old code and no benchmark, and the working tree has the new."""
+    project.write("work.py", WORK.format(is_new=False))
+    for command in (
+        ["init", "-q"],
+        ["add", "."],
+        ["-c", "user.name=t", "-c", "user.email=t@t", "commit", "-qm", "Old"],
+    ):
+        subprocess.run(["git", *command], cwd=project.folder, check=True)
+    project.write("work.py", WORK.format(is_new=True))
+    project.write("bench_work.py", BENCHMARKS)
+    return project
+
+
+def test_a_users_file_across_revisions(repository):
+    finished = repository.run(
+        "bench", "bench_work.py", "--baseline", "git:HEAD", "--candidate", f"python:{sys.executable}", "--json"
+    )
+    assert {name[10:-1]: status for name, status in finished.statuses.items()} == {
+        "same": "same",
+        "slower": "slower",
+        "faster": "faster",
+        "more_ops": "slower",
+        "wrong": "failed",
+        "crashes": "failed",
+        "absent": "missing",
+        "fails_later": "failed",
+    }
+    assert finished.code == 1
+    assert finished.results["bench_work.py::test_work[slower]"]["measures"]["ratio"] == pytest.approx(1.1)
+    assert "Time against the baseline" in (repository.folder / "reports/latest/index.html").read_text()
+
+    stored = json.loads(finished.out)
+    stored["context"]["machine"]["cores"] = "999"
+    repository.write("other.json", json.dumps(stored))
+    refused = repository.run("report", "--against", "other.json")
+    assert (refused.code, "unlike machines" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "side", ["2.15", "tf:", "tf:2.15,tf:2.16", "tf:all", "git:nowhere", "impl:no.such", "tf:2.15,python:python3"]
+)
+def test_a_bad_side_is_bad_input(repository, side):
+    assert repository.run("bench", "--baseline", side, "--candidate", "tf:2.15").code == 2
+
+
+def test_no_gpu_fails_before_anything_is_built(project):
+    project.variables["CUDA_VISIBLE_DEVICES"] = ""
+    finished = project.run("bench", "--baseline", "impl:upstream", "--candidate", "impl:reference", "--device", "gpu")
+    assert (finished.code, "no GPU" in finished.err, Path(project.variables["HARNESS_CACHE"]).exists()) == (
+        3,
+        True,
+        False,
+    )
+
+
+@pytest.mark.parametrize("name", ["2.15", "newest"])
+def test_the_gpu_environment_resolves(name):
+    runtime = runtimes.with_cuda(runtimes.select(name)[0])
+    command = [
+        uv.find_uv_bin(),
+        "pip",
+        "compile",
+        "-",
+        "--python-version",
+        runtime.python,
+        "--python-platform",
+        "x86_64-manylinux_2_28",
+    ]
+    done = subprocess.run(command, input="\n".join(runtime.requirements), capture_output=True, text=True)
+    assert "nvidia-cudnn" in done.stdout, done.stderr
+
+
+def test_the_device_path_proves_where_the_work_ran(tmp_path, monkeypatch):
+    (tmp_path / "bench_device.py").write_text(
+        "import tensorflow as tf\n"
+        "def test_there(benchmark): assert benchmark(lambda: tf.ones(2) + 1)[0] == 2\n"
+        "def elsewhere():\n"
+        "    with tf.device('CPU:0'): return tf.ones(2) + 1\n"
+        "def test_elsewhere(benchmark): assert benchmark(elsewhere)[0] == 2\n"
+    )
+    monkeypatch.setattr("harness.bench.comparison.LOOKS", (1,))
+    side = Side("tf:newest", targets.managed(runtimes.select("newest")[0]))
+    comparison = Comparison([side, side], [tmp_path], device="CPU:1")
+    comparison.run(lambda state: None, threading.Event())
+    run = comparison.as_run({})
+    assert [(result.status, "did not run on CPU:1" in result.detail) for result in run.results] == [
+        ("inconclusive", False),
+        ("failed", True),
+    ]
+    assert run.context["candidate"]["card"] == "CPU:1"
+
+
+def test_the_bundled_benchmarks_run_under_pytest_benchmark_itself(python_of, tmp_path):
+    python = python_of("newest")
+    subprocess.run(
+        [uv.find_uv_bin(), "pip", "install", "-q", "--python", python, "--target", tmp_path, "pytest-benchmark"],
+        check=True,
+    )
+    options = [
+        "-p",
+        "harness.conformance.plugin",
+        "-c",
+        "/dev/null",
+        "--rootdir=suites",
+        "--import-mode=importlib",
+        "-p",
+        "no:cacheprovider",
+    ]
+    options += ["-o", "python_files=bench_*.py", "--impl=reference", "-m", "not full", "--benchmark-disable", "suites"]
+    done = subprocess.run(
+        [python, "-B", "-m", "pytest", "-q", *options],
+        cwd=ROOT,
+        env={"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def sequential_status(generator, true_ratio, noise):
+    ratios = [generator.gauss(math.log(true_ratio), noise) for _ in range(verdicts.LOOKS[-1])]
+    statuses = (verdicts.judge(ratios[:count], 10, 0.03).status for count in verdicts.LOOKS)
+    return next((status for status in statuses if status != "inconclusive"), "inconclusive")
+
+
+def test_verdicts_keep_their_error_rates_on_simulated_noise():
+    generator = random.Random(0)
+    runs = [{sequential_status(generator, 1.0, 0.15) for _ in range(10)} for _ in range(200)]
+    assert sum(bool(run & {"slower", "faster"}) for run in runs) <= 15
+    assert sum(sequential_status(generator, 1.1, 0.03) == "slower" for _ in range(200)) >= 195
+
+
+def test_a_real_change_below_the_least_effect_is_the_same_and_noise_is_inconclusive():
+    assert verdicts.judge([0.0100, 0.0101, 0.0099, 0.0100], 1, 0.03).status == "same"
+    noisy = verdicts.judge([0.2, -0.2, 0.1, -0.1], 1, 0.03)
+    assert (noisy.status, noisy.smallest_visible > 0.5) == ("inconclusive", True)
+
+
+def test_memory_counts_only_if_every_pair_shows_a_large_rise():
+    large = (0, 100 << 20)
+    assert [verdicts.needs_more_memory([large, pair]) for pair in (large, (0, 1 << 20))] == [True, False]
+
+
+def timed(created, machine="a", fingerprint="f", version="2.22"):
+    side = {"seconds": 1.0, "first_seconds": 2.0, "peak_bytes": 0, "counts": {}}
+    measures = {"ratio": 1.0, "low": 0.9, "high": 1.1, "baseline": side, "candidate": side, "fingerprint": fingerprint}
+    results = [Result(f"b::$x[{size}]", "2.22", "same", case="b", measures=measures) for size in (1, 10)]
+    context = {
+        "machine": {"name": machine},
+        "baseline": {"side": "git:x"},
+        "candidate": {"side": "tf:newest", "tensorflow": version},
+    }
+    return Run("bench", results, created=created, context=context)
+
+
+def test_only_like_runs_are_plotted_together():
+    run, unlike = timed("4"), [timed("1", machine="b", version="2.15"), timed("2", fingerprint="g", version="2.15")]
+    assert [each.created for each, _ in timings.alike(run, [*unlike, timed("3")])["b::$x[1]"]] == ["3", "4"]
+    assert [title for title, _ in plots.render(run, unlike)] == ["Time against the baseline", "Across sizes"]
+    assert len(list(plots.render(run, [timed("3", version="2.15")]))) == 4
