@@ -75,3 +75,10 @@ def bench_cpu(session: nox.Session) -> None:
 def bench_gpu(session: nox.Session) -> None:
     """The same on a GPU. It fails if there is none."""
     _bench(session, "gpu")
+
+
+@nox.session
+def grid(session: nox.Session) -> None:
+    """Write models on each runtime, and read them on each."""
+    _install(session)
+    session.run("tfharness", "grid", *session.posargs)

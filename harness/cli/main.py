@@ -7,21 +7,12 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from harness.cli import bench, calibrate, conformance, expectations, record, report, run
 from harness.cli.output import INTERRUPTED, complain
 from harness.results import store
 from harness.results.errors import BadInputError, HarnessError
 from harness.results.model import Result, Run
 
-_COMMANDS = {
-    "conformance": conformance,
-    "bench": bench,
-    "calibrate": calibrate,
-    "report": report,
-    "run": run,
-    "record": record,
-    "expectations": expectations,
-}
+_COMMANDS = "conformance bench inspect check diff run report grid calibrate record expectations snapshot".split()  # noqa: SIM905
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,11 +20,13 @@ class _Parser(argparse.ArgumentParser):
         raise BadInputError(f"{message}. See `{self.prog} --help`.")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
+    """Only the commands named are imported, which keeps `inspect` quick."""
     parser = _Parser(prog="tfharness", description="Test TensorFlow's export paths across its releases.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in _COMMANDS.items():
+    for name in names:
+        module = importlib.import_module(f"harness.cli.{name}")
         summary, _, example = (module.__doc__ or "").partition("\n\n")
         command = commands.add_parser(
             name,
@@ -44,6 +37,7 @@ def _parser() -> argparse.ArgumentParser:
             allow_abbrev=False,  # An abbreviation that works today would break when an option is added.
         )
         module.add_arguments(command)
+        command.set_defaults(execute=module.execute)
     return parser
 
 
@@ -56,8 +50,8 @@ class _Version(argparse.Action):
 def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     try:
-        arguments = _parser().parse_args(words)
-        code: int = _COMMANDS[arguments.command].execute(arguments)
+        arguments = _parser([name for name in _COMMANDS if name in words[:1]] or _COMMANDS).parse_args(words)
+        code: int = arguments.execute(arguments)
         sys.stdout.flush()
         return code
     except HarnessError as error:

@@ -41,7 +41,7 @@ class Target:
     prepare: Callable[[Builder], Environment]
 
 
-def select_targets(tf: str | None, pythons: Sequence[str]) -> list[Target]:
+def select_targets(tf: str | None, pythons: Sequence[str], needs_tools: bool = True) -> list[Target]:
     """With neither option: HARNESS_TF, or else the default runtimes."""
     if os.name != "posix":
         raise EnvironmentFailedError("Workers cannot run on Windows. Use WSL, Linux or macOS.")
@@ -49,7 +49,7 @@ def select_targets(tf: str | None, pythons: Sequence[str]) -> list[Target]:
         tf = os.environ.get("HARNESS_TF") or None
     targets = [managed(runtime) for runtime in runtimes.select(tf)] if tf is not None or not pythons else []
     for python in pythons:
-        targets.append(own(python, taken=[target.name for target in targets]))
+        targets.append(own(python, taken=[target.name for target in targets], needs_tools=needs_tools))
     return targets
 
 
@@ -64,7 +64,7 @@ def managed(runtime: runtimes.Runtime) -> Target:
     return Target(runtime.name, ("--tf", runtime.name), lambda builder: builder.environment(runtime))
 
 
-def own(given: str, taken: Sequence[str] = (), needs_tensorflow: bool = True) -> Target:
+def own(given: str, taken: Sequence[str] = (), needs_tensorflow: bool = True, needs_tools: bool = True) -> Target:
     python = find_interpreter(given)
     facts = _probe(python, given)
     name = release_of(facts["tensorflow"]) if facts["tensorflow"] else "python"
@@ -83,7 +83,7 @@ def own(given: str, taken: Sequence[str] = (), needs_tensorflow: bool = True) ->
                 f"{given} has TF {facts['tensorflow']} on Python {facts['python']}. "
                 f"Use TF {oldest} or later, on Python 3.10 or later."
             )
-        lacking = [pin for pin in runtimes.tools() if pin.split("==")[0] not in facts["packages"]]
+        lacking = [pin for pin in runtimes.tools() if needs_tools and pin.split("==")[0] not in facts["packages"]]
         return Environment(python, builder.tools(python, str(facts["abi"]), lacking) if lacking else None)
 
     return Target(name, ("--python", given), prepare)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import jinja2
 
-from harness.report import plots, timings, wording
+from harness.report import models, plots, timings, wording
 from harness.report.grid import rows_by_suite
 from harness.results.changes import Changes
 from harness.results.model import EXIT_CODES, Run
@@ -30,6 +30,8 @@ def render(run: Run, changes: Changes | None = None, history: Sequence[Run] = ()
         versions={part.runtime: part.versions for part in run.parts},
         suites=rows_by_suite(run),
         changes=changes,
+        descriptions=models.descriptions(run),
+        by_writer=models.by_writer(run),
         timing_headings=timings.HEADINGS,
         timings=timings.rows(run),
         sides=timings.sides_of(run),

@@ -2,6 +2,7 @@
 
 import re
 
+from harness.report.timings import duration
 from harness.results.model import Result, Run
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -22,7 +23,12 @@ def place(result: Result) -> str:
 
 
 def explanation(result: Result) -> str:
-    notes = (("Expected because", result.reason), ("Workaround", result.workaround), ("Rerun", result.rerun))
+    notes = (
+        ("Expected because", result.reason),
+        ("Workaround", result.workaround),
+        ("Time", _times(result)),
+        ("Rerun", result.rerun),
+    )
     return printable(
         "\n".join(
             [
@@ -32,3 +38,8 @@ def explanation(result: Result) -> str:
             ]
         ).strip()
     )
+
+
+def _times(result: Result) -> str:
+    stages = (("to load", result.measures.get("load_seconds")), ("for a call", result.measures.get("latency_seconds")))
+    return ", ".join(f"{duration(seconds)} {stage}" for stage, seconds in stages if isinstance(seconds, float))

@@ -1,0 +1,36 @@
+"""What this TensorFlow knows: its ops, kernels, type specs and protos."""
+
+from typing import Any
+
+from tensorflow.core.example import example_pb2
+from tensorflow.core.framework import op_def_pb2
+from tensorflow.core.protobuf import saved_model_pb2
+from tensorflow.python.client import pywrap_tf_session
+from tensorflow.python.framework import kernels, type_spec_registry
+
+
+def ops() -> list[Any]:
+    return list(op_def_pb2.OpList.FromString(pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList())).op)
+
+
+def cpu_kernels() -> list[Any]:
+    found = kernels.get_all_registered_kernels().kernel
+    return [kernel for kernel in found if kernel.device_type in ("CPU", "DEFAULT") and not kernel.label]
+
+
+def type_spec_names() -> list[str]:
+    return sorted(type_spec_registry._NAME_TO_TYPE_SPEC)
+
+
+def proto_files() -> list[Any]:
+    """The descriptors of SavedModel and Example, each after those that it imports."""
+    ordered: dict[str, Any] = {}
+
+    def add(file: Any) -> None:
+        for imported in file.dependencies:
+            add(imported)
+        ordered.setdefault(file.name, file)
+
+    add(saved_model_pb2.DESCRIPTOR)
+    add(example_pb2.DESCRIPTOR)
+    return list(ordered.values())

@@ -1,0 +1,64 @@
+"""Takes the snapshot of the runtime that it runs in. `harness.portability.snapshot` describes the form."""
+
+import base64
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import tensorflow as tf
+from google.protobuf import descriptor_pb2
+
+from harness.compat import registries
+from harness.portability.attributes import plain
+
+
+def serve(_: object, send: Callable[[dict[str, Any]], None], __: object) -> None:
+    ops = {
+        op.name: {"attributes": {each.name: _attribute(each) for each in op.attr}, "kernels": []}
+        for op in registries.ops()
+    }
+    for kernel in registries.cpu_kernels():
+        if kernel.op in ops:
+            ops[kernel.op]["kernels"].append({each.name: plain(each.allowed_values) for each in kernel.constraint})  # type: ignore[attr-defined]
+    for op in ops.values():
+        op["kernels"] = sorted({repr(each): each for each in op["kernels"]}.values(), key=repr)  # type: ignore[misc]
+    files = registries.proto_files()
+    snapshot = {
+        "tensorflow": tf.__version__,
+        "graph_version": tf.version.GRAPH_DEF_VERSION,
+        "ops": ops,
+        "type_specs": registries.type_spec_names(),
+        "protos": dict(
+            pair
+            for file in files
+            for pair in _numbers(file.message_types_by_name.values(), file.enum_types_by_name.values())
+        ),
+    }
+    descriptors = descriptor_pb2.FileDescriptorSet(
+        file=[descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb) for file in files]
+    )
+    send(
+        {
+            "event": "snapshot",
+            "snapshot": snapshot,
+            "descriptors": base64.b64encode(descriptors.SerializeToString()).decode(),
+        }
+    )
+
+
+def _attribute(definition: Any) -> dict[str, Any]:
+    described = {"type": definition.type}
+    if definition.HasField("default_value"):
+        described["default"] = plain(definition.default_value)
+    if definition.HasField("allowed_values"):
+        described["allowed"] = plain(definition.allowed_values)
+    if definition.has_minimum:
+        described["minimum"] = definition.minimum
+    return described
+
+
+def _numbers(messages: Any, enums: Any) -> Iterator[tuple[str, list[int]]]:
+    """The fields of each message, and the values of each enum."""
+    yield from ((enum.full_name, sorted(enum.values_by_number)) for enum in enums)
+    for message in messages:
+        yield message.full_name, sorted(message.fields_by_number)
+        yield from _numbers(message.nested_types, message.enum_types)

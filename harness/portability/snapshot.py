@@ -1,0 +1,58 @@
+"""What a runtime knows, as `tfharness snapshot` stored it."""
+
+import functools
+import gzip
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+FOLDER = Path(__file__).with_name("snapshots")
+DESCRIPTORS = FOLDER / "descriptors.pb.gz"
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """`ops` has each op's `attributes` (type, default, allowed, minimum) and the constraints of its CPU `kernels`.
+
+    `protos` has the field numbers of each message, and the values of each enum.
+    """
+
+    tensorflow: str
+    graph_version: int
+    ops: dict[str, Any]
+    type_specs: list[str]
+    protos: dict[str, list[int]]
+
+
+def path_of(release: str) -> Path:
+    return FOLDER / f"{release}.json.gz"
+
+
+@functools.cache
+def load(release: str) -> Snapshot:
+    return Snapshot(**json.loads(gzip.decompress(path_of(release).read_bytes())))
+
+
+@functools.cache
+def _pool() -> Any:
+    """Private, so that it cannot clash with a TensorFlow in the same process."""
+    pool = descriptor_pool.DescriptorPool()
+    for file in descriptor_pb2.FileDescriptorSet.FromString(gzip.decompress(DESCRIPTORS.read_bytes())).file:
+        pool.Add(file)
+    return pool
+
+
+def message(name: str) -> Any:
+    """The class of one of TensorFlow's protos, as the newest runtime has it."""
+    return message_factory.GetMessageClass(_pool().FindMessageTypeByName(f"tensorflow.{name}"))
+
+
+@functools.cache
+def dtype_name(number: int) -> str:
+    """As NumPy and TensorFlow's Python spell it."""
+    value = _pool().FindEnumTypeByName("tensorflow.DataType").values_by_number.get(number)
+    name = value.name.removeprefix("DT_").removesuffix("_REF").lower() if value else f"dtype {number}"
+    return {"float": "float32", "double": "float64", "half": "float16"}.get(name, name)
