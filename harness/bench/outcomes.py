@@ -13,9 +13,11 @@ _FIGURES = ("seconds", "first_seconds", "peak_bytes", "device_peak_bytes")
 def of(samples: Sequence[Sample], benchmark_count: int, least_effect: float) -> tuple[str, str, dict[str, Any]]:
     verdict = verdicts.judge([sample.log_ratio or 0.0 for sample in samples], benchmark_count, least_effect)
     baseline, candidate = (_medians([sample.reports[side] for sample in samples]) for side in (0, 1))
-    sentence = f"{verdict.ratio:.3g} times the baseline's time ({verdict.low:.3g} to {verdict.high:.3g}), over {len(samples)} process pairs."
+    sentence = f"{verdict.ratio:.3g} times the baseline's time ({verdict.low:.3g} to {verdict.high:.3g}), "
+    sentence += f"over {len(samples)} process pairs."
     if verdict.status == "inconclusive":
-        sentence += f" This run could see a change of {verdict.smallest_visible:.0%} or more. Raise --budget, or narrow it with -k."
+        sentence += f" This run could see a change of {verdict.smallest_visible:.0%} or more."
+        sentence += " Raise --budget, or narrow it with -k."
     rises = [
         f"`{name}` rose from {before:g} to {candidate['counts'][name]:g}."
         for name, before in baseline["counts"].items()

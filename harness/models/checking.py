@@ -93,6 +93,13 @@ def _warnings(trial: Trial, outcome: Outcome, random: set[str]) -> Iterator[str]
         yield f"The same request gets another {sorted(varying)} the second time. Augmentation or dropout may be on, or it keeps state."
     if random and outcome.outputs:
         yield f"{sorted(random)} is random, so its values were not compared."
+    group = outcome.probe.partition(".")[0]
+    if not trial.is_given and (
+        failed := [
+            answer for key, answer in outcome.answers.items() if key.startswith(f"{group}.") and isinstance(answer, str)
+        ]
+    ):
+        yield f"It answers only some of the batch sizes that its signature allows: {failed[0]}"
     rows = {repr(row) for outputs in outcome.outputs.values() for row in _rows(outputs)}
     if len(outcome.outputs) > 1 and trial.groups[0][0] and len(rows) == 1:
         yield "No input changed the output, so the comparison shows little. Give real requests with --inputs."

@@ -28,7 +28,7 @@ class CannotMakeError(Exception):
 
 def attempts(model: Model, signature: str) -> list[list[Request]]:
     """Groups of requests, each for several batch sizes. A later group is for a model that takes none of the earlier."""
-    infos = model.graph.signatures[signature].inputs
+    infos = model.graph.inputs(signature)
     specs, scope = specs_of(infos), Scope(model.graph)
     values = {name: tensor_names(info)[Spec.of(info).kind == "sparse"] for name, info in infos.items()}
     needs = {name: needs_of(scope, tensor, model.folder / "assets") for name, tensor in values.items()}

@@ -14,8 +14,13 @@ _FORMATS = {
     **dict.fromkeys(
         ["DecodeImage", "DecodePng", "DecodeJpeg", "DecodeGif"], "image"
     ),  # Each of these sniffs the format.
-    "DecodeBmp": "bmp", "DecodeWebP": "webp", "DecodeWav": "wav", "StringToNumber": "number",
-    "DecodeCSV": "csv", "DecodeRaw": "raw", "DecodeBase64": "base64",
+    "DecodeBmp": "bmp",
+    "DecodeWebP": "webp",
+    "DecodeWav": "wav",
+    "StringToNumber": "number",
+    "DecodeCSV": "csv",
+    "DecodeRaw": "raw",
+    "DecodeBase64": "base64",
 }
 _MOST_WORDS, _DEEPEST = 50, 3
 

@@ -144,7 +144,7 @@ def fitted(model: Model, given: list[Given]) -> dict[str, list[Request]]:
 
 
 def _request(model: Model, signature: str, given: Given) -> Request:
-    infos, content = model.graph.signatures[signature].inputs, given.content
+    infos, content = model.graph.inputs(signature), given.content
     specs = specs_of(infos)
     if given.form == "examples":
         features = [

@@ -43,9 +43,7 @@ def refusal_to_write(model: Model, signature: str) -> Refusal | None:
 
 
 def how_to_give(model: Model, signature: str) -> str:
-    inputs = ", ".join(
-        f'"{name}": <{spec}>' for name, spec in specs_of(model.graph.signatures[signature].inputs).items()
-    )
+    inputs = ", ".join(f'"{name}": <{spec}>' for name, spec in specs_of(model.graph.inputs(signature)).items())
     return f'Write a real request to a file, and pass it with --inputs:\n{{"signature_name": "{signature}", "inputs": {{{inputs}}}}}'
 
 

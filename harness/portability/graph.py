@@ -37,6 +37,12 @@ def tensor_names(info: Any) -> list[str]:
     return [info.name]
 
 
+def _are_compatible(one: Any, other: Any) -> bool:
+    sizes = zip(one.dim, other.dim, strict=False)
+    agree = len(one.dim) == len(other.dim) and all(min(a.size, b.size) < 0 or a.size == b.size for a, b in sizes)
+    return one.unknown_rank or other.unknown_rank or agree
+
+
 class Graph:
     def __init__(self, meta_graph: Any) -> None:
         self.meta_graph = meta_graph
@@ -45,6 +51,9 @@ class Graph:
         self.signatures = {
             name: each for name, each in sorted(meta_graph.signature_def.items()) if not name.startswith("__")
         }
+
+    def inputs(self, signature: str) -> dict[str, Any]:
+        return {name: self.as_built(info) for name, info in self.signatures[signature].inputs.items()}
 
     def everything(self) -> Iterator[Use]:
         yield from map(Use, self.nodes.values())
@@ -73,6 +82,22 @@ class Graph:
         yield from self.at_load
         for uses in self.by_request.values():
             yield from uses
+
+    def as_built(self, info: Any) -> Any:
+        """A signature's tensor as the graph has it, where the two disagree. Early writers declared no shape at all."""
+        name, _, output = info.name.partition(":")
+        attributes = self.nodes[name].attr if name in self.nodes and output in ("", "0") else {}
+        built = type(info)()
+        built.CopyFrom(info)
+        if "dtype" in attributes and self.nodes[name].op == "Placeholder":
+            built.dtype = attributes["dtype"].type
+        for shape in attributes["_output_shapes"].list.shape[:1] if "_output_shapes" in attributes else ():
+            if not info.HasField("tensor_shape") or not _are_compatible(shape, info.tensor_shape):
+                built.tensor_shape.CopyFrom(shape)
+        return built
+
+    def is_misdeclared(self, info: Any) -> bool:
+        return not _are_compatible(self.as_built(info).tensor_shape, info.tensor_shape)
 
     def called_by(self, node: Any) -> list[str]:
         names = [node.op]

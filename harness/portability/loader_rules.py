@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.portability.findings import Finding
-from harness.portability.graph import Graph
+from harness.portability.graph import Graph, node_name
 from harness.portability.snapshot import Snapshot
 
 # The Python loader ignores a field that it does not know, but not a kind of value or of object.
 _KINDS = ("tensorflow.StructuredValue", "tensorflow.SavedObject")
+_GIVES_A_REFERENCE = ("Variable", "VariableV2", "Assign", "AssignAdd", "AssignSub", "ScatterAdd", "ScatterUpdate")
 _CALLS_PYTHON = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
 
 
@@ -16,7 +17,7 @@ class LoaderRules:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._needs = set(_needs(graph.meta_graph.object_graph_def))
-        self._everywhere = [*self._never_restored(), *self._python_calls(), *self._of_objects()]
+        self._everywhere = [*self._never_restored(), *self._python_calls(), *self._of_objects(), *self._of_signatures()]
 
     def findings(self, runtime: Snapshot) -> Iterator[Finding]:
         yield from self._everywhere
@@ -55,6 +56,25 @@ class LoaderRules:
                     "breaks",
                     f"{use.place} calls Python code, which a SavedModel does not hold",
                     "write it with TensorFlow's ops",
+                )
+
+    def _of_signatures(self) -> Iterator[Finding]:
+        """The Python loader makes a function of each signature of a v1 model."""
+        graph = self._graph
+        for name, signature in graph.signatures.items() if not graph.meta_graph.object_graph_def.nodes else ():
+            problems = [
+                f"declares a shape for {key} that its graph does not have"
+                for key, info in signature.inputs.items()
+                if graph.is_misdeclared(info)
+            ]
+            for info in signature.outputs.values():
+                if (node := graph.nodes.get(node_name(info.name))) and node.op in _GIVES_A_REFERENCE:
+                    problems.append("returns a reference variable")
+            for problem in problems[:1]:
+                yield Finding(
+                    "breaks",
+                    f"the Python loader refuses signature {name}, which {problem}",
+                    "use the Session loader, as TF Serving does",
                 )
 
     def _of_objects(self) -> Iterator[Finding]:

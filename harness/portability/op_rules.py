@@ -9,14 +9,13 @@ from harness.portability.graph import Graph, Use
 from harness.portability.snapshot import Snapshot, dtype_name
 
 # A runtime ignores an attribute that it does not know. These change only speed, gradients or logs, and no answer.
-_HINTS = {
-    "debug_name",
-    "grad_a",
-    "grad_b",
-    "grad_x",
-    "grad_y",
-    "metadata",
-}
+_HINTS = frozenset(
+    """debug_name grad_a grad_b grad_x grad_y sparse_gradient is_stateless force_synchronous use_unbounded_threadpool
+    batch_padding_policy enable_batching_task_lazy_cancellation enable_priority_aware_batch_scheduler
+    enable_priority_aware_batch_scheduler_resplit low_priority_allowed_batch_sizes low_priority_batch_timeout_micros
+    low_priority_max_batch_size low_priority_max_enqueued_batches mixed_priority_policy num_warmup_batch_threads
+    per_criticality_batch_timeout_micros""".split()  # noqa: SIM905
+)
 # These values ask for what a CPU did before the attribute came.
 _OLD_BEHAVIOUR = {"bad_indices_policy": ("DEFAULT", "ERROR")}
 _Kind = tuple[Use, dict[str, Any]]

@@ -49,7 +49,8 @@ def _show_the_rest(console: Console, run: Run) -> None:
             alike[result.id, result.status, explanation(result)].append(result.runtime)
     for (name, status, text), runtimes in alike.items():
         where = f" on {', '.join(runtimes)}" if any(runtimes) else ""
-        console.print(printable(f"{status} {name}{where}\n{textwrap.indent(text, '    ')}".strip()))
+        body = f"\n{textwrap.indent(text, '    ')}" if "\n" in text or len(text) > 60 else f"  {text}"
+        console.print(printable(f"{status} {name}{where}{body}".strip()))
 
 
 def _counts(run: Run) -> Table:

@@ -15,7 +15,10 @@ def printable(text: str) -> str:
 
 def verdict(run: Run) -> str:
     count = len(run.problems)
-    return f"{count} problem{'s' * (count != 1)}" if count else "All is well"
+    if count:
+        return f"{count} problem{'s' * (count != 1)}"
+    noted = sum(result.advisory or bool(result.warnings) for result in run.results)
+    return f"Nothing failed, and {noted} to note" if noted else "All is well"
 
 
 def place(result: Result) -> str:
