@@ -48,7 +48,8 @@ def test_every_old_name_means_ours_and_the_script_keeps_its_own(run, project, ru
         named = [tf.estimator.Estimator, v1.estimator.Estimator, tf.compat.v1.estimator.Estimator, estimator.Estimator,
                  tf.keras.estimator.model_to_estimator, adanet.Estimator, MeanEnsembler, PredictOutput]
         assert {each.__module__.split(".")[0] for each in named} == {"harness"}
-        assert keras.layers.Dense is tf.keras.layers.Dense and hasattr(keras.layers.Dense, "updates") and v1.layers.dense
+        assert keras.layers.Dense is tf.keras.layers.Dense and hasattr(keras.layers.Dense, "updates")
+        assert v1.layers.dense
         print(harness.OWNER, __name__, sys.argv)
         sys.exit(7)
         """,
@@ -70,10 +71,12 @@ def test_a_killed_run_leaves_only_whole_exports_and_resumes(run, project, python
         if sys.argv[1:]:
             before = model.get_variable_value("global_step")
             served = [tf.saved_model.load(f"export/{name}") for name in os.listdir("export") if name.isdigit()]
-            print(before > 0, model.train(lambda: 0, steps=2).get_variable_value("global_step") - before, len(served) > 1)
+            after = model.train(lambda: 0, steps=2).get_variable_value("global_step")
+            print(before > 0, after - before, len(served) > 1)
         while not sys.argv[1:]:
             model.train(lambda: 0, steps=1)
-            model.export_saved_model("export", tf.estimator.export.build_raw_serving_input_receiver_fn({"x": tf.ones(1)}))
+            receiver = tf.estimator.export.build_raw_serving_input_receiver_fn({"x": tf.ones(1)})
+            model.export_saved_model("export", receiver)
         """,
     )
     with project.start("run", "--python", python_of("newest"), "train.py") as process:

@@ -47,9 +47,7 @@ class Comparison:
                 environments = [side.target.prepare(Builder(announce, cancelled)) for side in self.sides]
                 deadline = time.monotonic() + self.budget
                 for pair in range(1, LOOKS[-1] + 1):
-                    self._run_pair(
-                        layouts, environments, lambda name, pair=pair: announce(f"{pair}: {name}"), cancelled
-                    )  # type: ignore[misc]
+                    self._run_pair(layouts, environments, pair, announce, cancelled)
                     if pair in LOOKS:
                         self._settled |= {r.id: r for r in map(self._judge, self._open()) if r.status != "inconclusive"}
                     if not self._open() or (pair >= LOOKS[0] and time.monotonic() > deadline):
@@ -83,6 +81,7 @@ class Comparison:
         self,
         layouts: list[dict[str, Any]],
         environments: list[Environment],
+        pair: int,
         announce: Callable[[str], None],
         cancelled: threading.Event,
     ) -> None:
@@ -101,7 +100,7 @@ class Comparison:
                 workers = [started[0], started[1]]
                 self._take_collections([worker.receive(_START_SECONDS) for worker in workers])
                 for name in [name for name in self._open() if name not in done]:
-                    announce(name)
+                    announce(f"{pair}: {name}")
                     done.add(name)
                     try:
                         self._take(name, take_turns(workers, name, self.timeout))

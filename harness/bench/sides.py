@@ -32,7 +32,7 @@ class Side:
 def parse_sides(texts: Sequence[str], is_bundled: bool, on_gpu: bool) -> list[Side]:
     """A side that names no runtime takes the other's."""
     settings = [_settings(text, is_bundled) for text in texts]
-    named = [{key: each[key] for key in ("tf", "python") if key in each} for each in settings]
+    named: list[dict[str, str]] = [{key: each[key] for key in ("tf", "python") if key in each} for each in settings]
     has_upstream = any(each.get("impl") == "upstream" for each in settings)
     default = {"tf": "2.15" if has_upstream else "newest"} if is_bundled or on_gpu else {"python": sys.executable}
     sides = []

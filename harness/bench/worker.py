@@ -24,7 +24,7 @@ from harness.results.errors import HarnessError
 def serve(request: dict[str, Any], send: Callable[[Event], None], receive: Callable[[], Event]) -> None:
     sys.path[:0] = request["import_path"]
     if request["reference"]:  # Another revision's reference and compat.
-        sys.modules["harness"].__path__.insert(0, request["reference"])  # type: ignore[attr-defined]
+        sys.modules["harness"].__path__.insert(0, request["reference"])
     os.environ.update(request["variables"])
     try:
         device = TensorFlowDevice(request["device"]) if request["device"] else Device()

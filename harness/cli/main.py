@@ -1,7 +1,7 @@
 """The `tfharness` command."""
 
 import argparse
-import importlib.metadata
+import importlib
 import os
 import sys
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        print(importlib.metadata.version("tf-export-harness"))
+        print(importlib.import_module("importlib.metadata").version("tf-export-harness"))
         parser.exit()
 
 

@@ -13,6 +13,9 @@ from harness.portability.verdicts import Verdict
 from harness.results.model import Result
 
 
+_WHY = "Augmentation or dropout may be on, or it keeps state."
+
+
 def result_for(
     model: Model, label: str, loader: str, signature: str, runtime: str, status: str, detail: str, **more: Any
 ) -> Result:
@@ -70,7 +73,8 @@ def _status(trial: Trial, outcome: Outcome, valid: set[str], predicted: Verdict 
     if not outcome.outputs:
         return (
             "no_inputs",
-            f"No made-up input worked; the first gave {next(iter(errors.values()))}\n{how_to_give(trial.model, trial.signature)}",
+            f"No made-up input worked; the first gave {next(iter(errors.values()))}\n"
+            + how_to_give(trial.model, trial.signature),
         )
     return "ok", ""
 
@@ -90,7 +94,7 @@ def _against_first(
 
 def _warnings(trial: Trial, outcome: Outcome, random: set[str]) -> Iterator[str]:
     if varying := values.changing(trial, outcome, outcome.repeated):
-        yield f"The same request gets another {sorted(varying)} the second time. Augmentation or dropout may be on, or it keeps state."
+        yield f"The same request gets another {sorted(varying)} the second time. " + _WHY
     if random and outcome.outputs:
         yield f"{sorted(random)} is random, so its values were not compared."
     group = outcome.probe.partition(".")[0]

@@ -29,7 +29,7 @@ def interface(old: Model, new: Model) -> Iterator[Finding]:
 
 
 def pairing(before: Mapping[str, Spec], after: Mapping[str, Spec]) -> dict[str, str]:
-    """The new name of each old tensor. One that is gone counts as renamed if just one new tensor has its dtype and shape."""
+    """The new name of each old tensor. One that is gone is renamed if just one new tensor is like it."""
     gone, fresh = ([name for name in one if name not in other] for one, other in ((before, after), (after, before)))
     pairs = {name: name for name in before if name in after}
     for name in gone:

@@ -1,4 +1,4 @@
-"""Following a tensor through a graph and into the functions that it calls, forwards to its uses or back to its source."""
+"""Following a tensor through a graph and its functions, forwards to its uses or back to its source."""
 
 import functools
 import struct
@@ -28,10 +28,11 @@ _COPIES = (
 _CARRIERS = frozenset(
     (
         *_COPIES,
-        *"""Cast ConcatV2 ExpandDims Gather GatherNd GatherV2 IdentityN Merge Pack Pad RaggedTensorToTensor Reshape Select
-        SelectV2 Slice SparseFillEmptyRows SparseReshape SparseToDense Split SplitV Squeeze StaticRegexReplace StridedSlice
-        StringLower StringSplit StringSplitV2 StringStrip TensorArrayReadV3 TensorArrayScatterV3 TensorListFromTensor
-        TensorListGetItem Tile Transpose Unique Unpack""".split(),  # noqa: SIM905
+        *"""Cast ConcatV2 ExpandDims Gather GatherNd GatherV2 IdentityN Merge Pack Pad
+        RaggedTensorToTensor Reshape Select SelectV2 Slice SparseFillEmptyRows SparseReshape
+        SparseToDense Split SplitV Squeeze StaticRegexReplace StridedSlice StringLower
+        StringSplit StringSplitV2 StringStrip TensorArrayReadV3 TensorArrayScatterV3
+        TensorListFromTensor TensorListGetItem Tile Transpose Unique Unpack""".split(),  # noqa: SIM905
     )
 )
 
@@ -100,7 +101,7 @@ class Site:
 
 def uses(scope: Scope, name: str, outputs: tuple[str, ...] | None = None) -> Iterator[tuple[Site, int]]:
     """Each (node, input slot) that the values of those outputs of a node reach, nearest first."""
-    waiting, seen = deque([(scope, name, outputs)]), set()
+    waiting, seen = deque([(scope, name, outputs)]), set[object]()
     while waiting and len(seen) < _MOST_STEPS:
         scope, name, outputs = step = waiting.popleft()
         if step in seen:

@@ -53,7 +53,7 @@ class Writer:
 
 
 def cells(models: Mapping[str, reading.Model], checked: Sequence[Result]) -> list[Result]:
-    """The worst of a model's signatures and loaders on each reader. It fails the run only where TensorFlow promises it."""
+    """The worst of a model's results on each reader. It fails the run only where TensorFlow promises it."""
     by_cell: dict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in checked:
         if result.case:

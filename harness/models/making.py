@@ -46,7 +46,7 @@ def attempts(model: Model, signature: str) -> list[list[Request]]:
 
 
 class _Maker:
-    """Unknown sizes are `batch` on the first axis and `fill` on the others. Plain values are the least likely to be refused."""
+    """Unknown sizes are `batch` on the first axis and `fill` on the others. Plain values are the safest."""
 
     def __init__(self, batch: int, fill: int, is_plain: bool) -> None:
         self._batch, self._fill, self._is_plain = batch, fill, is_plain
@@ -64,6 +64,7 @@ class _Maker:
     def _input(self, spec: Spec, needs: Needs) -> Any:
         if spec.kind:
             return self._composite(spec.kind, spec, needs, len(spec.shape or (0, 0)) if spec.kind == "sparse" else 2)
+        shape: tuple[int, ...]
         if spec.shape is None:
             is_scalar = self._is_plain and self._fill == 1 and self._batch == 1
             shape = (
@@ -163,7 +164,7 @@ def numpy_dtype(dtype: str) -> Any:
 
 
 def _parts_of_one(specs: dict[str, Spec]) -> Iterator[tuple[str, list[str]]]:
-    """A signature flattens a sparse or ragged input to `x`, `x_1`, `x_2`; or its author did, to `x_indices` and so on."""
+    """A sparse or ragged input is flattened to `x`, `x_1`, `x_2`; or by hand, to `x_indices` and so on."""
 
     def fits(name: str, rank: int, dtypes: tuple[str, ...]) -> bool:
         return (

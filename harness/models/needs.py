@@ -87,7 +87,7 @@ def _features(site: Site) -> list[tuple[str, Spec, tuple[str, ...]]]:
         slots = range(2, 5 if op == "ParseExampleV2" else 2 + len(sparse) + len(dense))
         keys = [key for slot in slots for key in site.constant(slot) or ()]
     shapes: list[Shape] = [shape_of(shape) for shape in listed("dense_shapes", "shape")]
-    groups = [
+    groups: list[tuple[str, list[int], list[Any], int]] = [
         ("sparse", sparse, [(None,)] * len(sparse), len(sparse)),
         ("dense", dense, shapes, 3 * len(sparse)),
         ("ragged", ragged, [(None,)] * len(ragged), 3 * len(sparse) + len(dense)),

@@ -42,7 +42,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Outcome:
-    """`fault` is a status and its detail, if no request could be put. `probe` is the request that was put three times."""
+    """`fault` is a status and its detail, if no request could be put. `probe` was put three times."""
 
     fault: tuple[str, str] | None = None
     answers: dict[str, Any] = field(default_factory=dict)

@@ -12,15 +12,15 @@ from harness.portability.attributes import plain
 
 
 def serve(_: object, send: Callable[[dict[str, Any]], None], __: object) -> None:
-    ops = {
+    ops: dict[str, Any] = {
         op.name: {"attributes": {each.name: _attribute(each) for each in op.attr}, "kernels": []}
         for op in registries.ops()
     }
     for kernel in registries.cpu_kernels():
         if kernel.op in ops:
-            ops[kernel.op]["kernels"].append({each.name: plain(each.allowed_values) for each in kernel.constraint})  # type: ignore[attr-defined]
+            ops[kernel.op]["kernels"].append({each.name: plain(each.allowed_values) for each in kernel.constraint})
     for op in ops.values():
-        op["kernels"] = sorted({repr(each): each for each in op["kernels"]}.values(), key=repr)  # type: ignore[misc]
+        op["kernels"] = sorted({repr(each): each for each in op["kernels"]}.values(), key=repr)
     files = registries.proto_files()
     snapshot = {
         "tensorflow": tf.__version__,

@@ -12,9 +12,11 @@ from harness.models.specs import specs_of
 from harness.portability.graph import Use
 
 _WRITERS = frozenset(
-    """WriteFile Save SaveV2 SaveSlices MergeV2Checkpoints CreateSummaryFileWriter CreateSummaryDbWriter DatasetToTFRecord
-    ExperimentalDatasetToTFRecord SaveDataset SaveDatasetV2 SnapshotDataset SnapshotDatasetV2 CacheDataset CacheDatasetV2
-    DistributedSave DebugIdentity DebugIdentityV2 DebugIdentityV3 DebugNanCount DebugNumericSummary""".split()  # noqa: SIM905
+    """WriteFile Save SaveV2 SaveSlices MergeV2Checkpoints CreateSummaryFileWriter
+    CreateSummaryDbWriter DatasetToTFRecord ExperimentalDatasetToTFRecord SaveDataset
+    SaveDatasetV2 SnapshotDataset SnapshotDatasetV2 CacheDataset CacheDatasetV2
+    DistributedSave DebugIdentity DebugIdentityV2 DebugIdentityV3 DebugNanCount
+    DebugNumericSummary""".split()  # noqa: SIM905
 )
 Refusal = tuple[str, str, str]
 
@@ -38,13 +40,15 @@ def trials_for(
 
 
 def refusal_to_write(model: Model, signature: str) -> Refusal | None:
-    writer = next(filter(_writes, _run_by(model, signature)), None)
-    return writer and (signature, "refused", f"Its {writer.place} writes files. If you trust it, pass --allow-writes.")
+    for use in filter(_writes, _run_by(model, signature)):
+        return signature, "refused", f"Its {use.place} writes files. If you trust it, pass --allow-writes."
+    return None
 
 
 def how_to_give(model: Model, signature: str) -> str:
     inputs = ", ".join(f'"{name}": <{spec}>' for name, spec in specs_of(model.graph.inputs(signature)).items())
-    return f'Write a real request to a file, and pass it with --inputs:\n{{"signature_name": "{signature}", "inputs": {{{inputs}}}}}'
+    request = f'{{"signature_name": "{signature}", "inputs": {{{inputs}}}}}'
+    return f"Write a real request to a file, and pass it with --inputs:\n{request}"
 
 
 def _run_by(model: Model, signature: str) -> list[Use]:

@@ -20,7 +20,7 @@ def difference(actual: Any, expected: Any, dtype: str) -> str | None:
 
 def flipped_classes(actual: Any, expected: Any) -> tuple[int, int]:
     """How many rows have another highest score, and of how many."""
-    shape = getattr(actual, "shape", ())
+    shape: Any = getattr(actual, "shape", ())
     if (
         len(shape) < 2
         or shape[-1] < 2

@@ -65,7 +65,7 @@ def _python_loader(folder: str, tags: list[str]) -> _Call:
 
     def call(signature: str, request: dict[str, Any]) -> dict[str, Any]:
         function = loaded.signatures[signature]
-        specs = (function.structured_input_signature or ((), {}))[1]
+        specs: Any = (function.structured_input_signature or ((), {}))[1]
         outputs = function(
             **{name: _tensor(value, getattr(specs.get(name), "dtype", None)) for name, value in request.items()}
         )

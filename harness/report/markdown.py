@@ -20,14 +20,14 @@ def render(run: Run, changes: Changes | None = None) -> str:
 def _blocks(run: Run, changes: Changes | None) -> Iterator[str]:
     yield f"## {_code(f'tfharness {run.command}')}: {verdict(run)}"
     statuses = list(run.counts())
-    table = [["Runtime", *statuses], ["---", *("---:" for _ in statuses)]]
+    table: list[Sequence[str]] = [["Runtime", *statuses], ["---", *("---:" for _ in statuses)]]
     for runtime in run.runtimes:
         counts = run.counts(runtime)
         table.append([_code(runtime).replace("|", "\\|"), *(str(counts.get(status, "")) for status in statuses)])
     yield "\n".join(f"| {' | '.join(row)} |" for row in table)
     if rows := timings.rows(run):
-        lines = [timings.HEADINGS[:6], ["---"] * 6, *([_code(row[0]).replace("|", "\\|"), *row[1:6]] for row in rows)]
-        yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        table = [timings.HEADINGS[:6], ["---"] * 6, *([_code(row[0]).replace("|", "\\|"), *row[1:6]] for row in rows)]
+        yield "\n".join(f"| {' | '.join(line)} |" for line in table)
     for kind, changed in (changes.by_kind() if changes else {}).items():
         yield f"### {len(changed)} {kind}"
         lines = [f"- {_code(f'{c.id} on {c.runtime}')}: {c.before} to {c.after}" for c in changed[:_MOST_SHOWN]]

@@ -24,7 +24,7 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
 
 
 def by_writer(run: Run) -> dict[str, dict[str, dict[str, Any]]]:
-    """For each writer and reader: how many models work, of how many, and whether TensorFlow promises that they do."""
+    """By writer and reader: how many models work, and whether TensorFlow promises that they do."""
     cells: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for result in run.results:
         if "writer" in result.measures:

@@ -49,7 +49,7 @@ class RoundSaver(tf.compat.v1.train.Saver):
         )
 
     def restore(self, sess: tf.compat.v1.Session, save_path: str) -> None:
-        (super() if self._reads_all else self._reading).restore(sess, save_path)
+        tf.compat.v1.train.Saver.restore(self if self._reads_all else self._reading, sess, save_path)
         variables = sess.graph.get_collection(tf.compat.v1.GraphKeys.GLOBAL_VARIABLES)
         if others := [variable.initializer for variable in variables if id(variable) not in self._restored]:
             sess.run(others)

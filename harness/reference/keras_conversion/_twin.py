@@ -1,6 +1,7 @@
 """A private model whose steps are traced and never run, so that its variables keep the user's values."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -20,7 +21,7 @@ class Twin:
                 f"Expected a compiled model, and {model.name!r} has no optimizer. Call model.compile(optimizer, loss)."
             )
         keras = keras_of(model)
-        self._scope = lambda: keras.utils.custom_object_scope(dict(custom_objects))
+        self._scope = functools.partial(keras.utils.custom_object_scope, dict(custom_objects))
         with self._scope():
             # A built model shares its layers, so that lambdas, vocabularies and adapted statistics need no config.
             self.model = keras_models.uncompiled_twin(model) if model.built else _rebuilt(model)
