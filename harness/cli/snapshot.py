@@ -18,7 +18,7 @@ from harness.matrix.environments import Builder
 from harness.matrix.processes import CancelledError
 from harness.matrix.workers import WorkerLostError, start_worker
 from harness.portability import snapshot
-from harness.results.errors import HarnessError
+from harness.results.errors import BadInputError, HarnessError
 from harness.results.files import write_bytes
 from harness.results.model import Result, Run
 
@@ -31,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     results: list[Result] = []
+    if unlisted := [each.name for each in runtimes.select(arguments.tf) if each not in runtimes.listed()]:
+        raise BadInputError(f"{unlisted[0]} is not in the matrix. Add it there first.")
     jobs = {each.name: partial(_take, each, arguments.timeout, results) for each in runtimes.select(arguments.tf)}
     finished = run_jobs(jobs, arguments.jobs)
     run = Run("snapshot", results)

@@ -3,10 +3,12 @@
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.core.protobuf import fingerprint_pb2 as fingerprint
 from tensorflow.core.protobuf import saved_model_pb2 as saved_model
 from tensorflow.core.protobuf import saved_object_graph_pb2 as object_graph
+from tensorflow.core.protobuf import trackable_object_graph_pb2 as checkpoint_graph
 
-__all__ = ["encode_structure", "object_graph", "saved_model"]
+__all__ = ["checkpoint_graph", "encode_structure", "fingerprint", "object_graph", "saved_model"]
 
 
 def encode_structure(structure: Any) -> Any:

@@ -38,7 +38,11 @@ def _finalizers(keras: int | None) -> ModuleType:
 
 def _serialization(_: int | None) -> SimpleNamespace:
     module = importlib.import_module("harness.compat.upstreams").tensorflows_serializer()
-    return SimpleNamespace(**vars(module), serialize_function_spec=module._serialize_function_spec)
+    return SimpleNamespace(
+        **vars(module),
+        serialize_function_spec=module._serialize_function_spec,
+        save=importlib.import_module("tensorflow").saved_model.save,
+    )
 
 
 def _estimator(_: int | None) -> SimpleNamespace:

@@ -12,7 +12,6 @@ from harness.models.trials import how_to_give
 from harness.portability.verdicts import Verdict
 from harness.results.model import Result
 
-
 _WHY = "Augmentation or dropout may be on, or it keeps state."
 
 

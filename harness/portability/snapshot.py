@@ -31,6 +31,12 @@ def path_of(release: str) -> Path:
     return FOLDER / f"{release}.json.gz"
 
 
+def releases() -> list[str]:
+    """Those that have a snapshot, oldest first."""
+    names = [path.name.removesuffix(".json.gz") for path in FOLDER.glob("*.json.gz")]
+    return sorted(names, key=lambda name: [int(part) for part in name.split(".")])
+
+
 @functools.cache
 def load(release: str) -> Snapshot:
     return Snapshot(**json.loads(gzip.decompress(path_of(release).read_bytes())))

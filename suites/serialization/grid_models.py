@@ -1,5 +1,6 @@
 """The models of `tfharness grid`. Each function writes one, and may return a request that it must answer."""
 
+import functools
 import os
 import shutil
 import tempfile
@@ -9,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from harness.compat.keras import load_keras
-from harness.reference import ensemble, estimator
+from harness.reference import ensemble, estimator, serialization
 
 v1 = tf.compat.v1
 MODELS = {}
@@ -50,12 +51,14 @@ def served(*specs, request=None):
             root.serve = tf.function(lambda *inputs: {"y": function(*inputs)}, specs)
             return root
 
-        def write(folder):
+        def write(save, folder):
             root = build()
-            tf.saved_model.save(root, folder, root.serve)
+            save(root, folder, root.serve)
             return request
 
-        OBJECTS[make.__name__], MODELS[make.__name__] = build, write
+        OBJECTS[make.__name__] = build
+        MODELS[make.__name__] = functools.partial(write, tf.saved_model.save)
+        MODELS[f"{make.__name__}_by_reference"] = functools.partial(write, serialization.save)
         return make
 
     return register

@@ -1,6 +1,6 @@
 """One proto for each way that a function is stored."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from harness.compat.functions import flat_parameters, spec_of_trace
@@ -24,7 +24,7 @@ def serialize_function_spec(function_spec: Any) -> Any:
     )
 
 
-def serialize_concrete_function(concrete_function: Any, node_ids: Mapping[Any, int]) -> Any:
+def serialize_concrete_function(concrete_function: Any, node_ids: Any) -> Any:
     """The SavedConcreteFunction proto. `node_ids` gives the object graph's node for each captured tensor."""
     return object_graph.SavedConcreteFunction(
         bound_inputs=[_node_id(capture, node_ids, concrete_function) for capture in concrete_function.captured_inputs],
@@ -53,7 +53,7 @@ def serialize_function(function: Any, concrete_functions: Iterable[Any]) -> Any:
     )
 
 
-def _node_id(capture: Any, node_ids: Mapping[Any, int], trace: Any) -> int:
+def _node_id(capture: Any, node_ids: Any, trace: Any) -> int:
     try:
         return node_ids[capture]
     except KeyError:

@@ -1,0 +1,374 @@
+"""A writer's models, read by TensorFlow's loaders and tools."""
+
+import inspect
+import os
+import warnings
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ..loaders import LOADERS, serialized, session_loader, signatures_of
+from . import grid_models
+from .functions import number
+from .keras_models import KINDS, as_input
+
+REQUESTS = {
+    "dense": lambda: {"x": np.float32([[1, 0, -1]])},
+    "table": lambda: {"x": [b"south"]},
+    "vocabulary_file": lambda: {"x": [b"west"]},
+    "embedding": lambda: {"x": np.int32([[0, 1, 1]])},
+    "parsed_example": lambda: {
+        "x": [serialized(id=[1], image=[tf.io.encode_png(tf.ones([2, 2, 3], tf.uint8)).numpy()])]
+    },
+    "csv": lambda: {"x": [b"1,2,3"]},
+    "ragged": lambda: {"inputs": np.float32([1, 2, 3]), "inputs_1": np.int64([0, 1, 3])},
+    "sparse": lambda: {"inputs": np.int64([[0, 1]]), "inputs_1": np.float32([5]), "inputs_2": np.int64([1, 2])},
+    "new_op": lambda: {"x": b"RIFF\x1a\0\0\0WEBPVP8L\r\0\0\0/\0\0\0\x10\x07\x10\x11\x11\x88\x88\xfe\x07\0"},
+    "new_dtype": lambda: {"x": [b"7"]},
+    "ignored_index": lambda: {"x": np.int32([[0], [9]])},
+}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return str(tmp_path / "model")
+
+
+@pytest.fixture
+def round_trip(serialization, folder):
+    def save_and_load(root, signatures=None):
+        serialization.save(root, folder, signatures)
+        return tf.saved_model.load(folder)
+
+    return save_and_load
+
+
+def scaler(factor=2.0, **options):
+    root = tf.Module()
+    root.factor = tf.Variable(factor, **options)
+    root.serve = tf.function(lambda x: {"y": x * root.factor}, [tf.TensorSpec([1], name="x")])
+    return root
+
+
+def served(folder):
+    with session_loader(folder) as call:
+        return float(call(x=[1.0])["y"][0])
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_function_of_each_kind(round_trip, example, assert_matches):
+    example.trace()
+    loaded = round_trip(example.root)
+    assert_matches(loaded.function(*example.args, **example.kwargs), example.answer)
+
+
+@pytest.mark.parametrize("name", [name for name in grid_models.OBJECTS if name != "calls_python"])
+def test_signatures_and_values_are_those_of_tensorflows_writer(serialization, upstream, name, tmp_path, assert_matches):
+    try:
+        root = grid_models.OBJECTS[name]()
+    except grid_models.AbsentError:
+        pytest.skip("this runtime cannot write that model")
+
+    def seen(save, folder):
+        save(root, folder, root.serve)
+        signatures, answers = signatures_of(folder), []
+        inputs = REQUESTS.get(name, lambda: {"x": np.float32([1, 4, 2, 3])})()
+        for loader in LOADERS.values():
+            try:
+                with loader(folder) as call:
+                    answers.append(
+                        call(**dict(zip(sorted(signatures["serving_default"]["inputs"]), inputs.values(), strict=True)))
+                    )
+            except tf.errors.OpError:
+                assert name == "new_kernel", "Only an op with no CPU kernel on an old runtime may fail."
+        return signatures, answers
+
+    assert_matches(
+        seen(serialization.save, str(tmp_path / "a")), seen(upstream("serialization").save, str(tmp_path / "b"))
+    )
+
+
+@pytest.mark.parametrize("kind", ["convolution", "lookup", "lstm"])
+def test_keras_model_behind_a_serving_function(serialization, keras, kind, folder, assert_matches):
+    model, batch = KINDS[kind](keras)
+    root = tf.Module()
+    root.model = model
+    spec = tf.TensorSpec.from_tensor(tf.constant(batch["x"]), "x")
+    serialization.save(root, folder, tf.function(lambda x: {"y": model(x, training=False)}, [spec]))
+    for loader in LOADERS.values():
+        with loader(folder) as call:
+            assert_matches(call(**batch), {"y": model(tf.constant(as_input(model, batch)))}, atol=1e-5)
+
+
+DTYPES = [tf.float16, tf.bfloat16, tf.float64, tf.int8, tf.uint64, tf.complex64, tf.bool, tf.string]
+
+
+def test_variables_of_any_dtype_and_their_settings(round_trip, assert_matches):
+    root = tf.Module()
+    root.values = [
+        tf.Variable(tf.constant(["a"]) if dtype == tf.string else tf.cast([1], dtype), trainable=False)
+        for dtype in DTYPES
+    ]
+    root.growing = tf.Variable([1.0, 2.0], shape=[None], name="growing")
+    loaded = round_trip(root)
+    assert_matches([*loaded.values, loaded.growing], [*root.values, [1.0, 2.0]])
+    assert [each.dtype for each in loaded.values] == DTYPES
+    assert (
+        loaded.growing.name,
+        loaded.growing.shape.as_list(),
+        loaded.growing.trainable,
+        loaded.values[0].trainable,
+    ) == ("growing:0", [None], True, False)
+
+
+def test_shared_and_cyclic_references(round_trip):
+    root = scaler()
+    root.child = tf.Module()
+    root.child.parent, root.child.by_name, root.child.pair = root, {"a.b/c": root.factor}, (root.factor, [root.child])
+    loaded = round_trip(root)
+    assert (loaded.child.parent is loaded, loaded.child.pair[1][0] is loaded.child) == (True, True)
+    assert loaded.child.by_name["a.b/c"] is loaded.child.pair[0] is loaded.factor
+
+
+def test_cached_variable_and_captured_constant(round_trip, folder, assert_matches):
+    root, offsets = scaler(caching_device="/cpu:0"), tf.range(500.0)
+    root.shift = tf.function(lambda x: x * root.factor + offsets[7], [tf.TensorSpec([])])
+    root.factor.assign(3.0)
+    loaded = round_trip(root, root.serve)
+    loaded.factor.assign(5.0)
+    assert_matches([served(folder), loaded.serve(number([1]))["y"], loaded.shift(1.0)], [3.0, [5.0], 12.0])
+
+
+def test_several_traces_and_a_bare_function(round_trip, assert_matches):
+    root = tf.Module()
+    root.twice = tf.function(lambda x: x + x)
+    root.bare = root.twice.get_concrete_function(number(0))
+    root.twice(tf.constant("a"))
+    loaded = round_trip(root)
+    assert_matches(
+        [loaded.twice(tf.constant("ab")), loaded.twice(number(2)), loaded.bare(x=number(3))], [b"abab", 4.0, 6.0]
+    )
+
+
+def test_assets_of_one_name_and_a_table_with_buckets(serialization, tmp_path, folder, loader, assert_matches):
+    root = tf.Module()
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "note").write_text(name)
+    root.notes = [tf.saved_model.Asset(str(tmp_path / name / "note")) for name in "aba"]
+    root.table = tf.lookup.StaticVocabularyTable(
+        tf.lookup.KeyValueTensorInitializer(["b"], tf.constant([0], tf.int64)), 1
+    )
+    serialization.save(
+        root,
+        folder,
+        tf.function(lambda: root.table.lookup(tf.stack([tf.io.read_file(each) for each in root.notes])), []),
+    )
+    (tmp_path / "b" / "note").unlink()
+    with loader(folder) as call:
+        assert_matches(call(), {"output_0": [1, 0, 1]})
+
+
+def test_several_signatures_with_composite_outputs(round_trip, assert_matches):
+    root = scaler()
+    composite = tf.function(
+        lambda x: (tf.RaggedTensor.from_tensor([x]), tf.sparse.from_dense(x)), [tf.TensorSpec([None])]
+    )
+    outputs = round_trip(root, {"scale": root.serve, "my parts": composite}).signatures["my parts"](x=number([0, 3]))
+    assert_matches(
+        outputs, {"output_0": tf.ragged.constant([[0.0, 3.0]]), "output_1": tf.sparse.from_dense([0.0, 3.0])}
+    )
+
+
+def test_it_can_be_trained_on_and_saved_again_by_tensorflow(round_trip, tmp_path):
+    loaded = round_trip(scaler())
+    with tf.GradientTape() as tape:
+        loss = loaded.serve(number([3]))["y"]
+    loaded.factor.assign_sub(tape.gradient(loss, loaded.factor))
+    tf.saved_model.save(loaded, str(tmp_path / "again"))
+    assert served(str(tmp_path / "again")) == -1
+
+
+def test_a_loaded_model_can_be_saved(serialization, tmp_path, folder, assert_matches):
+    root = grid_models.OBJECTS["vocabulary_file"]()
+    tf.saved_model.save(root, str(tmp_path / "first"), root.serve)
+    serialization.save(tf.saved_model.load(str(tmp_path / "first")), folder)
+    with session_loader(folder) as call:
+        assert_matches(call(x=[b"west"]), {"y": [20.0]})
+
+
+def test_its_saver_can_save(serialization, folder, tmp_path):
+    serialization.save(scaler(), folder)
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        saver = tf.compat.v1.saved_model.load(session, ["serve"], folder).saver_def
+        session.run(saver.save_tensor_name, {saver.filename_tensor_name: str(tmp_path / "copy")})
+    assert tf.train.load_variable(str(tmp_path / "copy"), "factor/.ATTRIBUTES/VARIABLE_VALUE") == 2
+
+
+def test_tensorflows_tools_take_it(serialization, folder):
+    serialization.save(scaler(), folder)
+    assert tf.saved_model.experimental.read_fingerprint(folder).checkpoint_hash
+    assert tf.lite.TFLiteConverter.from_saved_model(folder).convert()[4:8] == b"TFL3"
+
+
+def test_a_custom_gradient_is_kept_or_warned_of(round_trip, assert_matches):
+    @tf.custom_gradient
+    def blunt(x):
+        return x * 3, lambda upstream: upstream
+
+    root = tf.Module()
+    root.function = tf.function(blunt, [tf.TensorSpec([])])
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        loaded = round_trip(root)
+    x = tf.Variable(2.0)
+    with tf.GradientTape() as tape:
+        y = loaded.function(x)
+    assert_matches(
+        [y, tape.gradient(y, x)], [6.0, 3.0 if any("custom gradient" in str(each.message) for each in caught) else 1.0]
+    )
+
+
+def test_a_mutable_table_is_saved_whole_or_refused_with_its_path(round_trip):
+    root = tf.Module()
+    root.parts = {"ids": tf.lookup.experimental.MutableHashTable(tf.string, tf.int32, 0)}
+    root.parts["ids"].insert("a", 5)
+    root.find = tf.function(lambda: root.parts["ids"].lookup(tf.constant("a")), [])
+    try:
+        loaded = round_trip(root)
+        outcome = int(loaded.find())
+    except NotImplementedError as error:
+        outcome = str(error)
+    assert outcome == 5 or "root.parts.ids" in outcome
+
+
+@pytest.mark.parametrize("problem", ["stray_variable", "no_input_signature", "nested_output", "root"])
+def test_what_cannot_be_saved_is_refused_before_anything_is_written(serialization, folder, problem):
+    stray = tf.Variable(1.0)
+    signature = {
+        "stray_variable": tf.function(lambda: stray + 1, []),
+        "no_input_signature": tf.function(lambda x: x),
+        "nested_output": tf.function(lambda: {"a": [number(1)]}, []),
+    }.get(problem)
+    with pytest.raises((ValueError, AssertionError)):
+        serialization.save([] if problem == "root" else scaler(), folder, signature)
+    assert not Path(folder).exists()
+
+
+def test_writing_over_a_model_keeps_every_other_file(serialization, folder):
+    serialization.save(scaler(2.0), folder)
+    others = {"assets.extra/warmup": b"a", "NOTES": b"b", "variables/mine": b"c"}
+    for name, content in others.items():
+        Path(folder, name).parent.mkdir(exist_ok=True)
+        Path(folder, name).write_bytes(content)
+    serialization.save(scaler(3.0), folder)
+    assert (served(folder), others.items() <= files_in(folder).items(), os.listdir(Path(folder).parent)) == (
+        3,
+        True,
+        ["model"],
+    )
+
+
+def test_a_folder_of_other_files_is_refused(serialization, tmp_path):
+    (tmp_path / "thesis.tex").write_text("mine")
+    with pytest.raises(ValueError):
+        serialization.save(scaler(), str(tmp_path))
+
+
+def test_a_failure_midway_leaves_the_previous_export_whole(serialization, folder, tmp_path):
+    serialization.save(scaler(2.0), folder)
+    before, root = files_in(folder), scaler(3.0)
+    (tmp_path / "note").write_text("a")
+    root.note = tf.saved_model.Asset(str(tmp_path / "note"))
+    full = OSError("No space left on device")
+    with (
+        mock.patch("tensorflow.io.gfile.copy", side_effect=full),
+        mock.patch("tensorflow.python.lib.io.file_io.copy", side_effect=full),
+        pytest.raises(OSError),
+    ):
+        serialization.save(root, folder)
+    assert files_in(folder) == before
+
+
+def test_the_same_object_gives_the_same_bytes(serialization, tmp_path):
+    root = grid_models.OBJECTS["vocabulary_file"]()
+    root.other = scaler(caching_device="/cpu:0")
+    for name in "ab":
+        serialization.save(root, str(tmp_path / name), root.serve)
+    first, second = files_in(tmp_path / "a"), files_in(tmp_path / "b")
+    assert [name for name in first if first[name] != second[name]] == []
+
+
+def test_oldest_runtime_refuses_a_model_that_would_break_there(serialization, folder):
+    if "oldest_runtime" not in inspect.signature(serialization.save).parameters:
+        pytest.skip("this writer has no oldest_runtime")
+    root = grid_models.OBJECTS["new_kernel"]()
+    for release, reason in (("2.12", "ApproxTopK"), ("1.0", "2.22")):
+        with pytest.raises(ValueError, match=reason):
+            serialization.save(root, folder, oldest_runtime=release)
+    assert not Path(folder).exists()
+    serialization.save(root, folder, oldest_runtime="2.15")
+    assert list(signatures_of(folder)) == ["serving_default"]
+
+
+TREES = st.recursive(
+    st.integers(-9, 9),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.tuples(inner, inner)
+        | st.dictionaries(st.sampled_from(["a", "b.c", "d/e"]), inner)
+        | st.tuples(st.just("module"), inner)
+    ),
+    max_leaves=5,
+)
+
+
+def test_generated_module_trees(round_trip, folder, assert_matches):
+    def grown(tree, variables):
+        if isinstance(tree, int):
+            variables.append(tf.Variable(tree))
+            return variables[-1]
+        if isinstance(tree, tuple) and tree[0] == "module":
+            module = tf.Module()
+            module.inner = grown(tree[1], variables)
+            return module
+        return (
+            {key: grown(each, variables) for key, each in tree.items()}
+            if isinstance(tree, dict)
+            else type(tree)(grown(each, variables) for each in tree)
+        )
+
+    def leaves(tree, loaded):
+        if isinstance(tree, int):
+            return [loaded]
+        if isinstance(tree, tuple) and tree[0] == "module":
+            return leaves(tree[1], loaded.inner)
+        return [
+            leaf
+            for key, each in (tree.items() if isinstance(tree, dict) else enumerate(tree))
+            if has_leaf(each)
+            for leaf in leaves(each, loaded[key])
+        ]
+
+    def has_leaf(tree):
+        return any(isinstance(each, int) for each in tf.nest.flatten(tree))
+
+    @settings(max_examples=10)
+    @given(TREES)
+    def check(tree):
+        root, variables = tf.Module(), []
+        root.tree = grown(tree, variables)
+        loaded = round_trip(root, tf.function(lambda: {"y": tf.stack([0, *variables])}, []))
+        assert_matches(leaves(tree, loaded.tree) if has_leaf(tree) else [], variables)
+        with session_loader(folder) as call:
+            assert_matches(call()["y"], [0, *variables])
+
+    check()
