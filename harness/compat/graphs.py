@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
+from google.protobuf import text_format
 from tensorflow.python.feature_column import feature_column_v2
 from tensorflow.python.training import training_util
 from tensorflow.python.training.saving import saveable_object_util
 
+# On 2.20, tf.io.write_graph passes an argument that protobuf 7 has dropped.
+_CAN_WRITE_GRAPHS = not tf.__version__.startswith("2.20.")
 NumericColumn = feature_column_v2.NumericColumn
 _READS = {
     "ReadVariableOp",
@@ -39,12 +42,23 @@ def column_values(column: Any, features: Any) -> tf.Tensor:
 @contextlib.contextmanager
 def listening(hook: tf.compat.v1.train.CheckpointSaverHook, listeners: Sequence[Any]) -> Iterator[None]:
     """Give a hook that is already made more listeners for one graph, and then have it forget that graph's saver."""
-    own, saver = hook._listeners, hook._saver
-    hook._listeners = [*own, *(listener for listener in listeners if listener not in own)]
+    own = hook._listeners, hook._saver, hook._save_graph_def
+    hook._listeners = [*hook._listeners, *(listener for listener in listeners if listener not in hook._listeners)]
+    if hook._save_graph_def and not _CAN_WRITE_GRAPHS:
+        write_graph_text(tf.compat.v1.get_default_graph(), hook._checkpoint_dir)
+        hook._save_graph_def = False
     try:
         yield
     finally:
-        hook._listeners, hook._saver = own, saver
+        hook._listeners, hook._saver, hook._save_graph_def = own
+
+
+def write_graph_text(graph: tf.Graph, folder: str) -> None:
+    path = tf.io.gfile.join(folder, "graph.pbtxt")
+    tf.io.gfile.makedirs(folder)
+    with tf.io.gfile.GFile(f"{path}.tmp", "w") as file:
+        file.write(text_format.MessageToString(graph.as_graph_def(add_shapes=True)))
+    tf.io.gfile.rename(f"{path}.tmp", path, overwrite=True)
 
 
 def saveables_by_name(variables: Sequence[Any]) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def children(value: Any, cache: dict[Any, Any]) -> dict[str, Any]:
     if keras_major(value):
         return _of_keras(value)
     if isinstance(value, tf.lookup.StaticVocabularyTable):  # Only a wrapper: the handle is its inner table's.
-        return dict(value._trackable_children())
+        return {} if value._table is None else {"_table": value._table}
     return dict(value._trackable_children(base.SaveType.SAVEDMODEL, cache=cache))
 
 

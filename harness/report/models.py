@@ -16,7 +16,8 @@ def descriptions(run: Run) -> dict[str, str]:
 def _lines(facts: dict[str, Any]) -> Iterator[str]:
     tags = "; ".join(",".join(tags) for tags in facts["tags"])
     yield f"written by TF {facts['written_by']}, {facts['bytes']:,} bytes, tags {tags}"
-    yield f"{facts['variables']} variables of {facts['weights']:,} weights; assets: {', '.join(facts['assets']) or 'none'}"
+    yield f"{facts['variables']} variables of {facts['weights']:,} weights"
+    yield f"assets: {', '.join(facts['assets']) or 'none'}"
     for name, sides in facts["signatures"].items():
         yield f"signature {name}"
         yield from (f"    {side[:-1]:6} {key}: {spec}" for side, specs in sides.items() for key, spec in specs.items())

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from harness.compat import registries
 from harness.compat.keras import load_keras
 from harness.reference import ensemble, estimator, serialization
 
@@ -29,11 +30,8 @@ def require(condition):
 
 def attribute_values(op, name):
     """What an attribute of a raw op allows here, or None if there is no such attribute."""
-    try:
-        definition = v1.get_default_graph()._get_op_def(op)
-    except (tf.errors.NotFoundError, ValueError):
-        return None
-    return next((list(each.allowed_values.list.type) for each in definition.attr if each.name == name), None)
+    attributes = [each for definition in registries.ops() if definition.name == op for each in definition.attr]
+    return next((list(each.allowed_values.list.type) for each in attributes if each.name == name), None)
 
 
 def model(write):

@@ -1,7 +1,6 @@
 """A writer's models, read by TensorFlow's loaders and tools."""
 
 import inspect
-import os
 import warnings
 from pathlib import Path
 from unittest import mock
@@ -270,7 +269,11 @@ def test_writing_over_a_model_keeps_every_other_file(serialization, folder):
         Path(folder, name).parent.mkdir(exist_ok=True)
         Path(folder, name).write_bytes(content)
     serialization.save(scaler(3.0), folder)
-    assert (served(folder), others.items() <= files_in(folder).items(), os.listdir(Path(folder).parent)) == (
+    assert (
+        served(folder),
+        others.items() <= files_in(folder).items(),
+        [path.name for path in Path(folder).parent.iterdir()],
+    ) == (
         3,
         True,
         ["model"],

@@ -5,6 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from harness.compat.graphs import write_graph_text
 from harness.reference.estimator._config import RunConfig
 
 
@@ -25,7 +26,7 @@ class Checkpoints(tf.compat.v1.train.SessionRunHook):
 
     def after_create_session(self, session: tf.compat.v1.Session, coord: Any) -> None:
         if self._config.checkpoint_save_graph_def:
-            tf.io.write_graph(session.graph.as_graph_def(add_shapes=True), self._config.model_dir, "graph.pbtxt")
+            write_graph_text(session.graph, self._config.model_dir)
         step = int(session.run(self._step))
         # Writing over the checkpoint that was just restored could only lose it.
         is_saved = tf.train.latest_checkpoint(self._config.model_dir) == f"{self._prefix}-{step}"

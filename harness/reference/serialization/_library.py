@@ -24,8 +24,8 @@ class Library:
                     self.functions.setdefault(inner.signature.name, inner)
         if with_custom := [name for name, function in self.functions.items() if _drop_gradient_overrides(function)]:
             warnings.warn(
-                f"The function {with_custom[0]} has a custom gradient, and is saved forward-only. Once loaded, its gradient is "
-                "that of its ops. To train it on, write it with tf.saved_model.save.",
+                f"The function {with_custom[0]} has a custom gradient, and is saved forward-only. Once loaded, "
+                "its gradient is that of its ops. To train it on, write it with tf.saved_model.save.",
                 stacklevel=3,
             )
 
@@ -39,6 +39,9 @@ def _definition(trace: Any, name: str) -> Any:
     function = type(original)()
     function.CopyFrom(original)
     function.signature.name = name
+    for place in range(len(trace.inputs) - len(trace.captured_inputs), len(trace.inputs)):
+        if place in function.arg_attr and "_user_specified_name" in function.arg_attr[place].attr:
+            del function.arg_attr[place].attr["_user_specified_name"]  # A number that changes with each trace.
     function.attr["_input_shapes"].Clear()
     function.attr["_input_shapes"].list.shape.extend(tensor.shape.as_proto() for tensor in trace.inputs)
     outputs = {op.name: op.outputs for op in trace.graph.get_operations()}

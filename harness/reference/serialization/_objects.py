@@ -109,12 +109,12 @@ class Objects:
                 self.nodes.append(self._by_capture[id(capture)])
 
 
-def table_op(node: Node) -> tf.Operation | None:
-    """The one op that makes a static table."""
-    creator = node.children.get("_create_resource")
-    ops = [op for trace in (creator.traces if creator else ()) for op in trace.graph.get_operations()]
-    made = [op for op in ops if op.type != "Identity" and any(output.dtype == tf.resource for output in op.outputs)]
-    return made[0] if len(made) == 1 and made[0].type in _TABLE_OPS else None
+def table_op(node: Node) -> Any:
+    """The NodeDef that makes a static table, or None if the resource is anything else."""
+    traces = node.children["_create_resource"].traces if "_create_resource" in node.children else []
+    functions = [function for trace in traces for function in (trace.function_def, *trackables.inner_functions(trace))]
+    made = [op for function in functions for op in function.node_def if op.op in _TABLE_OPS]
+    return made[0] if len(made) == 1 else None
 
 
 def _kind_of(node: Node) -> str:

@@ -1,4 +1,4 @@
-"""Putting a new export in the place of an old one, so that a kill or a full disk at any point leaves one of them whole."""
+"""Putting a new export in the place of an old one, so that a kill or a full disk leaves one of them whole."""
 
 import contextlib
 import ctypes
@@ -64,7 +64,7 @@ def _carry_over(old: Path, new: Path) -> None:
 
 
 def _swap(one: Path, other: Path) -> None:
-    """In one step where the system can. Elsewhere, a kill between two renames leaves the old export as `.NAME.old`."""
+    """In one step where the system can. Elsewhere, a kill between two renames leaves the old export hidden."""
     exchange = getattr(ctypes.CDLL(None), "renameat2", None) if os.name == "posix" else None
     if exchange and exchange(_AT_CWD, bytes(one), _AT_CWD, bytes(other), _EXCHANGE) == 0:
         return

@@ -74,9 +74,11 @@ class ServingGraph:
 
     def _table(self, node: Node) -> str:
         made, name = table_op(node), node_name(node)
-        assert made is not None
         self._node(
-            name, "HashTableV2", shared_name=name, **{key: made.get_attr(key) for key in ("key_dtype", "value_dtype")}
+            name,
+            "HashTableV2",
+            shared_name=name,
+            **{key: tf.as_dtype(made.attr[key].type) for key in ("key_dtype", "value_dtype")},
         )
         return self._call(f"{name}/initialize", node.children["_initialize"].traces[0], [], at_load=True)
 

@@ -42,9 +42,7 @@ def _takes_only_tensors(trace: Any) -> bool:
 def _by_keyword(name: str, function: Any) -> Any:
     trace = _trace_of(function)
     if trace is None or not _takes_only_tensors(trace):
-        raise ValueError(
-            f"The signature {name!r} has no fixed tensor inputs. Give a tf.function with an input_signature, or a concrete one."
-        )
+        raise ValueError(f"The signature {name!r} has no fixed tensor inputs. Give it an input_signature, or a trace.")
     trace = wrap_cached_variables(trace)
     keywords = [tf.compat.as_str(keyword) for keyword in flat_parameters(trace)[1] or ()]
     specs = {
@@ -74,6 +72,6 @@ def _named_outputs(signature: str, outputs: Any) -> dict[str, Any]:
     for key, value in outputs.items():
         if not isinstance(key, str) or not isinstance(value, tf.Tensor | tf.__internal__.CompositeTensor):
             raise ValueError(
-                f"The signature {signature!r} returns a {type(value).__name__} as {key!r}. Return a flat dict of tensors."
+                f"The signature {signature!r} returns a {type(value).__name__} as {key!r}. Return a dict of tensors."
             )
     return dict(outputs)
