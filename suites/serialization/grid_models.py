@@ -140,7 +140,7 @@ def sparse(root):
     return tf.sparse.to_dense
 
 
-@served(VECTOR)
+@served(tf.TensorSpec([4], name="x"))
 def compiled(root):
     return tf.function(lambda x: tf.math.approx_max_k(tf.concat([x, x], 0), 1)[0], jit_compile=True)
 

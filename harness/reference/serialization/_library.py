@@ -17,7 +17,7 @@ class Library:
         for node in objects.nodes:
             for number, trace in enumerate(node.traces):
                 name = trace.name.decode()
-                name = re.sub(r"\d+$", f"n{node.id}_{number}", name) if node.is_fresh else name
+                name = re.sub(r"\d+$", f"9{node.id:06}{number:03}", name) if node.is_fresh else name
                 self._names.setdefault(id(trace), name)
                 self.functions[self.name_of(trace)] = _definition(trace, self.name_of(trace))
                 for inner in trackables.inner_functions(trace):
