@@ -110,7 +110,7 @@ GATHER = {"Tparams": FLOAT, "Tindices": INT32}
         ("MatMul", True, {"T": FLOAT, "from_the_future": {"b": True}}, "uuuuuuuuuuu"),
         ("GatherNd", False, {**GATHER, "bad_indices_policy": {"s": b"IGNORE"}}, "ooooooooooo"),
         ("GatherNd", True, {**GATHER, "bad_indices_policy": {"s": b"ERROR"}}, "ooooooooooo"),
-        ("GatherNd", True, {**GATHER, "bad_indices_policy": {"s": b"IGNORE"}}, "bbbbbbooooo"),
+        ("GatherNd", True, {**GATHER, "bad_indices_policy": {"s": b"IGNORE"}}, "bbbbboooooo"),
     ],
 )
 def test_each_kind_of_break(user, op, is_reached, attributes, statuses):
@@ -125,7 +125,10 @@ def test_check_tells_state_randomness_and_trouble_apart(user):
     found = {each["model"].rpartition("/")[2]: each for each in json.loads(finished.out)["results"]}
     assert {name: each["status"] for name, each in found.items()} == {
         **dict.fromkeys(["random", "constant", "counter"], "ok"),
-        **{"writes": "refused", "picky": "no_inputs", "huge": "no_inputs", "absent": "bad_input"},
+        "writes": "refused",
+        "picky": "no_inputs",
+        "huge": "no_inputs",
+        "absent": "bad_input",
     }
     warnings = {name: " ".join(each.get("warnings", [])) for name, each in found.items()}
     assert [

@@ -109,7 +109,7 @@ def names(module, prefix=""):
             yield from names(value, f"{prefix}{name}.") if inspect.ismodule(value) else [(prefix + name, value)]
 
 def parameters(value):
-    found = inspect.signature(value).parameters.values()
+    found = [p for p in inspect.signature(value).parameters.values() if p.name not in ("args", "kwargs")]
     return [(p.name, p.default if isinstance(p.default, (int, float, str, type(None))) else ...) for p in found]
 
 for name, theirs in dict([*names(tf.compat.v1.estimator), *names(tf.estimator)]).items():

@@ -45,6 +45,11 @@ def call_flat(trace: Any, inputs: Sequence[tf.Tensor], captures: Sequence[tf.Ten
     return None if isinstance(outputs, tf.Operation) else outputs  # 2.12 gives the op of a call with no outputs.
 
 
+def shape_tuple(tensor: tf.Tensor) -> tuple[int, ...]:
+    """Of an eager tensor, with no TensorShape made."""
+    return tensor._shape_tuple()
+
+
 def flat_parameters(trace: Any) -> tuple[int | None, list[str] | None]:
     """How many of a trace's tensors may be given by position, and the keyword of each."""
     return trace._num_positional_args, trace._arg_keywords

@@ -1,12 +1,14 @@
 """The private parts of v1 graphs, their variables and their hooks."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
 from google.protobuf import text_format
+from tensorflow.core.protobuf import config_pb2
 from tensorflow.python.feature_column import feature_column_v2
+from tensorflow.python.framework import meta_graph
 from tensorflow.python.training import training_util
 from tensorflow.python.training.saving import saveable_object_util
 
@@ -64,3 +66,15 @@ def write_graph_text(graph: tf.Graph, folder: str) -> None:
 def saveables_by_name(variables: Sequence[Any]) -> dict[str, Any]:
     """By the name in a checkpoint. The parts of a partitioned variable share one."""
     return saveable_object_util.op_list_to_dict(list(variables), convert_variable_to_tensor=False)
+
+
+def strip_defaults(graph: Any) -> None:
+    """Drop the attributes that have their default value, which an older server may not know."""
+    meta_graph.strip_graph_default_valued_attrs(graph)
+
+
+def quick_callable(session: tf.compat.v1.Session, fetches: Any) -> Callable[[], Any]:
+    """Like `make_callable`. For a list of tensors, the session works out only once what to run."""
+    if not isinstance(fetches, list) or not all(isinstance(each, tf.Tensor) for each in fetches):
+        return session.make_callable(fetches)
+    return session._make_callable_from_options(config_pb2.CallableOptions(fetch=[each.name for each in fetches]))

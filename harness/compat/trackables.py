@@ -33,6 +33,11 @@ def is_plain_variable(value: Any) -> bool:
     return type(value) in _PLAIN_VARIABLES
 
 
+def is_whole_variable(value: Any) -> bool:
+    """A resource variable that is no slice of a partitioned one."""
+    return is_plain_variable(value) and not value._save_slice_info
+
+
 def has_state_of_its_own(value: Any) -> bool:
     """Whether a checkpoint would hold tensors for it, apart from its children's."""
     if keras_major(value):

@@ -18,6 +18,11 @@ def test_batch_gives_one_result_for_each_state(finalizers, keras, assert_matches
     assert finalizer(scalars([], [])).shape == (0,)
 
 
+def test_a_large_batch_keeps_its_order(finalizers, keras, assert_matches):
+    totals = np.arange(450_000, dtype="float32")
+    assert_matches(finalizers.create_batch_finalizer(keras.metrics.Mean)([totals, np.full_like(totals, 2)]), totals / 2)
+
+
 def test_batch_of_a_result_that_branches(finalizers, keras, assert_matches):
     finalizer = finalizers.create_batch_finalizer(with_result(keras, halve_if_large))
     assert_matches(finalizer(scalars([4, 40, 6, 60])), [4.0, 20.0, 6.0, 30.0])

@@ -35,7 +35,7 @@ def test_original_is_left_as_it_was_after_an_error(serialization, cached):
     broken = tf.Variable(1.0, caching_device="/cpu:0")
     original = trace(lambda x: cached * x + broken, number(0))
     captures = [id(outside) for outside, _ in original.graph.captures]
-    with mock.patch.object(broken, "read_value", side_effect=OSError), pytest.raises(OSError):
+    with mock.patch.object(broken, "_handle", None), pytest.raises((AttributeError, TypeError, ValueError)):
         serialization.wrap_cached_variables(original)
     assert [id(outside) for outside, _ in original.graph.captures] == captures
 

@@ -4,14 +4,19 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
+from google.protobuf import text_format
 
+from harness.compat.graphs import strip_defaults
+from harness.compat.protos import saved_model
+from harness.reference._files import Assets
 from harness.reference.estimator._export_folders import publish
+from harness.reference.estimator._exported_variables import ExportedVariables
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._outputs.by_mode import export_outputs_for_mode
 from harness.reference.estimator._program import Program
 from harness.reference.estimator._signatures import signatures
-from harness.reference.estimator._spec import EstimatorSpec
 
 _v1 = tf.compat.v1
 # The first mode present supplies the variables, so train, which has the most, comes first.
@@ -33,20 +38,19 @@ def export(
     source = checkpoint or _default_checkpoint(program)
 
     def write(folder: str) -> None:
-        builder = _v1.saved_model.Builder(folder)
+        model, assets = saved_model.SavedModel(saved_model_schema_version=1), Assets()
+        variables = ExportedVariables(source, folder, program.config.session_config)
         for mode in modes:
             with program.new_graph():
-                spec, graph = _describe(program, mode, receivers[mode]())
-                with _v1.Session(config=program.config.session_config) as session:
-                    if source:
-                        _restore(graph["saver"], session, source, mode)
-                    else:
-                        session.run(_v1.global_variables_initializer(), spec.scaffold.init_feed_dict)
-                    if mode == modes[0]:
-                        builder.add_meta_graph_and_variables(session, strip_default_attrs=strip_default_attrs, **graph)
-                    else:
-                        builder.add_meta_graph(strip_default_attrs=strip_default_attrs, **graph)
-        builder.save(as_text)
+                model.meta_graphs.append(_meta_graph(program, mode, receivers[mode](), variables, assets))
+            if strip_default_attrs:
+                strip_defaults(model.meta_graphs[-1])
+        variables.finish()
+        assets.copy_to(folder)
+        with tf.io.gfile.GFile(
+            tf.io.gfile.join(folder, "saved_model.pbtxt" if as_text else "saved_model.pb"), "wb"
+        ) as file:
+            file.write(text_format.MessageToString(model) if as_text else model.SerializeToString(deterministic=True))
         for name, original in (assets_extra or {}).items():
             copy = tf.io.gfile.join(folder, "assets.extra", os.fsdecode(name))
             tf.io.gfile.makedirs(os.path.dirname(copy))  # noqa: PTH120
@@ -64,27 +68,26 @@ def _default_checkpoint(program: Program) -> str | None:
     return tf.train.latest_checkpoint(source) if tf.io.gfile.isdir(source) else source
 
 
-def _describe(program: Program, mode: str, receiver: Any) -> tuple[EstimatorSpec, dict[str, Any]]:
-    """Build one mode in the current graph, and give what the SavedModel builder needs to know of it."""
+def _meta_graph(program: Program, mode: str, receiver: Any, variables: ExportedVariables, assets: Assets) -> Any:
+    """Build one mode in the current graph."""
     spec = program.spec(receiver.features, getattr(receiver, "labels", None), mode)
     outputs = export_outputs_for_mode(spec.mode, spec.export_outputs, spec.predictions, spec.loss, spec.eval_metric_ops)
+    by_name = signatures(receiver, outputs, mode == ModeKeys.PREDICT, program.tell)
     if spec.train_op is not None:
         _v1.add_to_collection("saved_model_train_op", spec.train_op)
     initializer = spec.scaffold.local_init_op
-    return spec, {
-        "tags": [_TAGS[mode]],
-        "signature_def_map": signatures(receiver, outputs, mode == ModeKeys.PREDICT, program.tell),
-        "assets_collection": _v1.get_collection(_v1.GraphKeys.ASSET_FILEPATHS),
-        "main_op": _v1.train.Scaffold.default_local_init_op() if initializer is None else initializer,
-        "saver": spec.scaffold.saver or _v1.train.Saver(sharded=True),
-    }
-
-
-def _restore(saver: Any, session: tf.compat.v1.Session, checkpoint: str, mode: str) -> None:
-    try:
-        saver.restore(session, checkpoint)
-    except tf.errors.NotFoundError as error:
-        raise ValueError(
-            f"The {mode!r} graph has a variable that {checkpoint} lacks. "
-            "Make the same variables, with the same names, in every mode."
-        ) from error
+    _v1.add_to_collection(
+        "saved_model_main_op",
+        _v1.train.Scaffold.default_local_init_op() if initializer is None else tf.group(initializer),
+    )
+    meta_graph = variables.meta_graph(spec.scaffold, mode)
+    meta_graph.meta_info_def.tags.append(_TAGS[mode])
+    for name, signature in by_name.items():
+        meta_graph.signature_def[name].CopyFrom(signature)
+    for path in _v1.get_collection(_v1.GraphKeys.ASSET_FILEPATHS):
+        if (source := tf.get_static_value(path)) is None:
+            raise TypeError(f"The asset path {path.name} is computed in the graph. Make it a constant.")
+        meta_graph.asset_file_def.add(
+            filename=assets.name_for(os.fsdecode(np.asarray(source, object).item()))
+        ).tensor_info.name = path.name
+    return meta_graph

@@ -1,7 +1,9 @@
 """Summaries and log lines while training."""
 
 import time
+from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from harness.reference.estimator._config import RunConfig
@@ -21,9 +23,9 @@ class Progress:
     def wants_summary(self, step: int) -> bool:
         return bool(self._summary_steps) and step >= self._next_summary
 
-    def after_step(self, step: int, loss: float, summary: bytes | None = None) -> None:
+    def after_step(self, step: int, loss: float, summary: Any = None) -> None:
         if summary is not None:
-            self._writer.add_summary(summary, step)
+            self._writer.add_summary(np.asarray(summary, object).item(), step)
             self._next_summary = step + self._summary_steps
         if self._log_steps and step >= self._next_log:
             self._log(step, loss)

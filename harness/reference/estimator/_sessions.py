@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from harness.compat.graphs import quick_callable
 from harness.reference.estimator._config import RunConfig
 
 _train = tf.compat.v1.train
@@ -27,7 +28,7 @@ class Session(tf.compat.v1.train.SessionRunHook):
 
     def stepper(self, fetches: Any) -> Callable[[], Any]:
         """A function that runs one step."""
-        return functools.partial(self.monitored.run, fetches) if self._is_watched else self.raw.make_callable(fetches)
+        return functools.partial(self.monitored.run, fetches) if self._is_watched else quick_callable(self.raw, fetches)
 
 
 def open_session(config: RunConfig, scaffold: Any, hooks: Sequence[Any], **checkpoint: str | None) -> Session:

@@ -78,7 +78,7 @@ class _Loop:
             _v1.summary.scalar("loss", spec.loss)
         self._step = _v1.train.get_global_step()
         with tf.control_dependencies([spec.train_op]):
-            self._fetches = [self._step.read_value(), spec.loss]
+            self._fetches = [self._step.read_value(), tf.convert_to_tensor(spec.loss)]
 
     def run(self, session: Session, last_step: Callable[[int], float]) -> None:
         if self._warning:

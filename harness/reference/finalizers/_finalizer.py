@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from harness.compat.functions import call_flat, eagerly, not_converted
+from harness.compat.functions import call_flat, eagerly, not_converted, shape_tuple
 from harness.reference.finalizers._building import metric_for
 from harness.reference.finalizers._formula import Formula
 from harness.reference.finalizers._metrics import constructor_of
@@ -16,6 +16,8 @@ from harness.reference.finalizers._state import Given, Layout, State
 
 # Keras is not safe to build in from several threads at once.
 _BUILDING = threading.RLock()
+# A large batch goes in chunks, so that its intermediate values stay small and in the cache.
+_CHUNK_ELEMENTS = 200_000
 
 
 @not_converted
@@ -45,10 +47,17 @@ def _finalizer(metric: Any, is_batch: bool) -> Callable[[State], Any]:
             built, places = metric_for(layout, construct)
             return _Prepared(built, places, layout, is_batch)
 
+    by_shapes: dict[Any, _Prepared] = {}  # Quicker to look up than a Layout is to make.
+
     @not_converted
     def finalize(unfinalized_metric_values: State) -> Any:
         given = Given.of(unfinalized_metric_values)
-        return prepared(Layout(given.specs(is_batch), given.names))(given.tensors)
+        if is_batch or not tf.executing_eagerly():
+            return prepared(Layout(given.specs(is_batch), given.names))(given.tensors)
+        key = (given.names, *[(tensor.dtype, shape_tuple(tensor)) for tensor in given.tensors])
+        if key not in by_shapes:
+            by_shapes[key] = prepared(Layout(given.specs(is_batch), given.names))
+        return by_shapes[key](given.tensors)
 
     return finalize
 
@@ -61,12 +70,19 @@ class _Prepared:
         self._negative_counts = negative_counts(metric) if layout.names is None else None
         self._places = places
         self._is_batch = is_batch
+        self._chunk_rows = max(
+            1, _CHUNK_ELEMENTS // max([1, *(spec.shape.num_elements() or 1 for spec in layout.specs)])
+        )
         self._specs = [tf.TensorSpec([None, *s.shape], s.dtype) if is_batch else s for s in layout.specs]
 
     def __call__(self, tensors: list[tf.Tensor]) -> Any:
-        if tf.executing_eagerly():
+        if not tf.executing_eagerly():
+            return self._add_to_graph(*tensors)
+        if not self._is_batch or len(tensors[0]) <= self._chunk_rows:
             return call_flat(self._trace, tensors, self._trace.captured_inputs)
-        return self._add_to_graph(*tensors)
+        starts = range(0, len(tensors[0]), self._chunk_rows)
+        chunks = [self([_rows(tensor, start, self._chunk_rows) for tensor in tensors]) for start in starts]
+        return tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), *chunks)
 
     @functools.cached_property
     def _trace(self) -> Any:
@@ -96,3 +112,8 @@ class _Prepared:
                 tf.raw_ops.Assert(condition=tf.reduce_all(tf.equal(lengths, lengths[0])), data=[message, lengths])
             )
         return checks
+
+
+def _rows(tensor: tf.Tensor, start: int, count: int) -> tf.Tensor:
+    rest = len(tensor.shape) - 1
+    return tf.slice(tensor, [start] + [0] * rest, [min(count, len(tensor) - start)] + [-1] * rest)

@@ -14,7 +14,10 @@ def wrap_cached_variables(concrete_function: Any) -> Any:
         return concrete_function
 
     def with_fresh_reads(*inputs: tf.Tensor) -> Any:
-        fresh = [capture if variable is None else variable.read_value() for capture, variable in captures]
+        fresh = [
+            capture if variable is None else tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=variable.dtype)
+            for capture, variable in captures
+        ]
         return call_flat(concrete_function, inputs, fresh)
 
     return trace_in_place_of(concrete_function, with_fresh_reads, f"{concrete_function.graph.name}_no_cache")

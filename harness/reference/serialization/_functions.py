@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from harness.compat.functions import flat_parameters, spec_of_trace
-from harness.compat.protos import encode_structure, object_graph
+from harness.compat.protos import object_graph
 from harness.reference.serialization._outputs import output_signature
+from harness.reference.serialization._structures import encode_into
 
 
 def serialize_function_spec(function_spec: Any) -> Any:
@@ -17,20 +18,19 @@ def serialize_function_spec(function_spec: Any) -> Any:
             "Take the method from an instance and not from its class, or rename the parameter."
         )
     jit_compile = function_spec.jit_compile
-    return object_graph.FunctionSpec(
-        fullargspec=encode_structure(arguments._replace(annotations={})),
-        input_signature=encode_structure(function_spec.input_signature),
-        jit_compile="DEFAULT" if jit_compile is None else "ON" if jit_compile else "OFF",
-    )
+    proto = object_graph.FunctionSpec(jit_compile="DEFAULT" if jit_compile is None else "ON" if jit_compile else "OFF")
+    encode_into(proto.fullargspec, arguments._replace(annotations={}))
+    encode_into(proto.input_signature, function_spec.input_signature)
+    return proto
 
 
 def serialize_concrete_function(concrete_function: Any, node_ids: Any) -> Any:
     """The SavedConcreteFunction proto. `node_ids` gives the object graph's node for each captured tensor."""
-    return object_graph.SavedConcreteFunction(
-        bound_inputs=[_node_id(capture, node_ids, concrete_function) for capture in concrete_function.captured_inputs],
-        canonicalized_input_signature=encode_structure(concrete_function.structured_input_signature),
-        output_signature=encode_structure(output_signature(concrete_function.structured_outputs)),
-    )
+    ids = [_node_id(capture, node_ids, concrete_function) for capture in concrete_function.captured_inputs]
+    proto = object_graph.SavedConcreteFunction(bound_inputs=ids)
+    encode_into(proto.canonicalized_input_signature, concrete_function.structured_input_signature)
+    encode_into(proto.output_signature, output_signature(concrete_function.structured_outputs))
+    return proto
 
 
 def serialize_bare_concrete_function(concrete_function: Any) -> Any:

@@ -1,17 +1,18 @@
-"""The graph that a server runs, written straight as protos: making each node a TensorFlow op is what is slow."""
+"""The graph that a server runs: variables, tables, assets, signatures and a saver."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
 
 from harness.compat.protos import encode_structure
+from harness.reference._nodes import Nodes
 from harness.reference.serialization._library import Library
 from harness.reference.serialization._objects import Node, Objects, table_op
 
 CHECKPOINT_INDEX = "_CHECKPOINTABLE_OBJECT_GRAPH"
-_INIT, _PREFIX = "init", "saver_filename"
+_INIT = "init"
 
 
 def node_name(node: Node) -> str:
@@ -21,6 +22,7 @@ def node_name(node: Node) -> str:
 class ServingGraph:
     def __init__(self, meta_graph: Any, objects: Objects, library: Library) -> None:
         self._meta, self._objects, self._library = meta_graph, objects, library
+        self._nodes = Nodes(meta_graph)
 
     def fill(self, asset_files: dict[int, str], index: bytes) -> None:
         graph = self._meta.graph_def
@@ -29,52 +31,34 @@ class ServingGraph:
         for node in self._objects.of_kind("variable"):
             self._variable(node_name(node), node.value.dtype, node.value.shape)
         for node in self._objects.of_kind("constant"):
-            self._constant(node_name(node), node.value.numpy(), node.value.dtype)
+            self._nodes.constant(node_name(node), node.value.numpy(), node.value.dtype)
         initializers = [self._asset(node, asset_files[node.id]) for node in self._objects.of_kind("asset")]
         initializers += [self._table(node) for node in self._objects.of_kind("table")]
-        self._node(_INIT, "NoOp", [f"^{name}" for name in initializers])
+        self._nodes.add(_INIT, "NoOp", [f"^{name}" for name in initializers])
         self._meta.collection_def["saved_model_main_op"].node_list.value.append(_INIT)
         self._meta.signature_def["__saved_model_init_op"].outputs["__saved_model_init_op"].name = _INIT
         for name, trace in self._objects.signatures.items():
             self._signature(name, trace)
-        self._saver(index)
-
-    def _node(self, name: str, op: str, inputs: Sequence[str] = (), **attributes: Any) -> str:
-        node = self._meta.graph_def.node.add(name=name, op=op, input=inputs)
-        for key, value in attributes.items():
-            if isinstance(value, tf.DType):
-                node.attr[key].type = value.as_datatype_enum
-            elif isinstance(value, list):
-                node.attr[key].list.SetInParent()
-                node.attr[key].list.type.extend(dtype.as_datatype_enum for dtype in value)
-            elif isinstance(value, tf.TensorShape):
-                node.attr[key].shape.CopyFrom(value.as_proto())
-            elif key == "f":
-                node.attr[key].func.name = value
-            elif isinstance(value, str):
-                node.attr[key].s = value.encode()
-            else:
-                node.attr[key].tensor.CopyFrom(value)
-        return name
-
-    def _constant(self, name: str, value: Any, dtype: tf.DType = tf.string) -> str:
-        return self._node(name, "Const", dtype=dtype, value=tf.make_tensor_proto(value, dtype))
+        variables = {
+            node.checkpoint_key: (node_name(node), node.value.dtype) for node in self._objects.of_kind("variable")
+        }
+        self._nodes.saver("saver", variables, {CHECKPOINT_INDEX: index})
 
     def _variable(self, name: str, dtype: tf.DType, shape: tf.TensorShape) -> str:
-        return self._node(name, "VarHandleOp", dtype=dtype, shape=shape, shared_name=name)
+        return self._nodes.add(name, "VarHandleOp", dtype=dtype, shape=shape, shared_name=name)
 
     def _asset(self, node: Node, file: str) -> str:
         """A loader feeds its path only to the initializer, so a variable keeps it for the requests."""
         name, scalar = node_name(node), tf.TensorShape([])
-        path = self._node(f"{name}/path", "Placeholder", dtype=tf.string, shape=scalar)
+        path = self._nodes.add(f"{name}/path", "Placeholder", dtype=tf.string, shape=scalar)
         self._meta.asset_file_def.add(filename=file).tensor_info.name = f"{path}:0"
         kept = self._variable(f"{name}/kept", tf.string, scalar)
-        self._node(name, "ReadVariableOp", [kept], dtype=tf.string)
-        return self._node(f"{name}/keep", "AssignVariableOp", [kept, path], dtype=tf.string)
+        self._nodes.add(name, "ReadVariableOp", [kept], dtype=tf.string)
+        return self._nodes.add(f"{name}/keep", "AssignVariableOp", [kept, path], dtype=tf.string)
 
     def _table(self, node: Node) -> str:
         made, name = table_op(node), node_name(node)
-        self._node(
+        self._nodes.add(
             name,
             "HashTableV2",
             shared_name=name,
@@ -86,7 +70,7 @@ class ServingGraph:
         captured = [self._objects.nodes[self._objects[capture]] for capture in trace.captured_inputs]
         inputs = [*inputs, *(node_name(node) + "/path" * (at_load and node.kind == "asset") for node in captured)]
         dtypes = {"Tin": [each.dtype for each in trace.inputs], "Tout": [each.dtype for each in trace.outputs]}
-        return self._node(name, "StatefulPartitionedCall", inputs, f=self._library.name_of(trace), **dtypes)
+        return self._nodes.add(name, "StatefulPartitionedCall", inputs, f=self._library.name_of(trace), **dtypes)
 
     def _signature(self, name: str, trace: Any) -> None:
         signature, taken = self._meta.signature_def[name], {node.name for node in self._meta.graph_def.node}
@@ -94,33 +78,13 @@ class ServingGraph:
         inputs = []
         for key, spec in sorted(trace.structured_input_signature[1].items()):
             inputs.append(
-                self._node(_unused(f"{name}_{key}", taken), "Placeholder", dtype=spec.dtype, shape=spec.shape)
+                self._nodes.add(_unused(f"{name}_{key}", taken), "Placeholder", dtype=spec.dtype, shape=spec.shape)
             )
             _describe(signature.inputs[key], spec, iter([f"{inputs[-1]}:0"]))
         call = self._call(_unused("StatefulPartitionedCall", taken), trace, inputs)
         names = (f"{call}:{place}" for place in range(len(trace.outputs)))
         for key, output in sorted(trace.structured_outputs.items()):
             _describe(signature.outputs[key], output, names)
-
-    def _saver(self, index: bytes) -> None:
-        variables = self._objects.of_kind("variable")
-        dtypes = [*(node.value.dtype for node in variables), tf.string]
-        self._node(_PREFIX, "Placeholder", dtype=tf.string, shape=tf.TensorShape([]))
-        keys = self._constant("saver/keys", [*(node.checkpoint_key for node in variables), CHECKPOINT_INDEX])
-        arguments = [_PREFIX, keys, self._constant("saver/slices", [""] * len(dtypes))]
-        self._node("saver/read", "RestoreV2", arguments, dtypes=dtypes)
-        assigned, values = [], []
-        for place, (node, dtype) in enumerate(zip(variables, dtypes, strict=False)):
-            name = node_name(node)
-            assigned.append(
-                "^" + self._node(f"{name}/restore", "AssignVariableOp", [name, f"saver/read:{place}"], dtype=dtype)
-            )
-            values.append(self._node(f"{name}/value", "ReadVariableOp", [name], dtype=dtype))
-        self._node("saver/write", "SaveV2", [*arguments, *values, self._constant("saver/index", index)], dtypes=dtypes)
-        saver = self._meta.saver_def
-        saver.filename_tensor_name, saver.version = f"{_PREFIX}:0", saver.V2
-        saver.restore_op_name = self._node("saver/restore", "NoOp", assigned)
-        saver.save_tensor_name = self._node("saver/save", "Identity", [_PREFIX, "^saver/write"], T=tf.string) + ":0"
 
 
 def _unused(name: str, taken: set[str]) -> str:

@@ -1,0 +1,42 @@
+"""The files of a SavedModel beside its graph."""
+
+import itertools
+import posixpath
+from collections.abc import Mapping
+from typing import Any
+
+import tensorflow as tf
+
+
+class Assets:
+    """Different files of one name get a number."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}
+
+    def name_for(self, source: str) -> str:
+        if source not in self._names:
+            candidates = (f"{posixpath.basename(source)}{number or ''}" for number in itertools.count())
+            self._names[source] = next(name for name in candidates if name not in self._names.values())
+        return self._names[source]
+
+    def copy_to(self, folder: str) -> None:
+        for source, name in self._names.items():
+            tf.io.gfile.makedirs(tf.io.gfile.join(folder, "assets"))
+            tf.io.gfile.copy(source, tf.io.gfile.join(folder, "assets", name))
+
+
+def variables_prefix(folder: str) -> str:
+    tf.io.gfile.makedirs(tf.io.gfile.join(folder, "variables"))
+    return tf.io.gfile.join(folder, "variables", "variables")
+
+
+def write_variables(folder: str, values: Mapping[str, Any]) -> None:
+    """Eager tensors, by checkpoint key."""
+    with tf.device("CPU:0"):
+        tf.raw_ops.SaveV2(
+            prefix=variables_prefix(folder),
+            tensor_names=list(values),
+            shape_and_slices=[""] * len(values),
+            tensors=list(values.values()),
+        )
