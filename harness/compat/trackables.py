@@ -46,9 +46,14 @@ def has_state_of_its_own(value: Any) -> bool:
     return bool(serializes or value._gather_saveables_for_checkpoint() or registration.get_registered_saver_name(value))
 
 
+def traces_of(function: Any) -> list[Any]:
+    """One for each signature. TensorFlow finds them by calling again, which a lone trace has no need of."""
+    traces = function._list_all_concrete_functions()
+    is_lone = len(traces) == 1 and not function._created_variables
+    return traces if is_lone else function._list_all_concrete_functions_for_serialization()
+
+
 def children(value: Any, cache: dict[Any, Any]) -> dict[str, Any]:
-    if isinstance(value, Function):
-        return {f"trace_{n}": each for n, each in enumerate(value._list_all_concrete_functions_for_serialization())}
     if keras_major(value):
         return _of_keras(value)
     if isinstance(value, tf.lookup.StaticVocabularyTable):  # Only a wrapper: the handle is its inner table's.
@@ -92,7 +97,7 @@ def fingerprint_of(folder: str, serialized: bytes) -> bytes:
     """Less the random id that later releases add, so that the same model gives the same bytes."""
     create = pywrap_saved_model.fingerprinting.CreateFingerprintDef
     proto = fingerprint.FingerprintDef.FromString(
-        create(serialized, folder) if tf.__version__.startswith("2.12.") else create(folder)
+        create(serialized, folder) if tf.__version__.startswith(("2.12.", "2.13.")) else create(folder)
     )
     if hasattr(proto, "uuid"):
         proto.ClearField("uuid")

@@ -17,7 +17,7 @@ from harness.reference.finalizers._state import Given, Layout, State
 # Keras is not safe to build in from several threads at once.
 _BUILDING = threading.RLock()
 # A large batch goes in chunks, so that its intermediate values stay small and in the cache.
-_CHUNK_ELEMENTS = 200_000
+_CHUNK_ELEMENTS = 400_000
 
 
 @not_converted

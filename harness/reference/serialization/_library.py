@@ -7,6 +7,9 @@ from typing import Any
 from harness.compat import trackables
 from harness.reference.serialization._objects import Objects
 
+# Above any number of TensorFlow's own, and within the 32 bits that its fingerprint parses.
+_FIRST_NUMBER = 900_000_000
+
 
 class Library:
     """A trace that was made for this save is numbered by its place, so that a second save gives the same bytes."""
@@ -15,9 +18,9 @@ class Library:
         self._names: dict[int, str] = {}
         self.functions: dict[str, Any] = {}
         for node in objects.nodes:
-            for number, trace in enumerate(node.traces):
+            for trace in node.traces:
                 name = trace.name.decode()
-                name = re.sub(r"\d+$", f"9{node.id:06}{number:03}", name) if node.is_fresh else name
+                name = re.sub(r"\d+$", str(_FIRST_NUMBER + len(self._names)), name) if node.is_fresh else name
                 self._names.setdefault(id(trace), name)
                 self.functions[self.name_of(trace)] = _definition(trace, self.name_of(trace))
                 for inner in trackables.inner_functions(trace):

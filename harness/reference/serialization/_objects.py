@@ -84,7 +84,7 @@ class Objects:
 
     def _children(self, node: Node, cache: dict[Any, Any]) -> dict[str, Any]:
         if node.kind in ("function", "trace"):
-            own = list(trackables.children(node.value, cache).values()) if node.kind == "function" else [node.value]
+            own = trackables.traces_of(node.value) if node.kind == "function" else [node.value]
             node.traces = list(map(wrap_cached_variables, own))
             node.is_fresh |= any(wrapped is not trace for wrapped, trace in zip(node.traces, own, strict=True))
             return {}
