@@ -69,8 +69,11 @@ class ServingGraph:
     def _call(self, name: str, trace: Any, inputs: list[str], at_load: bool = False) -> str:
         captured = [self._objects.nodes[self._objects[capture]] for capture in trace.captured_inputs]
         inputs = [*inputs, *(node_name(node) + "/path" * (at_load and node.kind == "asset") for node in captured)]
+        # The fingerprint of 2.12 crashes on a call with no config_proto.
         dtypes = {"Tin": [each.dtype for each in trace.inputs], "Tout": [each.dtype for each in trace.outputs]}
-        return self._nodes.add(name, "StatefulPartitionedCall", inputs, f=self._library.name_of(trace), **dtypes)
+        return self._nodes.add(
+            name, "StatefulPartitionedCall", inputs, f=self._library.name_of(trace), config_proto="", **dtypes
+        )
 
     def _signature(self, name: str, trace: Any) -> None:
         signature, taken = self._meta.signature_def[name], {node.name for node in self._meta.graph_def.node}
