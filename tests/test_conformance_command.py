@@ -184,3 +184,19 @@ def test_against_exits_1_only_for_what_broke(project):
     }
     assert (finished.code, changes) == (1, {"broke": ["a"], "fixed": ["b"], "vanished": ["c"]})
     assert project.run("report", "new", "--against", "new").code == 0
+
+
+def test_spare_jobs_share_one_runtimes_cases_and_a_crash_costs_one(project):
+    project.write(
+        "cases/test_lanes.py",
+        """
+        import os, pathlib, pytest
+        @pytest.mark.parametrize("n", range(35))
+        def test_number(n):
+            pathlib.Path(f"{os.getpid()}.pid").touch()
+            assert n != 12 or os._exit(1)
+        """,
+    )
+    statuses = project.conformance("--jobs", "3").statuses
+    assert list(statuses.items()) == [(f"test_number[{n}]", "crashed" if n == 12 else "passed") for n in range(35)]
+    assert len(list(project.folder.glob("*.pid"))) == 4

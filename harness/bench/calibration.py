@@ -1,5 +1,6 @@
 """How often the verdicts are wrong on this machine: whole comparisons of work whose true ratios are known."""
 
+import dataclasses
 import sys
 import threading
 from collections.abc import Callable
@@ -45,7 +46,9 @@ class Calibration:
         found = [
             self._result("false alarms", count - alarms, f"{alarms} of {count} runs had any on identical code."),
             self._result("10% slower", caught[10], f"Caught in {caught[10]} of {count} runs."),
-            self._result("5% slower", count, f"Caught in {caught[5]} of {count} runs. There is no target for this."),
+            dataclasses.replace(
+                self._result("5% slower", caught[5], f"Caught in {caught[5]} of {count} runs."), advisory=True
+            ),
         ]
         return [*found, *self.problems] if count else self.problems
 

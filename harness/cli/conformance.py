@@ -43,7 +43,8 @@ def execute(arguments: argparse.Namespace) -> int:
     files = [*filter(Path.exists, [expectations_file(plan.suites)]), *arguments.expectations]
     known = [entry for path in files for entry in expectations.load(path)]
 
-    supervisors = [Supervisor(target, plan, known) for target in targets]
+    lanes = 1 if plan.cases else max(1, arguments.jobs // len(targets))
+    supervisors = [Supervisor(target, plan, known, lanes) for target in targets]
     finished = run_jobs({each.target.name: each.run for each in supervisors}, arguments.jobs)
     results = [result for each in supervisors for result in each.results]
     run = require_a_tested_case(Run("conformance", results, [each.part for each in supervisors]))

@@ -30,7 +30,7 @@ def add_targets(parser: argparse.ArgumentParser, default: str) -> None:
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--jobs", type=count, default=min(os.cpu_count() or 1, 4), metavar="N", help="runtimes at a time"
+        "--jobs", type=count, default=min(os.cpu_count() or 1, 4), metavar="N", help="workers at a time"
     )
     parser.add_argument(
         "--timeout", type=positive, default=300.0, metavar="SECONDS", help="for each case (default: 300)"

@@ -5,7 +5,9 @@ example: tfharness record --tf 2.15 -k estimator
 
 import argparse
 import sys
+from pathlib import Path
 
+import harness
 from harness.cli import options, output
 from harness.cli.jobs import run_jobs
 from harness.conformance import recorder
@@ -31,6 +33,8 @@ def execute(arguments: argparse.Namespace) -> int:
     if len(targets) > 1:
         raise BadInputError("A recording comes from one runtime. Name only one.")
     plan = Plan(arguments.suites, ("upstream",), arguments.keyword, record=True)
+    if plan.suites.is_relative_to(Path(harness.__file__).parent):
+        raise BadInputError("The installed suites are never changed. Give your own with --suites, or use a checkout.")
     plan.check(targets)
     supervisor = Supervisor(targets[0], plan, [])
     finished = run_jobs({targets[0].name: supervisor.run}, 1)

@@ -19,6 +19,7 @@ from harness.conformance.implementations import check_importable
 from harness.results.errors import BadInputError
 
 Event = dict[str, Any]
+_RUN_LENGTH = 10
 _UPSTREAM_PACKAGES = ("tensorflow-estimator", "tensorflow-federated", "adanet")
 
 
@@ -35,6 +36,11 @@ def serve(request: dict[str, Any], send: Callable[[Event], None], _: object) -> 
         code = pytest.main(_arguments(request), plugins=[plugin, _Reporter(request, send)])
     status = "bad_input" if code == pytest.ExitCode.USAGE_ERROR else "environment_failed"
     send({"event": "stopped", "status": status, "detail": f"pytest stopped early. {said.getvalue()[-2000:]}".strip()})
+
+
+def share_of(items: list[pytest.Item], lane: int, lanes: int) -> list[pytest.Item]:
+    """Dealt in runs, as neighbouring cases may share a costly fixture."""
+    return [item for place, item in enumerate(items) if place // _RUN_LENGTH % lanes == lane]
 
 
 def _arguments(request: dict[str, Any]) -> list[str]:
@@ -76,10 +82,10 @@ class _Reporter:
         yield  # pytest applies -k.
         wanted = [item for item in items if self._wanted(item)]
         shard, shards = self.request["shard"]
-        done = set(self.request["done"])
-        items[:] = [item for item in wanted[shard - 1 :: shards] if item.nodeid not in done]
-        selected = [item.nodeid for item in items]
-        self.send({"event": "collected", "variants": variants, "selected": selected, "broken": self.broken})
+        shared, done = wanted[shard - 1 :: shards], set(self.request["done"])
+        items[:] = [item for item in share_of(shared, *self.request["lane"]) if item.nodeid not in done]
+        collection = {"variants": variants, "selected": [item.nodeid for item in items], "total": len(shared)}
+        self.send({"event": "collected", "broken": self.broken, **collection})
 
     def _wanted(self, item: pytest.Item) -> bool:
         if self.request["record"] and "from_upstream" not in getattr(item, "fixturenames", ()):
