@@ -8,31 +8,59 @@ nox.options.reuse_venv = "yes"
 nox.options.error_on_missing_interpreters = True
 nox.options.sessions = ["lint", "tests"]
 
+_AGAINST_UPSTREAM = ("--baseline", "impl:upstream", "--candidate", "impl:reference")  # The same after `--` win.
+
 
 def _install(session: nox.Session, *groups: str) -> None:
     session.env["UV_COMPILE_BYTECODE"] = "1"  # The tests start many interpreters.
     session.install("--editable", ".", *nox.project.dependency_groups(nox.project.load_toml("pyproject.toml"), *groups))
 
 
+def _tfharness(session: nox.Session, *words: str) -> None:
+    _install(session)
+    session.run("tfharness", *words, *session.posargs)
+
+
+def _maintain(session: nox.Session, task: str) -> None:
+    _install(session, "maintenance")
+    session.run("python", "-m", f"maintenance.{task}", *session.posargs)
+
+
 @nox.session
 def conformance(session: nox.Session) -> None:
     """Run the suites on 2.12, 2.15 and the newest runtime, or on those in HARNESS_TF."""
-    _install(session)
-    session.run("tfharness", "conformance", *session.posargs)
+    _tfharness(session, "conformance")
+
+
+@nox.session(name="bench-cpu")
+def bench_cpu(session: nox.Session) -> None:
+    """Time the reference against upstream, on TF 2.15."""
+    _tfharness(session, "bench", *_AGAINST_UPSTREAM)
+
+
+@nox.session(name="bench-gpu")
+def bench_gpu(session: nox.Session) -> None:
+    """The same on a GPU. It fails if there is none."""
+    _tfharness(session, "bench", "--device", "gpu", *_AGAINST_UPSTREAM)
+
+
+@nox.session
+def grid(session: nox.Session) -> None:
+    """Write models on each runtime, and read them on each."""
+    _tfharness(session, "grid")
 
 
 @nox.session
 def report(session: nox.Session) -> None:
     """Merge or compare stored results."""
-    _install(session)
-    session.run("tfharness", "report", *session.posargs)
+    _tfharness(session, "report")
 
 
 @nox.session
 def tests(session: nox.Session) -> None:
     """Test the harness itself."""
-    _install(session, "test")
-    session.run("pytest", *session.posargs)
+    _install(session, "test", "maintenance")
+    session.run("pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *session.posargs)
 
 
 @nox.session
@@ -43,9 +71,16 @@ def browser(session: nox.Session) -> None:
 
 
 @nox.session
+def install(session: nox.Session) -> None:
+    """Test the commands as installed from a wheel and from git, outside the checkout."""
+    _install(session, "test")
+    session.run("pytest", "--override-ini=addopts=", "tests/install", *session.posargs)
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """Check style, types and the import rules."""
-    _install(session, "test", "lint")
+    _install(session, "test", "lint", "maintenance")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
@@ -53,32 +88,30 @@ def lint(session: nox.Session) -> None:
 
 
 @nox.session
-def workflow(session: nox.Session) -> None:
-    """Write the GitHub Actions workflow from the matrix."""
-    _install(session)
-    session.run("python", "-m", "harness.matrix.workflow")
+def mutation(session: nox.Session) -> None:
+    """Seed faults in the reference, and see that the suites catch them and cover its branches."""
+    _maintain(session, "mutation")
 
 
-def _bench(session: nox.Session, device: str) -> None:
-    _install(session)
-    sides = ["--baseline", "impl:upstream", "--candidate", "impl:reference"]  # The same options after `--` win.
-    session.run("tfharness", "bench", "--device", device, *sides, *session.posargs)
-
-
-@nox.session(name="bench-cpu")
-def bench_cpu(session: nox.Session) -> None:
-    """Time the reference against upstream, on TF 2.15."""
-    _bench(session, "cpu")
-
-
-@nox.session(name="bench-gpu")
-def bench_gpu(session: nox.Session) -> None:
-    """The same on a GPU. It fails if there is none."""
-    _bench(session, "gpu")
+@nox.session(name="add-release")
+def add_release(session: nox.Session) -> None:
+    """Add a TensorFlow release to the matrix, and report what changed: `nox -s add-release -- 2.23`."""
+    _maintain(session, "add_release")
 
 
 @nox.session
-def grid(session: nox.Session) -> None:
-    """Write models on each runtime, and read them on each."""
-    _install(session)
-    session.run("tfharness", "grid", *session.posargs)
+def snapshots(session: nox.Session) -> None:
+    """Store each runtime's ops, kernels and protos, for `tfharness inspect`."""
+    _maintain(session, "snapshots")
+
+
+@nox.session
+def workflow(session: nox.Session) -> None:
+    """Write the GitHub Actions workflow from the matrix."""
+    _maintain(session, "workflow")
+
+
+@nox.session
+def publish(session: nox.Session) -> None:
+    """Remake reports/published."""
+    _maintain(session, "publish")

@@ -1,5 +1,6 @@
 import json
 import os
+import runpy
 import subprocess
 import sys
 import textwrap
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import hypothesis
+import nox.registry
 import pytest
 
 from harness.matrix import runtimes
@@ -15,6 +17,8 @@ from harness.matrix.environments import Builder
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
+
+PROGRAM = Path(sys.executable).with_name("tfharness")
 
 # Enough of TensorFlow for a worker to start, so that the harness is tested in a fraction of a second.
 STAND_IN = """
@@ -45,6 +49,7 @@ class Project:
 
     folder: Path
     variables: dict
+    program: Path = PROGRAM
 
     def write(self, name, text):
         path = self.folder / name
@@ -54,7 +59,7 @@ class Project:
 
     def start(self, *words):
         return subprocess.Popen(
-            [str(Path(sys.executable).with_name("tfharness")), *map(str, words)],
+            [self.program, *map(str, words)],
             cwd=self.folder,
             env=self.variables,
             text=True,
@@ -67,6 +72,14 @@ class Project:
             out, err = process.communicate(timeout=600)
         assert "Traceback" not in err
         return Finished(process.returncode, out, err)
+
+    def commit(self):
+        for words in (
+            ["init", "-qb", "main"],
+            ["add", "."],
+            ["-c", "user.name=t", "-c", "user.email=t@t", "commit", "-qm", "All"],
+        ):
+            subprocess.run(["git", *words], cwd=self.folder, check=True)
 
     def conformance(self, *words):
         return self.run("conformance", "--python", sys.executable, "--suites", "cases", "--json", *words)
@@ -86,3 +99,10 @@ def project(tmp_path):
 def python_of():
     """The interpreter of a real runtime, built if need be."""
     return lambda name: Builder(lambda state: None, threading.Event()).environment(runtimes.select(name)[0]).python
+
+
+@pytest.fixture(scope="session")
+def sessions():
+    """The function of each nox session, by its name."""
+    runpy.run_path(Path(__file__).parents[1] / "noxfile.py")
+    return nox.registry.get()

@@ -53,12 +53,7 @@ def do(name):
 def repository(project):
     """The last commit has the old code and no benchmark, and the working tree has the new."""
     project.write("work.py", WORK.format(is_new=False))
-    for command in (
-        ["init", "-q"],
-        ["add", "."],
-        ["-c", "user.name=t", "-c", "user.email=t@t", "commit", "-qm", "Old"],
-    ):
-        subprocess.run(["git", *command], cwd=project.folder, check=True)
+    project.commit()
     project.write("work.py", WORK.format(is_new=True))
     project.write("bench_work.py", BENCHMARKS)
     return project

@@ -2,23 +2,43 @@
 
 import os
 import re
+import shlex
 import subprocess
-from pathlib import Path
+import sys
+from unittest import mock
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from harness.cli.main import COMMANDS, parser_for
+from harness.results import store
 
+from .conftest import Project
+from .docs import PAGES, ROOT, blocks, commands
 
-def blocks(language):
-    return [block for page in PAGES for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)]
+# What makes a long command short. An option given again replaces the first.
+REDUCED = {
+    "conformance": ["--tf", "newest", "--case", "finalizers/test_states.py::test_a_list_of_tensors"],
+    "bench": ["--budget", "1"],
+    "calibrate": ["--runs", "1"],
+}
+BY_THE_CLOCK = ("bench", "calibrate")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    def leads(file, heading):
+        target = page.parent / file if file else page
+        titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if heading and target.exists() else []
+        return target.exists() and heading in [
+            "",
+            *(re.sub(r"[^\w-]", "", t.lower().replace(" ", "-")) for t in titles),
+        ]
+
+    assert [link for link in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()) if not leads(*link)] == []
+
+
+def test_the_readme_lists_every_page():
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"docs/{page.name}" not in PAGES[0].read_text()] == []
 
 
 def test_python_examples_run(python_of, tmp_path):
@@ -28,3 +48,55 @@ def test_python_examples_run(python_of, tmp_path):
         [python_of("newest"), "examples.py"], cwd=tmp_path, env=variables, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+def own_commands(page):
+    """Those that run examples/ are in test_run_command.py, which also looks at what they give."""
+    return [line for line in commands([page]) if line.startswith("tfharness") and "examples/" not in line]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if own_commands(page)], ids=lambda page: page.name)
+def test_a_pages_commands_run_in_order(page, tmp_path):
+    """In a repository that has the files which the docs name."""
+    project = Project(tmp_path, dict(os.environ))
+    project.write("my/module.py", "from harness.reference import finalizers")
+    project.write("known.toml", blocks("toml", [ROOT / "docs/writing-a-case.md"])[0])
+    project.write("bench_sorting.py", blocks("python", [ROOT / "docs/benchmarks.md"])[0])
+    project.commit()
+    for line in own_commands(page):
+        _, name, *words = shlex.split(line, comments=True)
+        finished = project.run(name, *words, *REDUCED.get(name, ()))
+        assert finished.code in ((0, 1) if name in BY_THE_CLOCK else (int("# exits 1" in line),)), (line, finished)
+
+
+@pytest.mark.parametrize("line", [line for line in commands() if re.search(r"\bnox -s", line)])
+def test_a_nox_command_names_a_session_that_takes_its_arguments(line, sessions):
+    name, *rest = shlex.split(line.partition("nox -s")[2], comments=True)
+    session = mock.Mock(posargs=rest[1:], env={})
+    sessions[name](session)
+    program, *words = session.run.call_args.args
+    if program == "tfharness":
+        assert parser_for(COMMANDS).parse_args(words).execute
+    else:
+        command = [sys.executable, *(["-m", program] if program != "python" else []), *words, "--help"]
+        assert "usage:" in subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+
+
+def test_the_command_for_bare_pytest_runs(python_of):
+    (line,) = [line for line in commands() if "-m pytest" in line]
+    reduced = [*shlex.split(line)[1:], "-p", "no:cacheprovider", "-k", "test_mode_keys"]
+    done = subprocess.run([python_of("newest"), "-B", *reduced], cwd=ROOT, capture_output=True, text=True)
+    assert "1 passed, 1 skipped" in done.stdout
+
+
+def test_no_other_kind_of_command_goes_untested():
+    """tests/install and test_package.py install the package."""
+    assert [line for line in commands() if not re.search(r"^tfharness |nox -s |-m pytest |pip install ", line)] == []
+
+
+def test_the_published_reports_are_whole_and_name_no_local_path():
+    files = [path for path in (ROOT / "reports/published").rglob("*") if path.is_file()]
+    assert [path for path in files if re.search(r"(?<![\w.+/])/(home|root|tmp|Users)/\w", path.read_text())] == []
+    results = store.load(ROOT / "reports/published/conformance/results.json")
+    assert (results.exit_code, results.runtimes[:11]) == (0, [f"2.{minor}" for minor in range(12, 23)])
+    assert {part.selection for part in results.parts} == {""}

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.matrix import runtimes, workflow
+from harness.matrix import runtimes
 from harness.matrix.environments import Builder
 from harness.results.errors import EnvironmentFailedError
+from maintenance import workflow
 
 ROOT = Path(__file__).parents[1]
 
@@ -67,7 +68,7 @@ def test_a_build_that_stopped_halfway_starts_again(steps):
 
 
 def test_the_committed_workflow_is_the_generated_one():
-    assert (ROOT / workflow.PATH).read_text() == workflow.render(), "Run `nox -s workflow`."
+    assert workflow.PATH.read_text() == workflow.render(), "Run `nox -s workflow`."
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on the PATH")

@@ -10,6 +10,7 @@ import pytest
 import uv
 
 from harness.conformance.implementations import SYSTEMS
+from maintenance.mutation import table
 
 ROOT = Path(__file__).parents[1]
 SOURCES = {path.relative_to(ROOT).as_posix(): path.read_text() for path in (ROOT / "harness").rglob("*.py")}
@@ -18,6 +19,13 @@ SOURCES = {path.relative_to(ROOT).as_posix(): path.read_text() for path in (ROOT
 def test_private_tensorflow_is_imported_only_in_compat():
     private = re.compile(r"(from|import) tensorflow\.(python|core|compiler)")
     assert {name.split("/")[1] for name, text in SOURCES.items() if private.search(text)} == {"compat"}
+
+
+def test_versions_are_tested_only_in_compat():
+    branch = re.compile(
+        r"(__version__|(version_of|keras_major)\(\w+\)|VERSION)\s*(\.(startswith|split|partition)|[<>=!]=|[<>] |in )"
+    )
+    assert {name.split("/")[1] for name, text in SOURCES.items() if branch.search(text)} == {"compat"}
 
 
 def test_importing_the_package_imports_nothing_else():
@@ -54,3 +62,11 @@ print(*{name.partition(".")[0] for name in sys.modules} - before - sys.stdlib_mo
 def test_the_reference_needs_only_tensorflow_and_numpy(wheel, python_of):
     command = [python_of("newest"), "-I", "-c", NEWLY_IMPORTED, wheel, *SYSTEMS]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.split() == ["harness"]
+
+
+def test_each_seeded_fault_is_valid_code_in_one_place():
+    faults = table.load()
+    assert all(compile(fault.source, fault.id, "exec") and fault.old != fault.new for fault in faults)
+    assert {system: sum(fault.system == system for fault in faults) >= 20 for system in SYSTEMS} == dict.fromkeys(
+        SYSTEMS, True
+    )

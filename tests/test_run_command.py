@@ -1,14 +1,14 @@
 """`tfharness run`, on real runtimes."""
 
 import re
+import shlex
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from .docs import ROOT, commands
 
 
 @pytest.fixture
@@ -21,15 +21,29 @@ def number_after(label, text):
     return float(re.search(rf"{label} ([\d.]+)", text)[1])
 
 
-@pytest.mark.parametrize(("example", "keras"), [("estimator", "2"), ("keras_conversion", "3")])
-def test_example_trains_evaluates_and_exports(run, project, example, keras):
-    finished = run("--keras", keras, ROOT / "examples" / example / "train.py", "out")
+@pytest.fixture
+def run_example(project, python_of):
+    """By the command that the docs give for it."""
+    del project.variables["PYTHONPATH"]
+    (project.folder / "examples").symlink_to(ROOT / "examples")
+    (project.folder / ".venv").symlink_to(python_of("newest").parents[1])
+
+    def run(name):
+        (line,) = {line for line in commands() if f"examples/{name}/" in line}
+        return project.run(*shlex.split(line)[1:])
+
+    return run
+
+
+@pytest.mark.parametrize("example", ["estimator", "keras_conversion"])
+def test_example_trains_evaluates_and_exports(run_example, project, example):
+    finished = run_example(example)
     assert (finished.code, number_after("accuracy", finished.out) > 0.9) == (0, True)
     assert (project.folder / finished.out.split("exported ")[1].strip() / "saved_model.pb").exists()
 
 
-def test_ensemble_example_beats_its_best_member_and_serves(run):
-    out = run(ROOT / "examples/ensemble/search.py", "out").out
+def test_ensemble_example_beats_its_best_member_and_serves(run_example):
+    out = run_example("ensemble").out
     assert number_after("ensemble: held-out loss", out) < number_after("member: held-out loss", out) / 5
     assert number_after("served", out) == pytest.approx(number_after("true", out), abs=0.4)
 

@@ -1,4 +1,4 @@
-# Made by `nox -s workflow` from harness/matrix/matrix.toml and workflow.yml.in. Edit those.
+# Made by `nox -s workflow` from harness/matrix/matrix.toml and maintenance/workflow.yml.in. Edit those.
 name: conformance
 
 on:
@@ -24,7 +24,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: pip install "nox[uv]"
-      - run: nox -s lint tests browser
+      - run: nox -s lint tests browser install
 
   conformance:
     name: TF ${{ matrix.runtime }} (${{ matrix.shard }})

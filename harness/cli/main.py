@@ -12,7 +12,19 @@ from harness.results import store
 from harness.results.errors import BadInputError, HarnessError
 from harness.results.model import Result, Run
 
-_COMMANDS = "conformance bench inspect check diff run report grid calibrate record expectations snapshot".split()  # noqa: SIM905
+COMMANDS = (
+    "conformance",
+    "bench",
+    "inspect",
+    "check",
+    "diff",
+    "run",
+    "report",
+    "grid",
+    "calibrate",
+    "record",
+    "expectations",
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -20,9 +32,13 @@ class _Parser(argparse.ArgumentParser):
         raise BadInputError(f"{message}. See `{self.prog} --help`.")
 
 
-def _parser(names: Sequence[str]) -> argparse.ArgumentParser:
+def parser_for(names: Sequence[str]) -> argparse.ArgumentParser:
     """Only the commands named are imported, which keeps `inspect` quick."""
-    parser = _Parser(prog="tfharness", description="Test TensorFlow's export paths across its releases.")
+    parser = _Parser(
+        prog="tfharness",
+        description="Test TensorFlow's export paths across its releases.",
+        epilog="example: tfharness conformance --tf 2.15,2.22 -k finalizers",
+    )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in names:
@@ -50,7 +66,7 @@ class _Version(argparse.Action):
 def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     try:
-        arguments = _parser([name for name in _COMMANDS if name in words[:1]] or _COMMANDS).parse_args(words)
+        arguments = parser_for([name for name in COMMANDS if name in words[:1]] or COMMANDS).parse_args(words)
         code: int = arguments.execute(arguments)
         sys.stdout.flush()
         return code

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from harness.conformance.layout import bundled_suites
 
+JOBS = min(os.cpu_count() or 1, 4)  # Each worker holds a TensorFlow of about 1 GB.
+
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print only the results, as JSON")
@@ -29,9 +31,7 @@ def add_targets(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--jobs", type=count, default=min(os.cpu_count() or 1, 4), metavar="N", help="workers at a time"
-    )
+    parser.add_argument("--jobs", type=count, default=JOBS, metavar="N", help="workers at a time")
     parser.add_argument(
         "--timeout", type=positive, default=300.0, metavar="SECONDS", help="for each case (default: 300)"
     )

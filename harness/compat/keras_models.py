@@ -66,6 +66,11 @@ def ends(model: Any, side: str) -> Any:
     return tf.nest.map_structure(lambda tensor: tensor._keras_history[0].name, structure)
 
 
+def has_object_paths(model: Any) -> bool:
+    """Whether TensorFlow's object graph leads to each of its variables by a stable path, as in Keras 2."""
+    return keras_major(model) == 2
+
+
 def loss_trackers(model: Any) -> list[Any]:
     """The metrics that Keras adds for the loss of each output."""
     return list(getattr(vars(model).get("_compile_loss") or vars(model).get("compiled_loss"), "metrics", []))

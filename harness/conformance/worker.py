@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pytest
 
@@ -19,6 +19,7 @@ from harness.conformance.implementations import check_importable
 from harness.results.errors import BadInputError
 
 Event = dict[str, Any]
+_Item = TypeVar("_Item")
 _RUN_LENGTH = 10
 _UPSTREAM_PACKAGES = ("tensorflow-estimator", "tensorflow-federated", "adanet")
 
@@ -38,7 +39,7 @@ def serve(request: dict[str, Any], send: Callable[[Event], None], _: object) -> 
     send({"event": "stopped", "status": status, "detail": f"pytest stopped early. {said.getvalue()[-2000:]}".strip()})
 
 
-def share_of(items: list[pytest.Item], lane: int, lanes: int) -> list[pytest.Item]:
+def share_of(items: list[_Item], lane: int, lanes: int) -> list[_Item]:
     """Dealt in runs, as neighbouring cases may share a costly fixture."""
     return [item for place, item in enumerate(items) if place // _RUN_LENGTH % lanes == lane]
 

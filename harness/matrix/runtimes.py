@@ -13,6 +13,8 @@ from packaging.version import InvalidVersion, Version
 from harness.matrix.versions import Condition, release_of
 from harness.results.errors import BadInputError
 
+FILE = Path(__file__).with_name("matrix.toml")
+
 
 @dataclass(frozen=True)
 class Runtime:
@@ -24,26 +26,22 @@ class Runtime:
 
 
 @functools.cache
-def _matrix() -> dict[str, Any]:
-    return tomlkit.parse(Path(__file__).with_name("matrix.toml").read_text(encoding="utf-8")).unwrap()
+def matrix() -> dict[str, Any]:
+    return tomlkit.parse(FILE.read_text(encoding="utf-8")).unwrap()
 
 
 def listed() -> list[Runtime]:
     """Every runtime of the matrix, oldest first."""
-    return [_runtime(name, pins) for name, pins in _matrix()["runtimes"].items()]
+    return [pinned(name, pins) for name, pins in matrix()["runtimes"].items()]
 
 
 def tools() -> list[str]:
-    return _matrix()["tools"]
-
-
-def ci_shards() -> int:
-    return _matrix()["ci-shards"]
+    return matrix()["tools"]
 
 
 def select(text: str | None) -> list[Runtime]:
     """The runtimes of a comma-separated list of releases, exact versions, `newest` and `all`."""
-    words = [*_matrix()["default"], "newest"] if text is None else text.replace(",", " ").split()
+    words = [*matrix()["default"], "newest"] if text is None else text.replace(",", " ").split()
     if not words:
         raise BadInputError("The list of runtimes is empty. Give `all`, or releases such as 2.15,2.22.")
     return list(dict.fromkeys(runtime for word in words for runtime in _named(word)))
@@ -57,7 +55,7 @@ def _named(word: str) -> list[Runtime]:
 
 
 def _unlisted(word: str) -> Runtime:
-    known = _matrix()["runtimes"]
+    known = matrix()["runtimes"]
     oldest, *_, newest = known
     try:
         version = Version(word)
@@ -70,19 +68,19 @@ def _unlisted(word: str) -> Runtime:
         )
     release = release_of(word)
     pins = known.get(release, {"tf-keras": f"{release}.*"})
-    return _runtime(str(version), {**pins, "tensorflow": str(version)})
+    return pinned(str(version), {**pins, "tensorflow": str(version)})
 
 
-def _runtime(name: str, pins: dict[str, str]) -> Runtime:
+def pinned(name: str, pins: dict[str, str]) -> Runtime:
     version = pins["tensorflow"]
     # Only x86-64 Linux has a build without GPU code; elsewhere the plain package is that build.
     package = "tensorflow-cpu" if (platform.system(), platform.machine()) == ("Linux", "x86_64") else "tensorflow"
     keras = [f"keras=={pins['keras']}"] if "keras" in pins else []
     # tf-keras requires `tensorflow`, which would be installed on top of `tensorflow-cpu`.
     tf_keras = [f"tf-keras=={pins['tf-keras']}"] if "tf-keras" in pins else []
-    upstream = [pin for pin, where in _matrix()["upstream"].items() if Condition.parse(where).holds(version)]
+    upstream = [pin for pin, where in matrix()["upstream"].items() if Condition.parse(where).holds(version)]
     return Runtime(
-        name, version, _matrix()["python"], (f"{package}=={version}", *keras, *tools()), (*tf_keras, *upstream)
+        name, version, matrix()["python"], (f"{package}=={version}", *keras, *tools()), (*tf_keras, *upstream)
     )
 
 

@@ -1,4 +1,4 @@
-"""What a runtime knows, as `tfharness snapshot` stored it."""
+"""What a runtime knows, as `nox -s snapshots` stored it."""
 
 import functools
 import gzip

@@ -145,6 +145,12 @@ def compiled(root):
     return tf.function(lambda x: tf.math.approx_max_k(tf.concat([x, x], 0), 1)[0], jit_compile=True)
 
 
+@served(VECTOR)
+def compiled_of_any_length(root):
+    """An old runtime's shape inference rejects this, which no registry shows."""
+    return compiled(root)
+
+
 @served(tf.TensorSpec([], tf.string, "x"))
 def new_op(root):
     require(hasattr(tf.raw_ops, "DecodeWebP"))

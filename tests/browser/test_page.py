@@ -27,9 +27,9 @@ def show(browser, tmp_path):
     page.on("request", lambda request: requests.append(request.url))
     address = (tmp_path / folder.PAGE).as_uri()
 
-    def open_page(run):
+    def open_page(run, fragment=""):
         folder.write(run, tmp_path)
-        page.goto(address)
+        page.goto(address + fragment)
         return page
 
     yield open_page
@@ -43,7 +43,7 @@ def visible_cases(page):
 
 def test_runtimes_stand_in_order_beside_the_first_change(show):
     page = show(RUN)
-    assert page.locator("thead th").all_inner_texts() == ["Case", "2.9", "2.15", "2.22", "Changes in"]
+    assert page.locator("#grid thead th").all_inner_texts() == ["Case", "2.9", "2.15", "2.22", "Changes in"]
     assert page.locator("tr.failing td").last.inner_text() == "2.15"
 
 
@@ -61,6 +61,10 @@ def test_filter(show, label, cases):
     assert visible_cases(page) == cases
     page.get_by_label(label).uncheck()
     assert len(visible_cases(page)) == 5
+
+
+def test_a_link_can_turn_a_filter_on(show):
+    assert visible_cases(show(RUN, "#failing")) == ["test_breaks_<b>[reference]"]
 
 
 def test_search(show):

@@ -36,7 +36,7 @@ class Architecture:
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"This is not an ensemble's architecture: {error!r}.") from None
 
-    def as_summary(self) -> bytes:
+    def _as_summary(self) -> bytes:
         """For TensorBoard's text tab."""
         text = f"| {' | '.join(name for _, name in self.subnetworks)} |"
         value: dict[str, Any] = {"tag": "architecture/adanet", "tensor": tf.make_tensor_proto(text)}

@@ -104,7 +104,7 @@ class EnsembleBuilder:
                 state.step,
             )
             if not logits_only:
-                self.score(spec, subnetwork_specs, summary, features, labels, mode)
+                self._score(spec, subnetwork_specs, summary, features, labels, mode)
             if not logits_only and mode == ModeKeys.TRAIN:
                 with tf.compat.v1.variable_scope("train_mixture_weights"), state.user_code():
                     arguments = {"loss": spec.adanet_loss, "var_list": list(state.trainable), **shared}
@@ -112,7 +112,7 @@ class EnsembleBuilder:
             spec.variables = state.finish()
         return spec
 
-    def score(
+    def _score(
         self, spec: EnsembleSpec, subnetwork_specs: Sequence[Any], summary: Any, features: Any, labels: Any, mode: str
     ) -> None:
         """Fill in the losses, predictions, metrics and export outputs."""
@@ -124,14 +124,14 @@ class EnsembleBuilder:
         spec.predictions = {**scored.predictions, **extra} if extra else scored.predictions
         if mode == ModeKeys.EVAL:
             spec.eval_metrics["architecture/adanet/ensembles"] = (
-                tf.constant(spec.architecture.as_summary()),
+                tf.constant(spec.architecture._as_summary()),
                 tf.no_op(),
             )
         if scored.export_outputs:
             own = {key: PredictOutput(value) for key, value in extra.items()}
-            spec.export_outputs = {**scored.export_outputs, **self.subnetwork_outputs(subnetwork_specs), **own}
+            spec.export_outputs = {**scored.export_outputs, **self._subnetwork_outputs(subnetwork_specs), **own}
 
-    def subnetwork_outputs(self, subnetwork_specs: Sequence[Any]) -> dict[str, PredictOutput]:
+    def _subnetwork_outputs(self, subnetwork_specs: Sequence[Any]) -> dict[str, PredictOutput]:
         """A signature for each exported part and each head, with a tensor for each builder."""
         signatures: dict[str, dict[str, tf.Tensor]] = {}
         for part in self._exported_parts:

@@ -73,7 +73,7 @@ class ModelFn:
         needed = (winner.candidate.subnetwork_builders if winner else ()) if rounds.previous else builders
         subnetworks, ensembles = rounds.build(needed, [winner] if winner else [])
         self.best = ensembles[0] if winner else rounds.scored_previous()
-        shown = self.search.ensembles.subnetwork_outputs(rounds.previous_subnetworks or subnetworks)
+        shown = self.search.ensembles._subnetwork_outputs(rounds.previous_subnetworks or subnetworks)
         return subnetworks, _specs.for_prediction(self.best, shown, has_rivals=bool(rounds.previous or proposals[1:]))
 
     def _winner(self, rounds: Rounds, proposals: list[Proposal]) -> Proposal | None:

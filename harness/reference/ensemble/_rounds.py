@@ -123,7 +123,7 @@ class Rounds:
 
     def scored_previous(self) -> EnsembleSpec:
         assert self.previous is not None
-        self._search.ensembles.score(
+        self._search.ensembles._score(
             self.previous, self.previous_subnetworks, Summary(), self._features, self._labels, self._mode
         )
         return self.previous

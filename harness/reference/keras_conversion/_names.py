@@ -7,8 +7,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from harness.compat.keras import backend_variable, keras_major
-from harness.compat.keras_models import optimizer_variables
+from harness.compat.keras import backend_variable
+from harness.compat.keras_models import has_object_paths, optimizer_variables
 
 _VALUE = "/.ATTRIBUTES/VARIABLE_VALUE"
 _Named = Iterator[tuple[Any, str]]
@@ -19,7 +19,7 @@ def checkpoint_names(model: Any, checkpoint_format: str) -> dict[int, str]:
     if checkpoint_format == "saver":
         named = _as_keras_does(model)
     else:
-        named = _by_layer(model) if keras_major(model) == 3 else _by_object_path(model)
+        named = _by_object_path(model) if has_object_paths(model) else _by_layer(model)
     names: dict[int, str] = {}
     for variable, name in named:
         names.setdefault(id(backend_variable(variable)), re.sub(r"^_|[^\w./-]", "-", name).lstrip("-"))

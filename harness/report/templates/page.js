@@ -30,4 +30,8 @@ function showDetail(event) {
 filters.addEventListener("input", applyFilters);
 filters.addEventListener("submit", (event) => event.preventDefault());
 document.querySelector("#grid").addEventListener("click", showDetail);
+// A link such as index.html#failing opens with that filter on.
+for (const box of filters.querySelectorAll("[type=checkbox]")) {
+  box.checked ||= location.hash === `#${box.name}`;
+}
 applyFilters();

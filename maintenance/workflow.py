@@ -5,15 +5,16 @@ from pathlib import Path
 
 from harness.matrix import runtimes
 from harness.results.files import write_text
+from maintenance import task
 
-PATH = Path(".github/workflows/conformance.yml")
+PATH = task.ROOT / ".github" / "workflows" / "conformance.yml"
 
 
 def render() -> str:
-    listed = runtimes.listed()
+    listed, shards = runtimes.listed(), runtimes.matrix()["ci-shards"]
     values = {
         "RUNTIMES": json.dumps([runtime.name for runtime in listed]),
-        "SHARDS": json.dumps([f"{index + 1}/{runtimes.ci_shards()}" for index in range(runtimes.ci_shards())]),
+        "SHARDS": json.dumps([f"{index + 1}/{shards}" for index in range(shards)]),
         "PYTHON": json.dumps(listed[-1].python),
     }
     text = Path(__file__).with_name("workflow.yml.in").read_text(encoding="utf-8")
@@ -22,5 +23,9 @@ def render() -> str:
     return text
 
 
-if __name__ == "__main__":
+def write() -> None:
     write_text(PATH, render())
+
+
+if __name__ == "__main__":
+    write()

@@ -1,0 +1,65 @@
+"""Remake reports/published: the full matrix, the writer x reader grid and the CPU benchmarks. It takes about an hour.
+
+example: nox -s publish -- bench
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness.cli.main import main as tfharness
+from harness.report import folder
+from harness.results import store
+from harness.results.errors import BadInputError, EnvironmentFailedError
+from harness.results.files import write_bytes
+from maintenance import task
+
+PUBLISHED = task.ROOT / "reports" / "published"
+_RUNS = {
+    "conformance": "conformance --tf all",
+    "grid": "grid --tf all",
+    "bench": "bench --baseline impl:upstream --candidate impl:reference",
+    "bench-versions": "bench --baseline tf:2.15 --candidate tf:newest",
+}
+_MAY_FIND_SOMETHING = ("bench-versions",)  # That a release is slower is a finding, and no fault of the run.
+
+
+def main(parser: argparse.ArgumentParser) -> int:
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"only these of: {', '.join(_RUNS)}")
+    names = parser.parse_args().names or list(_RUNS)
+    if unknown := [name for name in names if name not in _RUNS]:
+        raise BadInputError(f"{unknown[0]} is not published. Give any of {', '.join(_RUNS)}.")
+    for name in names:
+        if (code := tfharness(_RUNS[name].split())) > (name in _MAY_FIND_SOMETHING):
+            return code
+        _copy_latest(PUBLISHED / name)
+    if "conformance" in names:
+        photograph(PUBLISHED / "conformance" / folder.PAGE, task.ROOT / "docs" / "report.png")
+    return 0
+
+
+def _copy_latest(destination: Path) -> None:
+    contents = {name: (folder.LATEST / name).read_bytes() for name in (store.FILE_NAME, folder.PAGE, "summary.md")}
+    for local in (task.ROOT, Path.home(), Path(tempfile.gettempdir())):
+        if any(b"%s/" % bytes(local) in content for content in contents.values()):
+            raise BadInputError(f"{folder.LATEST} names {local}. Keep that path out of the results, and run it again.")
+    for name, content in contents.items():
+        write_bytes(destination / name, content)
+
+
+def photograph(page: Path, picture: Path) -> None:
+    """The README's picture of the report."""
+    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if browser is None:
+        raise EnvironmentFailedError(f"There is no Chromium on the PATH, so {picture.name} is as it was. Install it.")
+    options = ["--headless", "--disable-background-networking", "--hide-scrollbars", "--window-size=1300,900"]
+    options += ["--no-sandbox"] * (os.geteuid() == 0)
+    address = f"{page.as_uri()}#changing"
+    subprocess.run([browser, *options, f"--screenshot={picture}", address], check=True, capture_output=True)
+
+
+if __name__ == "__main__":
+    task.run(main, __doc__)

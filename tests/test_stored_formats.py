@@ -1,0 +1,63 @@
+"""Files that earlier releases wrote must open whole. Add samples to tests/stored; never change one."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness.conformance import expectations, recordings
+from harness.models import requests
+from harness.report import folder
+from harness.results import store
+
+STORED = Path(__file__).with_name("stored") / "1"
+
+
+@pytest.mark.parametrize("command", ["conformance", "bench", "inspect", "check", "diff", "grid"])
+def test_results_open_whole_and_make_a_report(command, tmp_path):
+    path = STORED / "results" / f"{command}.json"
+    folder.write(store.load(path), tmp_path)
+    stored, written = (json.loads(each.read_bytes()) for each in (path, tmp_path / store.FILE_NAME))
+    assert {**written, "schema": 1} == stored
+    assert f"tfharness {command}" in (tmp_path / folder.PAGE).read_text()
+
+
+def test_expectations():
+    assert expectations.load(STORED / "expectations.toml") == [
+        expectations.Expectation(
+            "a/test_b.py::test_*",
+            "Every key.",
+            ">=2.16, !=2.18",
+            "3",
+            "my.module",
+            "gpu",
+            "crashed",
+            "signal 11",
+            "Wait.",
+        ),
+        expectations.Expectation("a/test_b.py::test_c[d]", "Only those required."),
+    ]
+
+
+def test_a_recording():
+    (case,) = recordings.read(STORED / "recording.json").values()
+    array, *rest = map(recordings.decode, case["values"])
+    np.testing.assert_array_equal(array, np.float32([[1.5], [np.inf]]), strict=True)
+    assert rest == [b"text", b"\xff", {1: None}, {"key": [True, "a"]}]
+
+
+def test_saved_inputs():
+    assert requests.read(STORED / "inputs.jsonl") == [
+        requests.Given("inputs", {"x": [[1.5, 2.0]], "text": ["a", b"\xff"]}, "serving_default")
+    ]
+
+
+def test_model_folders_predict_the_same_and_train_on(python_of, tmp_path):
+    command = [python_of("newest"), "-B", STORED / "folders" / "use.py", tmp_path]
+    done = subprocess.run(
+        command, env={**os.environ, "PYTHONPATH": str(STORED.parents[2])}, capture_output=True, text=True
+    )
+    assert done.stdout.split() == ["estimator", "keras_2", "keras_3", "ensemble"], done.stderr
