@@ -1,6 +1,7 @@
 """Takes the snapshot of the runtime that it runs in. `harness.portability.snapshot` describes the form."""
 
 import base64
+import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -27,6 +28,7 @@ def serve(_: object, send: Callable[[dict[str, Any]], None], __: object) -> None
         "graph_version": tf.version.GRAPH_DEF_VERSION,
         "ops": ops,
         "type_specs": registries.type_spec_names(),
+        "needs_static_length": [op.name for op in registries.ops() if _takes(op, [4]) and not _takes(op, [None])],
         "protos": dict(
             pair
             for file in files
@@ -43,6 +45,17 @@ def serve(_: object, send: Callable[[dict[str, Any]], None], __: object) -> None
             "descriptors": base64.b64encode(descriptors.SerializeToString()).decode(),
         }
     )
+
+
+def _takes(op: Any, shape: list[int | None]) -> bool:
+    """Whether shape inference accepts floats of that shape as the op's only input, with 1 for any count it needs."""
+    if len(op.input_arg) != 1 or not hasattr(tf.raw_ops, op.name):
+        return False
+    counts = {each.name: 1 for each in op.attr if each.type == "int" and not each.HasField("default_value")}
+    with tf.Graph().as_default(), contextlib.suppress(TypeError, ValueError, NotImplementedError):
+        getattr(tf.raw_ops, op.name)(**{op.input_arg[0].name: tf.compat.v1.placeholder(tf.float32, shape)}, **counts)
+        return True
+    return False
 
 
 def _attribute(definition: Any) -> dict[str, Any]:

@@ -13,3 +13,10 @@ def loader(request):
 def graph():
     with tf.Graph().as_default() as graph:
         yield graph
+
+
+@pytest.fixture
+def only_the_reference(implementation):
+    """For what the reference refuses, and another implementation may offer."""
+    if implementation != "reference":
+        pytest.skip("this case is about a limit of the reference")

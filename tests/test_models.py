@@ -85,9 +85,9 @@ def test_inspect_describes_and_fails_only_for_a_named_runtime(user):
     assert user.run("inspect", model, "--tf", "2.13").code == 0
 
 
-def with_node(model, op, is_reached, **attributes):
+def with_node(model, op, is_reached, inputs=(), **attributes):
     graph = model.graph.meta_graph
-    node = graph.graph_def.node.add(name="added", op=op)
+    node = graph.graph_def.node.add(name="added", op=op, input=inputs)
     for name, value in attributes.items():
         node.attr[name].CopyFrom(snapshot.message("AttrValue")(**value))
     if is_reached:
@@ -117,6 +117,16 @@ def test_each_kind_of_break(user, op, is_reached, attributes, statuses):
     assert (
         with_node(reading.read(str(user.folder / "models/2.15/dense")), op, is_reached, **attributes)[:11] == statuses
     )
+
+
+@pytest.mark.parametrize(("sizes", "statuses"), [([-1, 4], "o"), ([4, -1], "b"), (None, "u")])
+def test_an_old_shape_inference_needs_a_known_length(user, sizes, statuses):
+    model = reading.read(str(user.folder / "models/2.22/dense"))
+    source = model.graph.meta_graph.graph_def.node.add(name="source", op="NoOp")
+    if sizes:
+        source.attr["_output_shapes"].list.shape.add(dim=[{"size": size} for size in sizes])
+    found = with_node(model, "ApproxTopK", False, ["source"], T=FLOAT, k={"i": 1})
+    assert (found[3], found[10]) == (statuses, "o")
 
 
 def test_check_tells_state_randomness_and_trouble_apart(user):

@@ -76,6 +76,11 @@ def loss_trackers(model: Any) -> list[Any]:
     return list(getattr(vars(model).get("_compile_loss") or vars(model).get("compiled_loss"), "metrics", []))
 
 
+def variables_so_far(model: Any) -> list[Any]:
+    """A Sequential of Keras 2 raises if it is asked before it is built."""
+    return model.variables if model.built else []
+
+
 def metric_variables(model: Any) -> list[tf.Variable]:
     return [backend_variable(variable) for metric in model.metrics for variable in metric.variables]
 

@@ -58,6 +58,7 @@ def children(value: Any, cache: dict[Any, Any]) -> dict[str, Any]:
         return _of_keras(value)
     if isinstance(value, tf.lookup.StaticVocabularyTable):  # Only a wrapper: the handle is its inner table's.
         return {} if value._table is None else {"_table": value._table}
+    value._maybe_initialize_trackable()  # An object that never had a child has not done so.
     return dict(value._trackable_children(base.SaveType.SAVEDMODEL, cache=cache))
 
 

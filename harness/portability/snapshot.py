@@ -17,7 +17,8 @@ DESCRIPTORS = FOLDER / "descriptors.pb.gz"
 class Snapshot:
     """`ops` has each op's `attributes` (type, default, allowed, minimum) and the constraints of its CPU `kernels`.
 
-    `protos` has the field numbers of each message, and the values of each enum.
+    `protos` has the field numbers of each message, and the values of each enum. `needs_static_length` has the ops of
+    one input that take a vector of four floats, and reject one of unknown length.
     """
 
     tensorflow: str
@@ -25,6 +26,7 @@ class Snapshot:
     ops: dict[str, Any]
     type_specs: list[str]
     protos: dict[str, list[int]]
+    needs_static_length: list[str]
 
 
 def path_of(release: str) -> Path:

@@ -9,6 +9,7 @@ from harness.portability.findings import Finding
 from harness.portability.graph import Graph
 from harness.portability.loader_rules import LoaderRules
 from harness.portability.op_rules import OpRules
+from harness.portability.shape_rules import ShapeRules
 
 _MOST_SHOWN = 3
 
@@ -28,7 +29,8 @@ def verdicts(meta_graph: Any, releases: Sequence[str]) -> dict[str, Verdict]:
     is_newer = _numbers(written_by) > _numbers(releases[-1])
     writer = snapshots.get(written_by, snapshots[releases[-1 if is_newer else 0]])
     graph = Graph(meta_graph)
-    rules = OpRules(graph, list(snapshots.values()), writer), LoaderRules(graph)
+    known = list(snapshots.values())
+    rules = OpRules(graph, known, writer), ShapeRules(graph, known, writer), LoaderRules(graph)
     found = {
         release: list(dict.fromkeys(each for rule in rules for each in rule.findings(own)))
         for release, own in snapshots.items()

@@ -8,6 +8,9 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.compat.functions import eagerly
+
+from ..estimator.test_traps import sgd, told
 from .members import HEAD_WIDTHS, LABELS, Linear, X, Y, logits_of, multi_head
 
 v1 = tf.compat.v1
@@ -205,6 +208,28 @@ def test_logits_and_penalty_are_numpys(ensemble, estimator, build, kind, assert_
     )
 
 
+def test_a_matrix_starts_at_zero(ensemble, build, assert_matches):
+    spec = build([Linear(ensemble, "a")], ensembler=ensemble.ensemble.ComplexityRegularizedEnsembler(None, "matrix"))
+    assert_matches(run(spec.ensemble.logits), 0 * Y)
+
+
+@pytest.mark.parametrize("mode", ["train", "eval", "infer"])
+def test_the_ensembler_is_told_whether_it_trains(ensemble, build, mode):
+    ensembler = spy(ensemble)
+    build([Linear(ensemble, "a")], mode, ensembler=ensembler)
+    assert ensembler.built.training == (mode == "train")
+
+
+@pytest.mark.parametrize("form", ["instance", "function"])
+def test_a_keras_optimizer_trains_the_mixture(ensemble, build, keras, form, assert_matches):
+    with eagerly():
+        optimizer = sgd(keras, 0.1) if form == "instance" else lambda: sgd(keras, 0.1)
+    ensembler = ensemble.ensemble.ComplexityRegularizedEnsembler(optimizer)
+    spec = build([Linear(ensemble, "a")], ensembler=ensembler)
+    weight = run(spec.ensemble.weighted_subnetworks[0].weight, [spec.train_op.train_op])
+    assert_matches(weight, 1 + 0.1 * np.mean(Y**2) / 2)
+
+
 def test_order_does_not_matter_and_a_zero_weight_removes_a_member(ensemble, build, assert_matches):
     members = [Linear(ensemble, name, start, complexity=start) for name, start in (("a", 1.0), ("b", 2.0), ("c", 4.0))]
     ensembler = ensemble.ensemble.ComplexityRegularizedEnsembler(adanet_lambda=0.5, adanet_beta=0.1)
@@ -261,6 +286,29 @@ def test_mean_ensembler_averages(ensemble, build, assert_matches):
     spec = build(builders, "eval", ensembler=ensemble.ensemble.MeanEnsembler(add_mean_last_layer_predictions=True))
     assert_matches(run(spec.predictions), {"predictions": logits_of(3.5), "mean_last_layer": 2 * X})
     assert spec.adanet_loss is spec.loss
+
+
+def test_told_that_a_mean_leaves_earlier_members_out(ensemble, build, assert_matches):
+    first = build([Linear(ensemble, "a", 100.0)], ensembler=ensemble.ensemble.MeanEnsembler())
+    with told(1, "earlier rounds"):
+        spec = build([Linear(ensemble, "b")], previous=first, ensembler=ensemble.ensemble.MeanEnsembler())
+        assert_matches(run(spec.ensemble.logits), logits_of(1))
+
+
+def test_a_mean_of_unlike_last_layers_is_a_value_error(ensemble, build):
+    def narrow(features, **_):
+        return ensemble.Subnetwork(features["x"][:, :1], features["x"][:, :1], 1.0)
+
+    builders = [Linear(ensemble, "a"), Linear(ensemble, "b", build_subnetwork=narrow)]
+    with pytest.raises(ValueError):
+        build(builders, "eval", ensembler=ensemble.ensemble.MeanEnsembler(add_mean_last_layer_predictions=True))
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_an_architecture_of_a_later_schema_is_refused(ensemble, build):
+    stored = json.loads(build([Linear(ensemble, "a")]).architecture.serialize(0, 7))
+    with pytest.raises(ValueError, match="upgrade"):
+        ensemble.Architecture.deserialize(json.dumps({**stored, "schema": 2}))
 
 
 def test_eval_metrics_are_the_heads_the_users_and_the_architecture(ensemble, build, assert_matches):

@@ -166,6 +166,72 @@ def test_unnamed_keras_layers_can_be_members(ensemble, search, keras, assert_mat
     assert_matches(predicted(model), logits_of(1.75))
 
 
+def test_a_members_hooks_run_and_its_step_counts_its_own_round(ensemble, search):
+    steps = []
+
+    class Note(v1.train.SessionRunHook):
+        def __init__(self, step):
+            self.step = step
+
+        def after_run(self, run_context, run_values):
+            steps.append(run_context.session.run(self.step))
+
+    def train_op(iteration_step, **_):
+        return ensemble.subnetwork.TrainOpSpec(tf.no_op(), hooks=[Note(iteration_step)])
+
+    search([Linear(ensemble, "a", build_subnetwork_train_op=train_op)], steps=3).train(batches(), steps=4)
+    assert (steps[:2], steps[-1]) == ([1, 2], 1)  # adanet leaves out a round's last call.
+
+
+def test_a_frozen_member_is_initialized_and_is_not_training(ensemble, search, assert_matches):
+    is_training = {}
+
+    def build(features, training, previous_ensemble, **_):
+        is_training["second" if previous_ensemble else "first"] = training
+        scale = v1.get_local_variable("scale", initializer=0.0)
+        v1.get_collection_ref(v1.GraphKeys.LOCAL_VARIABLES).pop()  # Now only its own op sets it.
+        logits = scale * features["x"] @ [[2.0], [-1.0]]
+        return ensemble.Subnetwork(logits, logits, 1.0, local_init_ops=[scale.assign(1.0)])
+
+    model = search(
+        [Linear(ensemble, "a", build_subnetwork=build, build_subnetwork_train_op=lambda **_: tf.no_op())], steps=1
+    )
+    model.train(batches(), steps=2)
+    assert is_training == {"first": False, "second": True}
+    assert_matches(predicted(model), Y)
+
+
+def test_the_moving_average_of_a_steady_loss_is_that_loss(search, fixed, assert_matches):
+    model = search(fixed(0))
+    model.train(batches(), steps=2)
+    name = "adanet/iteration_0/candidate_t0_at0_grow_complexity_regularized/adanet_loss"
+    assert_matches(model.get_variable_value(name), np.mean(Y**2))
+
+
+def test_a_bias_is_not_warm_started_without_its_member(ensemble, search, fixed, tmp_path, assert_matches):
+    class Replace(ensemble.ensemble.Strategy):
+        def generate_ensemble_candidates(self, subnetwork_builders, previous_ensemble_subnetwork_builders):
+            return [ensemble.ensemble.Candidate("new", subnetwork_builders, None)]
+
+    model = search(fixed(0), steps=1, ensemblers=[mixing(ensemble, tmp_path)], ensemble_strategies=[Replace()])
+    model.train(batches(), steps=2)
+    biases = [
+        model.get_variable_value(f"adanet/iteration_{n}/ensemble_t{n}_new_complexity_regularized/bias") for n in (0, 1)
+    ]
+    assert_matches(biases, [[0.05 * 2 * Y.mean()]] * 2)
+
+
+def test_a_search_ends_with_its_input(search, fixed):
+    model = search(fixed(1), steps=5)
+    model.train(batches(count=2), steps=9)
+    assert (model.get_variable_value("global_step"), model.get_variable_value("current_iteration")) == (2, 0)
+
+
+def test_debug_names_an_input_that_is_not_finite(search, fixed):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="NaN"):
+        search(fixed(1), debug=True).train(batches(Y * np.nan), steps=1)
+
+
 def test_each_candidate_has_its_own_event_files(ensemble, search, fixed, tmp_path, assert_matches):
     model = search(fixed(0, 2), ensemble_strategies=[ensemble.ensemble.AllStrategy()])
     model.train(batches(), steps=1)
@@ -212,7 +278,7 @@ def test_a_bad_search_is_a_value_error(ensemble, estimator, search, fixed, probl
     ]
     if problem == "logits":
         builders[0].build_subnetwork = lambda features, **_: ensemble.Subnetwork(features["x"], features["x"], 1.0)
-    with pytest.raises(ValueError):
+    with pytest.raises(ValueError, match="'at1'" if problem == "duplicate_names" else None):
         search(builders, steps=1).train(batches(), steps=1)
 
 
@@ -224,3 +290,15 @@ def test_a_bad_search_is_a_value_error(ensemble, estimator, search, fixed, probl
 def test_a_bad_argument_is_a_value_error(search, fixed, options):
     with pytest.raises(ValueError):
         search(fixed(1), **options)
+
+
+BAD = {
+    "generator": lambda adanet, head: adanet.Estimator(head, None, 1),
+    "objective": lambda adanet, head: adanet.Evaluator(batches(), objective="most"),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_part_is_a_value_error(ensemble, estimator, name):
+    with pytest.raises(ValueError):
+        BAD[name](ensemble, estimator.RegressionHead())

@@ -167,3 +167,47 @@ def test_a_strategy_is_kept_or_refused(estimator):
     except NotImplementedError as error:
         outcome = str(error)
     assert outcome is strategy or "train_distribute" in outcome
+
+
+def test_device_fn_and_session_config_reach_the_training_graph(estimator, tmp_path):
+    devices = []
+    two_cpus = v1.ConfigProto(device_count={"CPU": 2})  # With no soft placement, so a missing device is an error.
+    model = line.model(
+        estimator,
+        tmp_path,
+        {"scaffold": lambda predicted: devices.append(predicted.device)},
+        session_config=two_cpus,
+        device_fn=lambda op: "/device:CPU:1" if op.type == "Mul" else op.device,
+    )
+    assert (model.train(line.batches(1)).get_variable_value("w"), devices) == (1, ["/device:CPU:1"])
+
+
+def test_without_graph_defs_only_the_variables_are_saved(estimator, tmp_path):
+    line.model(estimator, tmp_path, checkpoint_save_graph_def=False).train(line.batches(1))
+    assert (line.saved_steps(tmp_path), [*tmp_path.glob("*.meta"), *tmp_path.glob("*.pbtxt")]) == ([0, 1], [])
+
+
+@pytest.mark.parametrize("method", ["train", "evaluate"])
+def test_a_spec_for_another_mode_is_an_error(estimator, tmp_path, method):
+    model = estimator.Estimator(lambda features, labels: estimator.EstimatorSpec("infer", features["x"]), tmp_path)
+    with pytest.raises((ValueError, TypeError)):
+        getattr(model, method)(line.batches(1))
+
+
+@pytest.mark.parametrize(
+    ("error", "x"), [(TypeError, [1.0, 2.0]), (ValueError, {"x": np.ones(3)})], ids=["list", "other_length"]
+)
+def test_numpy_input_fn_refuses_bad_features(estimator, graph, error, x):
+    with pytest.raises(error):
+        estimator.inputs.numpy_input_fn(x, np.ones(2), shuffle=False)()
+
+
+def test_a_warm_start_from_nothing_is_a_value_error(estimator):
+    with pytest.raises(ValueError):
+        estimator.WarmStartSettings("")
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_a_strategys_scope_is_refused(estimator):
+    with tf.distribute.OneDeviceStrategy("/cpu:0").scope(), pytest.raises(NotImplementedError, match="strategy"):
+        estimator.RunConfig()

@@ -71,6 +71,11 @@ def test_add_metrics(estimator, trained, assert_matches):
         estimator.add_metrics(trained, lambda logits: {})
 
 
+def test_add_metrics_keeps_the_models_own(estimator, trained):
+    extended = estimator.add_metrics(trained, lambda labels: {"label": v1.metrics.mean(labels)})
+    assert extended.evaluate(line.batches(1)) == {"loss": 2.5, "mae": 1.5, "label": 3, "global_step": 1}
+
+
 @pytest.mark.parametrize("method", ["evaluate", "predict"])
 def test_hooks_see_each_batch(estimator, tmp_path, method):
     own, given = Diary(), Diary(stop_after=2)

@@ -144,3 +144,33 @@ def test_no_version_is_visible_until_it_is_whole(estimator, trained, base):
     with pytest.raises(tf.errors.NotFoundError):
         trained.export_saved_model(base, line.raw_receiver(estimator), assets_extra={"a.txt": Source()})
     assert seen + [path.name for path in Path(base).iterdir() if path.name.isdecimal()] == []
+
+
+def test_one_mode_can_be_exported_alone(estimator, trained, base):
+    receiver = estimator.experimental.build_raw_supervised_input_receiver_fn({"x": tf.ones([1, 1])}, tf.ones([1, 1]))
+    assert list(signatures_of(trained.export_saved_model(base, receiver, experimental_mode="eval"), "eval")) == ["eval"]
+
+
+def test_default_attributes_are_stripped_for_the_sake_of_older_servers(estimator, trained, base):
+    model = line.model(estimator, trained.model_dir, {"predictions": lambda y: tf.matmul(y, y, transpose_b=True)})
+    text = Path(
+        os.fsdecode(model.export_saved_model(base, line.raw_receiver(estimator), as_text=True)), "saved_model.pbtxt"
+    ).read_text()
+    assert ('key: "transpose_b"' in text, 'key: "transpose_a"' in text) == (True, False)
+
+
+def test_a_scaffolds_saver_serves_every_mode(estimator, tmp_path, base, assert_matches):
+    def scaffold(_):
+        renamed = {"step": v1.train.get_global_step(), "weight": v1.trainable_variables()[0]}
+        return v1.train.Scaffold(saver=v1.train.Saver(renamed))
+
+    with tf.Graph().as_default(), v1.Session() as session:
+        stored = {"step": tf.Variable(np.int64(2)), "weight": tf.Variable(1.5)}
+        session.run(v1.global_variables_initializer())
+        checkpoint = v1.train.Saver(stored).save(session, str(tmp_path / "renamed"))
+    supervised = estimator.experimental.build_raw_supervised_input_receiver_fn({"x": tf.ones([1, 1])}, tf.ones([1, 1]))
+    folder = line.model(estimator, tmp_path / "model", {"scaffold": scaffold}).experimental_export_all_saved_models(
+        base, {"eval": supervised, "infer": line.raw_receiver(estimator)}, checkpoint_path=checkpoint
+    )
+    with session_loader(folder) as call:
+        assert_matches(call(x=[[2.0]]), {"y": [[3.0]]})

@@ -129,3 +129,12 @@ def test_parse_example_specs_add_the_label_and_the_weight(estimator):
     for clash in ({"label_key": "x"}, {"label_key": "y", "weight_column": "y"}, {"label_key": "y", "weight_column": 1}):
         with pytest.raises(ValueError):
             estimator.regressor_parse_example_spec(columns, **clash)
+
+
+def test_fetching_a_metrics_update_output_runs_its_op(estimator):
+    count = tf.Variable(0)
+    output = estimator.export.EvalOutput(metrics={"n": (count.read_value(), count.assign_add(1, read_value=False))})
+    with v1.Session() as session:
+        session.run(count.initializer)
+        session.run(output.metrics["metrics/n/update_op"])
+        assert session.run(count) == 1

@@ -107,6 +107,16 @@ def test_metrics_work_eagerly(estimator, assert_matches):
     assert_matches(results, {"average_loss": 3.0, "label/mean": 1.0, "prediction/mean": 8 / 3})
 
 
+def test_a_multi_head_joins_its_heads_settings(estimator):
+    head = estimator.MultiHead([estimator.RegressionHead(2, None, "sum", name=name) for name in "ab"])
+    assert (head.name, head.logits_dimension, head.loss_reduction) == ("a_b", 4, "sum")
+
+
+def test_a_weight_column_of_another_kind_is_a_type_error(estimator):
+    with pytest.raises(TypeError):
+        estimator.RegressionHead(weight_column=3).loss(ones(1, 1), ones(1, 1), {})
+
+
 def test_predictions_can_be_chosen_by_key(estimator):
     assert list(estimator.BinaryClassHead().predictions(tf.ones([1, 1]), ["logistic"])) == ["logistic"]
 
@@ -162,6 +172,11 @@ BAD = {
     "no_way_to_train": lambda e: train(e.RegressionHead()),
     "v1_optimizer": lambda e: train(e.RegressionHead(), optimizer=v1.train.AdamOptimizer(), trainable_variables=[]),
     "update_ops": lambda e: train(e.RegressionHead(), train_op_fn=tf.identity, update_ops=3),
+    "mode": lambda e: e.RegressionHead().create_estimator_spec({}, "serve", ones(2, 1), ones(2, 1)),
+    "weights_text": lambda e: e.RegressionHead(weight_column="w").loss(ones(1, 1), ones(1, 1), {"w": [["a"]]}),
+    "reductions": lambda e: (
+        e.MultiHead([e.RegressionHead(name="a"), e.RegressionHead(1, None, "sum", name="b")]).loss_reduction
+    ),
     "no_heads": lambda e: e.MultiHead([]),
     "unnamed_head": lambda e: e.MultiHead([e.RegressionHead()]),
     "head_weights": lambda e: e.MultiHead([e.RegressionHead(name="a")], [1.0, 2.0]),

@@ -7,6 +7,7 @@ import tensorflow as tf
 from harness.compat.keras import load_keras
 
 from ..loaders import session_loader, signatures_of
+from .line import scalars_in
 from .test_traps import told
 
 RANDOM = np.random.default_rng(0)
@@ -221,6 +222,77 @@ def test_metrics_by_output_get_its_name(convert, keras, assert_matches):
     assert_matches([results["y_mae"], results["a_mae"]], [np.abs(outputs[name] - labels[name]).mean() for name in "ya"])
 
 
+def test_loss_weights_and_weighted_metrics(convert, keras, assert_matches):
+    x, y, weights = np.float32([[1], [1]]), np.float32([[2], [5]]), np.float32([1, 0])
+    converted = convert(one_weight(keras, loss_weights=[10.0], weighted_metrics=["mae"]))
+    results = converted.evaluate(batches({"features": {"x": x}, "sample_weights": weights}, y))
+    assert_matches(results, {"loss": 10 * 1 / 2, "mae": 1.0, "global_step": 0})
+
+
+def test_the_training_loss_is_that_of_each_batch(convert, estimator, keras, tmp_path, assert_matches):
+    model = one_weight(keras, keras.optimizers.SGD(0.0))
+    converted = convert(model, config=estimator.RunConfig(save_summary_steps=1))
+    converted.train(batches(np.float32([[1], [3]]), np.zeros((2, 1), "f4"), size=1))
+    summarized = scalars_in(tmp_path / "model", "loss") or scalars_in(tmp_path / "model", "loss_1")
+    assert_matches(summarized, {1: 1.0, 2: 9.0})
+
+
+def test_watching_the_loss_leaves_the_metrics_alone(convert, estimator, keras, assert_matches):
+    data = batches(np.float32([[1], [3], [8]]), np.zeros((3, 1), "f4"), size=1)
+    converted = convert(one_weight(keras, keras.optimizers.SGD(0.0), metrics=["mae"])).train(data)
+
+    def watched(features, labels, mode, config):
+        spec = converted.model_fn(features, labels, mode, config)
+        return spec._replace(evaluation_hooks=[estimator.LoggingTensorHook([spec.loss], every_n_iter=1)])
+
+    assert_matches(estimator.Estimator(watched, converted.model_dir).evaluate(data)["mae"], 4.0)
+
+
+def test_a_schedule_of_the_users_own_class_needs_no_registering(convert, keras, assert_matches):
+    class Steady(keras.optimizers.schedules.LearningRateSchedule):
+        def __call__(self, step):
+            return tf.constant(2.0)
+
+        def get_config(self):
+            return {}
+
+    model, x = one_weight(keras, keras.optimizers.SGD(Steady()), lambda _, predicted: -predicted), np.ones((1, 1), "f4")
+    assert_matches(predictions(convert(model).train(batches(x, x)), x), {"y": [[3.0]]})
+
+
+def test_a_subclasss_lone_output_is_output_1(convert, keras, assert_matches):
+    class Twice(keras.Model):
+        def call(self, inputs):
+            return inputs * 2
+
+    model = Twice()
+    model.compile("sgd", "mse")
+    assert_matches(predictions(convert(model, checkpoint_format="saver"), X), {"output_1": X * 2})
+
+
+def test_a_sequential_model_that_is_not_built_takes_a_dict_of_one_feature(convert, keras, assert_matches):
+    model = keras.Sequential([keras.layers.Dense(1, kernel_initializer="ones")])
+    model.compile(keras.optimizers.SGD(0.0), "mse")
+    converted = convert(model).train(batches({"any": X}, Y))
+    assert_matches(list(predictions(converted, {"any": X}).values()), [X.sum(1, keepdims=True)])
+
+
+def test_unnamed_features_for_a_dict_of_inputs_are_refused(convert, keras):
+    model, features, labels = dict_ends(keras)
+    model.compile("sgd", "mse")
+    with pytest.raises(ValueError):
+        convert(model).evaluate(batches((features["z"], features["x"]), labels))
+
+
+def test_each_lookup_layer_keeps_its_own_vocabulary(convert, keras, assert_matches):
+    words = keras.Input((1,), dtype="string", name="words")
+    model = keras.Model(
+        words, [keras.layers.StringLookup(vocabulary=list(name), name=name)(words) for name in ("ab", "ba")]
+    )
+    model.compile("sgd", "mse")
+    assert_matches(predictions(convert(model), {"words": WORDS[:3]}), {"ab": [[2], [1], [0]], "ba": [[1], [2], [0]]})
+
+
 def test_metric_names_map_renames_every_metric(convert, keras):
     data = batches(Y, Y)
     renamed = convert(one_weight(keras, metrics=["mae"]), metric_names_map={"mae": "error"})
@@ -287,6 +359,7 @@ def test_keys_that_do_not_match_are_listed_on_both_sides(convert, keras, feature
 BAD = {
     "uncompiled": lambda keras: {"keras_model": sequential(keras)[0]},
     "no_model": lambda keras: {},
+    "layer": lambda keras: {"keras_model": dense(keras)},
     "two_models": lambda keras: {"keras_model": one_weight(keras), "keras_model_path": "model.h5"},
     "format": lambda keras: {"keras_model": one_weight(keras), "checkpoint_format": "h5"},
 }
@@ -297,3 +370,25 @@ def test_a_bad_argument_is_a_value_error(convert, keras, name):
     arguments = BAD[name](keras)
     with pytest.raises(ValueError):
         convert(**arguments)
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_a_model_from_a_v1_graph_is_refused(convert):
+    with tf.Graph().as_default():
+        model = one_weight(load_keras(2))
+    with pytest.raises(NotImplementedError, match="v1 graph"):
+        convert(model)
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_a_table_that_no_layer_holds_is_refused(convert, keras):
+    table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1], [5.0]), 0.0)
+
+    class Stray(keras.Model):
+        def call(self, inputs):
+            return table.lookup(tf.cast(inputs, tf.int32))
+
+    model = Stray()
+    model.compile("sgd", "mse")
+    with pytest.raises(NotImplementedError, match="table"):
+        predictions(convert(model), Y)

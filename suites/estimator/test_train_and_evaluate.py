@@ -90,6 +90,19 @@ def test_early_stopping_ends_train_and_evaluate(estimator, model):
     assert run(estimator, model, 20, hooks=[hook])[0]["global_step"] in (2, 3)
 
 
+def test_early_stopping_asks_at_its_own_pace(estimator, tmp_path):
+    model, questions = line.model(estimator, tmp_path), []
+    hook = estimator.experimental.make_early_stopping_hook(model, lambda: questions.append(1), None, 3)
+    model.train(line.batches(5), [hook])
+    assert len(questions) == 2
+
+
+def test_early_stopping_on_a_metric_that_is_not_there_is_a_key_error(estimator, model):
+    model.evaluate(line.batches(1))
+    with pytest.raises(KeyError, match="recall"):
+        model.train(line.batches(1), [estimator.experimental.stop_if_lower_hook(model, "recall", 0.5)])
+
+
 BAD = {
     "train_input": (TypeError, lambda e: e.TrainSpec(None)),
     "max_steps": (ValueError, lambda e: e.TrainSpec(print, 0)),

@@ -99,6 +99,23 @@ def test_metric_that_builds_late(finalizers, keras, name, arguments, assert_matc
     assert_matches(in_graph(finalizers.create_keras_metric_finalizer(make), state_of(metric)), metric.result())
 
 
+def test_metric_that_builds_late_takes_states_of_different_widths_eagerly(finalizers, keras, assert_matches):
+    make = maker(keras, "AUC", {"multi_label": True})
+    finalizer = finalizers.create_keras_metric_finalizer(make)
+    metrics = [updated(make(), [each[:, :width] for each in DENSE]) for width in (3, 2)]
+    assert_matches([finalizer(state_of(metric)) for metric in metrics], [metric.result() for metric in metrics])
+
+
+def test_a_constructors_own_unbuilt_metric_is_never_fed(finalizers, keras):
+    own = keras.metrics.AUC(multi_label=True)
+    with pytest.raises(ValueError):
+        in_graph(
+            finalizers.create_keras_metric_finalizer(lambda: own),
+            state_of(updated(keras.metrics.AUC(multi_label=True), DENSE)),
+        )
+    assert own.variables == []
+
+
 def test_metric_that_builds_late_takes_states_of_different_widths(finalizers, keras, assert_matches):
     make = maker(keras, "AUC", {"multi_label": True})
     finalizer = finalizers.create_keras_metric_finalizer(make)

@@ -59,6 +59,16 @@ def test_result_that_writes_inside_a_branch_is_right_or_refused(finalizers, kera
         assert_matches(in_graph(finalizers.create_keras_metric_finalizer(with_result(keras, result)), scalars(4)), 4.0)
 
 
+def test_result_that_writes_an_outer_value_inside_a_branch_is_right_or_refused(finalizers, keras, assert_matches):
+    def result(metric):
+        cap = tf.constant(10.0)
+        tf.cond(metric.total > cap, lambda: tf.identity(metric.total.assign(cap)), lambda: cap)
+        return tf.convert_to_tensor(metric.total)
+
+    with contextlib.suppress(ValueError):
+        assert_matches(in_graph(finalizers.create_keras_metric_finalizer(with_result(keras, result)), scalars(4)), 4.0)
+
+
 def test_result_that_uses_an_eager_constant(finalizers, keras, assert_matches):
     weights = tf.range(1000.0)
     kind = with_result(keras, lambda metric: tf.reduce_sum(weights * metric.total))

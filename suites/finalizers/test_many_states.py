@@ -95,6 +95,13 @@ def test_clients_that_cannot_be_summed_are_a_value_error(finalizers, keras, clie
         aggregate(clients())
 
 
+def test_a_sum_needs_finalizers_and_a_list_of_clients(finalizers, keras):
+    with pytest.raises(TypeError):
+        finalizers.sum_then_finalize("mean")
+    with pytest.raises(TypeError):
+        finalizers.sum_then_finalize(keras.metrics.Mean)({"total": tf.constant(1.0)})
+
+
 def test_any_split_of_the_data_gives_the_pooled_result(finalizers, keras, assert_matches):
     metrics = {"mae": keras.metrics.MeanAbsoluteError(), "precision": keras.metrics.Precision()}
     aggregate = finalizers.sum_then_finalize(metrics)

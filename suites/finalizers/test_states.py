@@ -100,6 +100,17 @@ def test_metric_state_has_the_same_names_under_either_keras(finalizers, keras, a
     assert_matches(finalizers.metric_state(metric), AUC_STATE)
 
 
+def test_state_by_name_may_change_its_order_between_calls(finalizers, keras, assert_matches):
+    finalizer = finalizers.create_keras_metric_finalizer(keras.metrics.Mean)
+    states = [tensors({"total": 3, "count": 2}), tensors({"count": 2, "total": 3})]
+    assert_matches([finalizer(state) for state in states], [1.5, 1.5])
+
+
+def test_metric_state_takes_only_a_metric(finalizers, keras):
+    with pytest.raises(TypeError):
+        finalizers.metric_state(keras.metrics.Mean)
+
+
 def test_metric_state_is_a_snapshot(finalizers, keras, assert_matches):
     metric = fed(keras.metrics.Mean(), [1, 2])
     state = finalizers.metric_state(metric)

@@ -147,8 +147,12 @@ def compiled(root):
 
 @served(VECTOR)
 def compiled_of_any_length(root):
-    """An old runtime's shape inference rejects this, which no registry shows."""
-    return compiled(root)
+    function = compiled(root)
+    try:
+        function.get_concrete_function(VECTOR)
+    except ValueError:
+        raise AbsentError from None
+    return function
 
 
 @served(tf.TensorSpec([], tf.string, "x"))

@@ -38,6 +38,11 @@ def test_outputs_of_every_kind_equal_this_runtimes(assert_same_protos):
     assert_same_protos(function, function.get_concrete_function(number([1])))
 
 
+def test_variables_and_named_arguments_as_outputs_equal_this_runtimes(assert_same_protos):
+    function = tf.function(lambda x, variable: {"out": x, "same": [variable, variable]})
+    assert_same_protos(function, function.get_concrete_function(tf.TensorSpec([], name="Given"), tf.Variable(1.0)))
+
+
 def test_a_loaded_functions_protos_equal_this_runtimes(assert_same_protos, tmp_path):
     example = EXAMPLES["defaults"](tmp_path)
     example.trace()

@@ -1,5 +1,6 @@
 """A writer's models, read by TensorFlow's loaders and tools."""
 
+import contextlib
 import inspect
 import warnings
 from pathlib import Path
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 from ..loaders import LOADERS, serialized, session_loader, signatures_of
 from . import grid_models
-from .functions import number
+from .functions import Point, number
 from .keras_models import KINDS, as_input
 
 REQUESTS = {
@@ -187,6 +188,29 @@ def test_several_signatures_with_composite_outputs(round_trip, assert_matches):
     )
 
 
+def test_a_signature_pairs_each_input_and_output_with_its_name(serialization, folder, loader, assert_matches):
+    signature = tf.function(lambda z, a: Point(y=z - a, x=z / a), [tf.TensorSpec([])] * 2)
+    serialization.save(tf.Module(), folder, signature)
+    with loader(folder) as call:
+        assert_matches(call(z=6.0, a=2.0), {"y": 4.0, "x": 3.0})
+
+
+def test_a_server_finds_the_parts_of_a_sparse_output(serialization, folder, assert_matches):
+    serialization.save(tf.Module(), folder, tf.function(lambda: {"y": tf.sparse.from_dense([0.0, 3.0])}, []))
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        info = tf.compat.v1.saved_model.load(session, ["serve"], folder).signature_def["serving_default"].outputs["y"]
+        assert_matches(
+            list(session.run(tf.compat.v1.saved_model.get_tensor_from_tensor_info(info))), [[[1]], [3.0], [2]]
+        )
+
+
+def test_keys_that_look_like_paths_keep_apart(round_trip, assert_matches):
+    root = tf.Module()
+    root.parts = {"a/b": tf.Variable(1), "a": {"b": tf.Variable(2)}}
+    loaded = round_trip(root)
+    assert_matches([loaded.parts["a/b"], loaded.parts["a"]["b"]], [1, 2])
+
+
 def test_it_can_be_trained_on_and_saved_again_by_tensorflow(round_trip, tmp_path):
     loaded = round_trip(scaler())
     with tf.GradientTape() as tape:
@@ -249,6 +273,41 @@ def test_a_mutable_table_is_saved_whole_or_refused_with_its_path(round_trip):
     assert outcome == 5 or "root.parts.ids" in outcome
 
 
+class Tally(tf.Module):
+    """It has state, and no variable."""
+
+    def _serialize_to_tensors(self):
+        return {"count": tf.constant(5)}
+
+    def _restore_from_tensors(self, restored_tensors): ...
+
+
+def mirrored():
+    with tf.distribute.MirroredStrategy(["CPU:0"]).scope():
+        return tf.Variable(5)
+
+
+@pytest.mark.parametrize("make", [Tally, mirrored])
+def test_other_state_is_saved_or_refused_with_its_path(serialization, folder, make):
+    root = tf.Module()
+    root.state = make()
+    try:
+        serialization.save(root, folder)
+        stored = tf.train.load_checkpoint(f"{folder}/variables/variables")
+        outcome = [stored.get_tensor(key) for key in stored.get_variable_to_shape_map() if key.startswith("state/")]
+    except NotImplementedError as error:
+        outcome = str(error)
+    assert outcome == [5] or "root.state" in outcome
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_saving_in_a_graph_or_a_keras_model_with_no_signature_is_refused(serialization, keras, folder):
+    with tf.Graph().as_default(), pytest.raises(NotImplementedError, match="eagerly"):
+        serialization.save(tf.Module(), folder)
+    with pytest.raises(ValueError, match="signatures"):
+        serialization.save(keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)]), folder)
+
+
 @pytest.mark.parametrize("problem", ["stray_variable", "no_input_signature", "nested_output", "root"])
 def test_what_cannot_be_saved_is_refused_before_anything_is_written(serialization, folder, problem):
     stray = tf.Variable(1.0)
@@ -278,6 +337,29 @@ def test_writing_over_a_model_keeps_every_other_file(serialization, folder):
         True,
         ["model"],
     )
+
+
+def with_note(path, text):
+    path.write_text(text)
+    root = scaler()
+    root.note = tf.saved_model.Asset(str(path))
+    return root
+
+
+@pytest.mark.parametrize("can_swap", [True, False], ids=["in_one_step", "by_two_renames"])
+def test_writing_over_a_model_drops_its_old_assets(serialization, tmp_path, folder, can_swap):
+    serialization.save(with_note(tmp_path / "old.txt", "a"), folder)
+    with contextlib.nullcontext() if can_swap else mock.patch("ctypes.CDLL", return_value=None):
+        serialization.save(with_note(tmp_path / "new.txt", "b"), folder)
+    assert (files_in(Path(folder, "assets")), list(tmp_path.glob(".*"))) == ({"new.txt": b"b"}, [])
+
+
+def test_a_users_file_is_never_lost_to_an_asset_of_its_name(serialization, tmp_path, folder):
+    serialization.save(with_note(tmp_path / "old.txt", "a"), folder)
+    Path(folder, "assets", "new.txt").write_text("mine")
+    with contextlib.suppress(ValueError):
+        serialization.save(with_note(tmp_path / "new.txt", "b"), folder)
+    assert b"mine" in files_in(folder).values()
 
 
 def test_a_folder_of_other_files_is_refused(serialization, tmp_path):

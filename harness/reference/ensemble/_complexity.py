@@ -9,6 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from harness.compat.functions import eagerly
 from harness.compat.optimizers import is_keras_optimizer, minimize
 from harness.reference.ensemble._ensembler import Ensemble, Ensembler, as_given, by_head, head_suffix
 from harness.reference.ensemble.subnetwork import Subnetwork
@@ -114,8 +115,8 @@ class ComplexityRegularizedEnsembler(Ensembler):
             return tf.no_op()
         # `loss` has the penalty already. adanet adds it again, and its users' lambda and beta are tuned to that.
         objective = loss + ensemble.complexity_regularization
-        if is_keras_optimizer(optimizer):  # A copy, as one optimizer serves one set of variables in one graph.
-            return minimize(type(optimizer).from_config(optimizer.get_config()), objective, var_list)
+        if is_keras_optimizer(optimizer):
+            return minimize(optimizer if callable(self._optimizer) else _copy_of(optimizer), objective, var_list)
         return optimizer.minimize(loss=objective, var_list=var_list)
 
     def _weighted(self, member: Subnetwork, share: float, priors: dict[Any, Any]) -> WeightedSubnetwork:
@@ -155,6 +156,13 @@ class ComplexityRegularizedEnsembler(Ensembler):
                 for index, value in enumerate(tf.unstack(values)):
                     summary.scalar(f"mixture_weight_{kind}/{place}/subnetwork{head_suffix(head)}_{index}", value)
         return penalty
+
+
+def _copy_of(optimizer: Any) -> Any:
+    """A Keras optimizer serves one set of variables in one graph."""
+    with eagerly():
+        config = optimizer.get_config()
+    return type(optimizer).from_config(config)
 
 
 def _numbered(name: str, position: int) -> str:

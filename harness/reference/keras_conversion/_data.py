@@ -10,9 +10,9 @@ from harness.compat.keras_models import ends
 _WEIGHTS = ("sample_weights", "sample_weight")
 
 
-def model_inputs(model: Any, features: Any, tell: Callable[[str], None]) -> tuple[Any, Any]:
+def model_inputs(model: Any, names: Any, features: Any, tell: Callable[[str], None]) -> tuple[Any, Any]:
     """What to call the model on, and the sample weights if the features have them."""
-    names, weights = ends(model, "inputs"), None
+    weights = None
     own = {*tf.nest.flatten(names), *(names if isinstance(names, dict) else ())}
     if isinstance(features, dict) and (keys := [key for key in _WEIGHTS if key in features and key not in own]):
         weights = features[keys[0]]

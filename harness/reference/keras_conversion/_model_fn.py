@@ -26,7 +26,7 @@ class ModelFn:
 
     def __call__(self, features: Any, labels: Any, mode: str) -> EstimatorSpec:
         model, mirror = self.twin.model, Mirror(self.twin, self.checkpoint_format)
-        inputs, weights = _data.model_inputs(model, _tensors(features), self.tell)
+        inputs, weights = _data.model_inputs(model, self.twin.input_names, _tensors(features), self.tell)
         outputs = mirror.call(steps.predict, inputs)
         parts: dict[str, Any] = {"predictions": _data.by_output_name(model, outputs)}
         if mode == ModeKeys.PREDICT:

@@ -28,13 +28,14 @@ class Twin:
             optimizer = arguments.pop("optimizer")
             fresh = {name: tf.nest.map_structure(_fresh, value) for name, value in arguments.items()}
             keras.Model.compile(self.model, _fresh_optimizer(optimizer), **fresh)
+        self.input_names = keras_models.ends(self.model, "inputs")  # A Sequential makes one up when it is built.
         self._values = {id(variable): variable.numpy() for variable in self.variables()}
         self._functions = {step: tf.function(step) for step in (predict, train, test, test_alone, results)}
 
     def variables(self) -> list[tf.Variable]:
         """The model's own, less those of its metrics."""
         metrics = {id(variable) for variable in keras_models.metric_variables(self.model)}
-        own = [backend_variable(each) for each in self.model.variables if hasattr(each, "numpy")]
+        own = [backend_variable(each) for each in keras_models.variables_so_far(self.model) if hasattr(each, "numpy")]
         return [variable for variable in own if id(variable) not in metrics]
 
     def initial_value(self, variable: tf.Variable) -> Any:
