@@ -25,16 +25,18 @@ class Classes:
 
     def predictions(self, class_logits: tf.Tensor) -> dict[str, tf.Tensor]:
         """From logits that have a column for each class."""
-        names = tf.constant(list(self._vocabulary or map(str, range(self._count))))
-        chosen, rows = most_likely(class_logits), [tf.shape(class_logits)[0], 1]
+        ids = list(range(self._count))
+        names = list(self._vocabulary or map(str, ids))
+        chosen, rows = most_likely(class_logits), tf.stack([tf.shape(class_logits)[0], 1])
         return {
             "probabilities": tf.nn.softmax(class_logits, name="probabilities"),
             "class_ids": chosen,
             "classes": tf.gather(names, chosen),
-            "all_class_ids": tf.tile([tf.range(self._count)], rows),
+            "all_class_ids": tf.tile([ids], rows),
             "all_classes": tf.tile([names], rows),
         }
 
 
 def most_likely(class_logits: tf.Tensor) -> tf.Tensor:
-    return tf.expand_dims(tf.argmax(class_logits, axis=-1), -1)
+    last = tf.constant(-1)
+    return tf.expand_dims(tf.argmax(class_logits, last), last)
