@@ -7,7 +7,6 @@ import argparse
 import base64
 import functools
 import gzip
-import json
 import threading
 from collections.abc import Callable, Sequence
 
@@ -44,8 +43,7 @@ def _take(
     environment = Environment(Builder(announce, cancelled).environment(runtime).python, tools=task.ROOT)
     with start_worker(environment, "maintenance.snapshot_worker", {}, cancelled) as worker:
         event = worker.receive(_SECONDS)
-    content = json.dumps(event["snapshot"], sort_keys=True, separators=(",", ":")).encode()
-    write_bytes(snapshot.path_of(runtime.name), gzip.compress(content, mtime=0))
+    write_bytes(snapshot.path_of(runtime.name), snapshot.dumps(event["snapshot"]))
     if is_newest:
         write_bytes(snapshot.DESCRIPTORS, gzip.compress(base64.b64decode(event["descriptors"]), mtime=0))
     announce("done")

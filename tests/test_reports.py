@@ -76,3 +76,9 @@ def test_a_damaged_file_is_refused_or_reported_on(tmp_path_factory, data):
     except BadInputError:
         return
     assert markdown.render(run).startswith("##")
+
+
+def test_a_locale_that_lacks_a_character_prints_its_escape(project):
+    project.write("results.json", store.dumps(Run("check", [Result("Zoë", "2.22", "differs", case="a")])))
+    project.variables["PYTHONIOENCODING"] = "ascii"
+    assert "Zo\\xeb on 2.22" in project.run("report", "results.json").out

@@ -31,9 +31,8 @@ class Calibration:
             comparison.run(lambda state: None, cancelled)
             results = comparison.as_run({}).results
             self.problems = [result for result in results if not result.measures]
-            self.statuses += (
-                [] if self.problems else [{result.id.partition("::")[2]: result.status for result in results}]
-            )
+            if not self.problems:
+                self.statuses.append({result.id.partition("::")[2]: result.status for result in results})
         announce("done")
 
     def results(self) -> list[Result]:

@@ -38,11 +38,7 @@ def parse_sides(texts: Sequence[str], is_bundled: bool, on_gpu: bool) -> list[Si
     sides = []
     for text, own, runtime in zip(texts, settings, named, strict=True):
         target = _target(runtime or next(filter(None, named), default), is_bundled, on_gpu)
-        commit = (
-            _git("rev-parse", "--verify", "--end-of-options", f"{own['git']}^{{commit}}").decode().strip()
-            if "git" in own
-            else ""
-        )
+        commit = _commit_of(own["git"]) if "git" in own else ""
         sides.append(Side(text, target, own.get("impl", "reference") if is_bundled else "", commit))
     return sides
 
@@ -76,13 +72,10 @@ def laid_out(side: Side, paths: Sequence[Path]) -> Iterator[dict[str, Any]]:
     here = Path.cwd()
     layout: dict[str, Any] = {"implementation": side.implementation, "variables": side.variables, "reference": None}
     layout["files"] = _FILES[0] if side.implementation else " ".join(_FILES)
-    root = (
-        bundled_suites()
-        if side.implementation
-        else here
-        if all(p.is_relative_to(here) for p in paths)
-        else paths[0].parent
-    )
+    if side.implementation:
+        root = bundled_suites()
+    else:
+        root = here if all(path.is_relative_to(here) for path in paths) else paths[0].parent
     with tempfile.TemporaryDirectory(prefix="tfharness-") as scratch:
         if side.commit:
             top = Path(_git("rev-parse", "--show-toplevel").decode().strip())
@@ -100,6 +93,10 @@ def laid_out(side: Side, paths: Sequence[Path]) -> Iterator[dict[str, Any]]:
             "cwd": str(here),
             "import_path": [str(here), str(here / "src")],
         }
+
+
+def _commit_of(revision: str) -> str:
+    return _git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
 
 
 def _export(commit: str, top: Path, folder: Path) -> Path:

@@ -13,6 +13,7 @@ from harness.matrix.workers import Worker
 _ROUND_SECONDS = 0.004
 _SECONDS_FOR_A_PAIR = 0.4
 _LEAST_ROUNDS = 3
+_QUICK_SECONDS = 0.3  # Past this, a first call shows that one call fills a round.
 _SLOW_SECONDS = 2.0  # Past this a warm-up changes little and costs much, so the first call is the sample.
 
 
@@ -49,24 +50,21 @@ def _rounds(workers: Sequence[Worker], reports: list[dict[str, Any]], timeout: f
             raise FailedLaterError(side, event["detail"])
         return max(event["seconds"], 1e-9)
 
-    firsts = [report["first_seconds"] for report in reports]
-    if max(firsts) > _SLOW_SECONDS:
-        return [
-            [
-                first
-                if first > _SLOW_SECONDS
-                else statistics.median(timed(side, 1) for _ in range(1 if first > 0.5 else 5))
-                for side, first in enumerate(firsts)
-            ]
-        ]
-    calls = [1, 1]
-    for side, report in enumerate(reports):
-        while (
-            report["can_repeat"]
-            and report["first_seconds"] < 0.3
-            and (seconds := timed(side, calls[side]) * calls[side]) < _ROUND_SECONDS / 2
-        ):
-            calls[side] = math.ceil(calls[side] * _ROUND_SECONDS / seconds)
+    def once(side: int) -> float:
+        first = reports[side]["first_seconds"]
+        if first > _SLOW_SECONDS:
+            return first
+        return statistics.median(timed(side, 1) for _ in range(1 if first > _SLOW_SECONDS / 4 else 5))
+
+    def calls_in_a_round(side: int) -> int:
+        calls, is_quick = 1, reports[side]["can_repeat"] and reports[side]["first_seconds"] < _QUICK_SECONDS
+        while is_quick and (seconds := timed(side, calls) * calls) < _ROUND_SECONDS / 2:
+            calls = math.ceil(calls * _ROUND_SECONDS / seconds)
+        return calls
+
+    if any(report["first_seconds"] > _SLOW_SECONDS for report in reports):
+        return [[once(0), once(1)]]
+    calls = [calls_in_a_round(0), calls_in_a_round(1)]
     rounds: list[list[float]] = []
     start = time.monotonic()
     while (spent := time.monotonic() - start) < _SECONDS_FOR_A_PAIR or (len(rounds) < _LEAST_ROUNDS and spent < 1.0):

@@ -29,10 +29,8 @@ def execute(arguments: argparse.Namespace) -> int:
     output.check_destination(arguments)
     arguments.allow_writes = False
     with tempfile.TemporaryDirectory(prefix="tfharness-") as scratch:
-        source, folder = (
-            bundled_suites() / "serialization" / "grid_models.py",
-            (arguments.keep or Path(scratch)).resolve(),
-        )
+        source = bundled_suites() / "serialization" / "grid_models.py"
+        folder = (arguments.keep or Path(scratch)).resolve()
         writers = [
             grid.Writer(target, source, arguments.model, folder / target.name, arguments.timeout) for target in targets
         ]
@@ -40,9 +38,8 @@ def execute(arguments: argparse.Namespace) -> int:
         models = {label: entry for writer in writers for label, entry in writer.models.items()}
         checked, _, has_read = check(models if finished else {}, targets, arguments)
     cells = grid.cells({label: model for label, (model, _) in models.items()}, checked)
-    problems = [result for writer in writers for result in writer.problems] + [
-        result for result in checked if not result.case
-    ]
+    problems = [result for writer in writers for result in writer.problems]
+    problems += [result for result in checked if not result.case]
     run = require_a_tested_case(Run("grid", [*problems, *cells, *grid.scores(cells)]))
     output.publish(run, arguments)
     return run.strict_exit_code(arguments.strict) if finished and has_read else output.INTERRUPTED

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -65,6 +66,8 @@ class _Version(argparse.Action):
 
 def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a character of the user's text.
     try:
         arguments = parser_for([name for name in COMMANDS if name in words[:1]] or COMMANDS).parse_args(words)
         code: int = arguments.execute(arguments)

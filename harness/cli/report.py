@@ -53,10 +53,8 @@ def execute(arguments: argparse.Namespace) -> int:
     if before.context.get("machine") != run.context.get("machine"):
         raise BadInputError("These runs are of unlike machines. Compare the two sides in one `tfharness bench`.")
     changes = changes_since(before, run)
-    # Without --out, the latest report is kept if it is the baseline.
-    if arguments.out is None and (folder.LATEST / store.FILE_NAME).resolve() in map(
-        Path.resolve, store.find(arguments.against)
-    ):
+    is_against_latest = (folder.LATEST / store.FILE_NAME).resolve() in map(Path.resolve, store.find(arguments.against))
+    if arguments.out is None and is_against_latest:  # The new report would replace its own baseline.
         output.show(run, arguments, changes)
     else:
         output.publish(run, arguments, changes, is_new=False)

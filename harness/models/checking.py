@@ -33,28 +33,13 @@ def judge(trial: Trial, label: str, runners: list[Runner]) -> Iterator[Result]:
     random = {name for outcome in found.values() for name in values.random_outputs(trial, outcome)}
     predicted = functools.cache(lambda: portability(trial.model))
     for (runtime, loader), outcome in found.items():
-        status, detail = _status(
-            trial,
-            outcome,
-            valid,
-            predicted().get(runtime) if outcome.fault or len(outcome.outputs) < len(outcome.answers) else None,
-        )
+        has_trouble = outcome.fault or len(outcome.outputs) < len(outcome.answers)
+        status, detail = _status(trial, outcome, valid, predicted().get(runtime) if has_trouble else None)
         if status == "ok":
-            status, detail = _against_first(
-                trial, outcome, {name: each for (name, own), each in found.items() if own == loader}, random
-            )
-        warnings = list(_warnings(trial, outcome, random))
-        yield result_for(
-            trial.model,
-            label,
-            loader,
-            trial.signature,
-            runtime,
-            status,
-            detail,
-            warnings=warnings,
-            measures=outcome.measures,
-        )
+            by_runtime = {name: each for (name, own), each in found.items() if own == loader}
+            status, detail = _against_first(trial, outcome, by_runtime, random)
+        more = {"warnings": list(_warnings(trial, outcome, random)), "measures": outcome.measures}
+        yield result_for(trial.model, label, loader, trial.signature, runtime, status, detail, **more)
 
 
 def _status(trial: Trial, outcome: Outcome, valid: set[str], predicted: Verdict | None) -> tuple[str, str]:

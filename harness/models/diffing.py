@@ -74,12 +74,9 @@ def answers(before: Trial, after: Trial, runner: Runner) -> Iterator[Finding]:
         if not old.outputs:
             cause = old.fault[1] if old.fault else next(iter(old.answers.values()))
             yield what, "no_inputs", f"OLD answered no request, so no values were compared: {cause}"
-        elif (
-            errors := [new.fault[1]]
-            if new.fault
-            else [new.answers.get(key) for key in old.outputs if key not in new.outputs]
-        ):
-            yield what, "changed", f"NEW fails on a request that OLD answers: {errors[0]}"
+        elif new.fault or old.outputs.keys() - new.outputs.keys():
+            error = new.fault[1] if new.fault else new.answers.get(min(old.outputs.keys() - new.outputs.keys()))
+            yield what, "changed", f"NEW fails on a request that OLD answers: {error}"
         else:
             random, now_random = values.random_outputs(before, old), values.random_outputs(after, new)
             found = [

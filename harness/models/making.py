@@ -64,21 +64,16 @@ class _Maker:
     def _input(self, spec: Spec, needs: Needs) -> Any:
         if spec.kind:
             return self._composite(spec.kind, spec, needs, len(spec.shape or (0, 0)) if spec.kind == "sparse" else 2)
-        shape: tuple[int, ...]
-        if spec.shape is None:
-            is_scalar = self._is_plain and self._fill == 1 and self._batch == 1
-            shape = (
-                ()
-                if is_scalar
-                else (self._batch,)
-                if spec.dtype == "string"
-                else (self._batch, needs.size or self._fill)
-            )
-        else:
-            shape = tuple(
+        return self._values(spec.dtype, self._shape(spec, needs), needs)
+
+    def _shape(self, spec: Spec, needs: Needs) -> tuple[int, ...]:
+        if spec.shape is not None:
+            return tuple(
                 self._size(spec, needs, axis) if size is None else size for axis, size in enumerate(spec.shape)
             )
-        return self._values(spec.dtype, shape, needs)
+        if self._is_plain and self._fill == self._batch == 1:
+            return ()
+        return (self._batch,) if spec.dtype == "string" else (self._batch, needs.size or self._fill)
 
     def _size(self, spec: Spec, needs: Needs, axis: int) -> int:
         if axis == 0:

@@ -138,6 +138,7 @@ def fitted(model: Model, given: list[Given]) -> dict[str, list[Request]]:
             else:
                 found.setdefault(name, []).append(request)
         if len(problems) == len(names):
+            problems.sort(key=lambda problem: ": it takes " in problem)  # First those whose names do fit.
             cause = "; ".join(problems[:3]) or f"its signatures are {list(model.graph.signatures)}"
             raise BadInputError(f"Request {number} does not fit {model.given}: {cause}. See `tfharness inspect`.")
     return found

@@ -111,7 +111,8 @@ def _cause(error: Exception) -> str:
     telling = [
         line for line in lines if line and not re.match(r"File \"|Detected at node|Graph execution error|<stack", line)
     ]
-    return f"{type(error).__name__}: {' '.join(dict.fromkeys(telling))}"[:700]
+    text = re.sub(r"(__inference_\w+)_\d+", r"\1", " ".join(dict.fromkeys(telling)))  # It counts this process's traces.
+    return f"{type(error).__name__}: {text}"[:700]
 
 
 _LOADERS = {"python": _python_loader, "session": _session_loader}

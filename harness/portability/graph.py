@@ -102,14 +102,11 @@ class Graph:
     def called_by(self, node: Any) -> list[str]:
         names = [node.op]
         for attribute in node.attr.values():
-            kind = attribute.WhichOneof("value")
-            names += (
-                [attribute.func.name]
-                if kind == "func"
-                else [each.name for each in attribute.list.func]
-                if kind == "list"
-                else []
-            )
+            match attribute.WhichOneof("value"):
+                case "func":
+                    names.append(attribute.func.name)
+                case "list":
+                    names += [each.name for each in attribute.list.func]
         return [name for name in names if name in self.functions]
 
     def _reached(self, roots: Iterable[str], fed: Iterable[str]) -> list[Use]:

@@ -9,6 +9,7 @@ from harness.portability.snapshot import Snapshot
 
 # The Python loader ignores a field that it does not know, but not a kind of value or of object.
 _KINDS = ("tensorflow.StructuredValue", "tensorflow.SavedObject")
+_WITHOUT_KINDS = ("children", "shape", "tensor_value", "numpy_value", "saveable_objects")
 _GIVES_A_REFERENCE = ("Variable", "VariableV2", "Assign", "AssignAdd", "AssignSub", "ScatterAdd", "ScatterUpdate")
 _CALLS_PYTHON = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
 
@@ -25,11 +26,8 @@ class LoaderRules:
         if versions.min_consumer > runtime.graph_version or runtime.graph_version in versions.bad_consumers:
             yield Finding("breaks", f"its graph refuses a reader of version {runtime.graph_version}")
         for owner, number, name in sorted(self._needs):
-            if (
-                (name not in runtime.type_specs)
-                if owner == "type spec"
-                else (number not in runtime.protos.get(owner, ()))
-            ):
+            is_known = name in runtime.type_specs if owner == "type spec" else number in runtime.protos.get(owner, ())
+            if not is_known:
                 text = f"the Python loader cannot read the {name} in its object graph (the Session loader can)"
                 yield Finding(
                     "breaks", text, "keep tensors and arrays out of the defaults and Python arguments of functions"
@@ -101,17 +99,9 @@ def _needs(proto: Any) -> Iterator[tuple[str, int, str]]:
         for field, value in message.ListFields():
             if owner in _KINDS and field.containing_oneof:
                 yield owner, field.number, field.name
-            if field.message_type and field.name not in (
-                "children",
-                "shape",
-                "tensor_value",
-                "numpy_value",
-                "saveable_objects",
-            ):
-                waiting += (
-                    value.values()
-                    if field.message_type.GetOptions().map_entry
-                    else value
-                    if hasattr(value, "extend")
-                    else [value]
-                )
+            if not field.message_type or field.name in _WITHOUT_KINDS:
+                continue
+            if field.message_type.GetOptions().map_entry:
+                waiting += value.values()
+            else:
+                waiting += value if hasattr(value, "extend") else [value]

@@ -32,5 +32,5 @@ def _input_shape(graph: Graph, use: Use) -> Any:
         arguments = enumerate(function.signature.input_arg)
         sources |= {each.name: function.arg_attr[place] for place, each in arguments if place in function.arg_attr}
     attributes = sources[name].attr if name in sources else {}
-    shapes = attributes["_output_shapes"].list.shape if "_output_shapes" in attributes else ()
+    shapes = attributes["_output_shapes"].list.shape if "_output_shapes" in attributes else []
     return shapes[0] if len(shapes) == 1 else None

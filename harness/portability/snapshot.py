@@ -3,6 +3,7 @@
 import functools
 import gzip
 import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 FOLDER = Path(__file__).with_name("snapshots")
 DESCRIPTORS = FOLDER / "descriptors.pb.gz"
+_parse_op = functools.cache(json.loads)  # Most ops are the same in every runtime.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,7 @@ class Snapshot:
 
     tensorflow: str
     graph_version: int
-    ops: dict[str, Any]
+    ops: Mapping[str, Any]
     type_specs: list[str]
     protos: dict[str, list[int]]
     needs_static_length: list[str]
@@ -41,7 +43,29 @@ def releases() -> list[str]:
 
 @functools.cache
 def load(release: str) -> Snapshot:
-    return Snapshot(**json.loads(gzip.decompress(path_of(release).read_bytes())))
+    stored = json.loads(gzip.decompress(path_of(release).read_bytes()))
+    return Snapshot(**{**stored, "ops": _Ops(stored["ops"])})
+
+
+def dumps(fields: dict[str, Any]) -> bytes:
+    """Each op is JSON within the JSON, and is parsed only if a model has it. The same runtime gives the same bytes."""
+    compact = functools.partial(json.dumps, sort_keys=True, separators=(",", ":"))
+    ops = {name: compact(op) for name, op in fields["ops"].items()}
+    return gzip.compress(compact({**fields, "ops": ops}).encode(), mtime=0)
+
+
+class _Ops(Mapping[str, Any]):
+    def __init__(self, texts: dict[str, str]) -> None:
+        self._texts = texts
+
+    def __getitem__(self, name: str) -> Any:
+        return _parse_op(self._texts[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._texts)
+
+    def __len__(self) -> int:
+        return len(self._texts)
 
 
 @functools.cache

@@ -23,6 +23,7 @@ def render(run: Run, changes: Changes | None = None, history: Sequence[Run] = ()
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # It takes longer than it saves on a page that is rendered once.
     )
     return environment.get_template("page.html").render(
         run=run,

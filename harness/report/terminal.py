@@ -2,16 +2,16 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
 from harness.report import models, timings
-from harness.report.wording import explanation, place, printable, verdict
+from harness.report.wording import explanation, printable, verdict
 from harness.results.changes import Changes
-from harness.results.model import EXIT_CODES, Run
+from harness.results.model import EXIT_CODES, Result, Run
 
 _MOST_SHOWN = 20
 
@@ -20,10 +20,10 @@ def show(run: Run, changes: Changes | None = None) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     if not console.is_terminal:
         console.width = 140
-    found = [result for result in run.problems if result.exit_code == 1]
-    for result in found[:_MOST_SHOWN]:
-        console.print(Text.assemble((result.status, "bold red"), " ", printable(place(result))))
-        console.print(textwrap.indent(explanation(result), "    "), end="\n\n")
+    found = _alike(result for result in run.problems if result.exit_code == 1)
+    for status, where, text in found[:_MOST_SHOWN]:
+        console.print(Text.assemble((status, "bold red"), " ", where))
+        console.print(textwrap.indent(text, "    "), end="\n\n")
     if len(found) > _MOST_SHOWN:
         console.print(f"... and {len(found) - _MOST_SHOWN} more, in the report.\n")
     if rows := timings.rows(run):
@@ -41,16 +41,23 @@ def show(run: Run, changes: Changes | None = None) -> None:
     console.print(f"{verdict(run)}.", style="bold red" if run.problems else "bold green")
 
 
+def _alike(results: Iterable[Result]) -> list[tuple[str, str, str]]:
+    """A status, a place and an explanation. Runtimes with the same to say share one."""
+    groups = defaultdict(list)
+    for result in results:
+        groups[result.id, result.status, explanation(result)].append(result.runtime)
+    return [
+        (status, printable(f"{name} on {', '.join(runtimes)}" if any(runtimes) else name), text)
+        for (name, status, text), runtimes in groups.items()
+    ]
+
+
 def _show_the_rest(console: Console, run: Run) -> None:
-    """What fails nothing but is the command's answer. Runtimes with the same to say share their lines."""
-    alike = defaultdict(list)
-    for result in run.results:
-        if not result.exit_code and not (run.command == "grid" and result.case):
-            alike[result.id, result.status, explanation(result)].append(result.runtime)
-    for (name, status, text), runtimes in alike.items():
-        where = f" on {', '.join(runtimes)}" if any(runtimes) else ""
+    """What fails nothing, but is the command's answer."""
+    rest = (result for result in run.results if not result.exit_code and not (run.command == "grid" and result.case))
+    for status, where, text in _alike(rest):
         body = f"\n{textwrap.indent(text, '    ')}" if "\n" in text or len(text) > 60 else f"  {text}"
-        console.print(printable(f"{status} {name}{where}{body}".strip()))
+        console.print(f"{status} {where}{body}".strip())
 
 
 def _counts(run: Run) -> Table:

@@ -33,19 +33,18 @@ def changes_since(before: Run, after: Run) -> Changes:
     changes = Changes()
     for key in {**new, **old}:
         was, now = old.get(key), new.get(key)
-        if (
-            was
-            and now
-            and was.measures.get("fingerprint", 0) != now.measures.get("fingerprint", 0)
-            and was.measures
-            and now.measures
-        ):
+        if was and now and _is_another_benchmark(was, now):
             changes.vanished.append(Change(*key, was.status, "a changed benchmark"))
         elif kind := _kind(was, now):
             changes.by_kind()[kind].append(
                 Change(*key, was.status if was else "absent", now.status if now else "absent")
             )
     return changes
+
+
+def _is_another_benchmark(was: Result, now: Result) -> bool:
+    prints = {result.measures.get("fingerprint") for result in (was, now)}
+    return len(prints - {None}) == 2
 
 
 def _kind(was: Result | None, now: Result | None) -> str | None:

@@ -67,18 +67,13 @@ class EnsembleBuilder:
         """`subnetwork_specs` are all of this round's. `logits_only` is for a frozen ensemble, scored if need be."""
         previous = previous_ensemble_spec
         kept, new = _kept_places(candidate, previous), _new_members(candidate, subnetwork_specs)
-        architecture = Architecture(
-            candidate.name,
-            ensembler.name,
-            (
-                *(previous.architecture.subnetworks[i] for i in kept),
-                *((iteration_number, each.builder.name) for each in new),
-            ),
-            [
-                *(previous.architecture.replay_indices if previous else ()),
-                *([] if my_ensemble_index is None else [my_ensemble_index]),
-            ],
-        )
+        members = [
+            *(previous.architecture.subnetworks[i] for i in kept),
+            *((iteration_number, each.builder.name) for each in new),
+        ]
+        indices = list(previous.architecture.replay_indices if previous else ())
+        indices += [] if my_ensemble_index is None else [my_ensemble_index]
+        architecture = Architecture(candidate.name, ensembler.name, tuple(members), indices)
         with tf.compat.v1.variable_scope(f"ensemble_{name}"):
             state = OwnState(summary)
             shared = {"labels": labels, "iteration_step": state.step_tensor, "summary": summary}
@@ -95,14 +90,8 @@ class EnsembleBuilder:
                     **shared,
                 )
             builders = [*(previous.subnetwork_builders[i] for i in kept), *candidate.subnetwork_builders]
-            spec = EnsembleSpec(
-                name,
-                ensemble,
-                architecture,
-                builders,
-                [*(previous.subnetwork_specs[i] for i in kept), *new],
-                state.step,
-            )
+            specs = [*(previous.subnetwork_specs[i] for i in kept), *new]
+            spec = EnsembleSpec(name, ensemble, architecture, builders, specs, state.step)
             if not logits_only:
                 self._score(spec, subnetwork_specs, summary, features, labels, mode)
             if not logits_only and mode == ModeKeys.TRAIN:

@@ -187,9 +187,8 @@ class Estimator(estimator.Estimator):
                 lambda each: None if each is None else model_fn.saved.value(each.op.name).tolist(), variables
             )
 
-        weights = [each.weight for each in getattr(ensemble, "weighted_subnetworks", ())] or [None] * len(
-            architecture.subnetworks
-        )
+        weights = [each.weight for each in getattr(ensemble, "weighted_subnetworks", ())]
+        weights = weights or [None] * len(architecture.subnetworks)
         return {
             "candidate": architecture.ensemble_candidate_name,
             "ensembler": architecture.ensembler_name,

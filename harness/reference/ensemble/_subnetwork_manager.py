@@ -84,10 +84,8 @@ class SubnetworkManager:
             raise ValueError(
                 f"The builder {builder.name!r} returned a {type(subnetwork).__name__}. Return a Subnetwork."
             )
-        width, wanted = (
-            sum(each.shape[-1] or 0 for each in tf.nest.flatten(subnetwork.logits)),
-            self._scorer.head.logits_dimension,
-        )
+        width = sum(each.shape[-1] or 0 for each in tf.nest.flatten(subnetwork.logits))
+        wanted = self._scorer.head.logits_dimension
         if width not in (0, wanted):
             raise ValueError(
                 f"The builder {builder.name!r} gives {width} logits, and the head takes {wanted}. Use that many."

@@ -87,7 +87,6 @@ def _meta_graph(program: Program, mode: str, receiver: Any, variables: ExportedV
     for path in _v1.get_collection(_v1.GraphKeys.ASSET_FILEPATHS):
         if (source := tf.get_static_value(path)) is None:
             raise TypeError(f"The asset path {path.name} is computed in the graph. Make it a constant.")
-        meta_graph.asset_file_def.add(
-            filename=assets.name_for(os.fsdecode(np.asarray(source, object).item()))
-        ).tensor_info.name = path.name
+        filename = assets.name_for(os.fsdecode(np.asarray(source, object).item()))
+        meta_graph.asset_file_def.add(filename=filename, tensor_info={"name": path.name})
     return meta_graph

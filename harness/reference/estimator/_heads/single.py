@@ -36,12 +36,8 @@ class SingleHead(Head):
         if loss_fn:
             check_parameters(loss_fn, "The loss_fn", ["labels", "logits"], ["features", "loss_reduction"])
         self._logits_dimension, self._label_dimension = logits_dimension, label_dimension
-        self._weight_column, self._loss_reduction, self._loss_fn, self._name = (
-            weight_column,
-            loss_reduction,
-            loss_fn,
-            name,
-        )
+        self._weight_column, self._name = weight_column, name
+        self._loss_reduction, self._loss_fn = loss_reduction, loss_fn
 
     @property
     def name(self) -> str | None:
