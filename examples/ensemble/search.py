@@ -33,6 +33,7 @@ class OneInput(adanet.subnetwork.Builder):
 
 
 def main(model_dir):
+    tf.keras.utils.set_random_seed(1)  # Keras draws its layers' seeds from Python, and not from the graph.
     search = adanet.Estimator(
         tf.estimator.RegressionHead(),
         adanet.subnetwork.SimpleGenerator([OneInput(column) for column in range(3)]),
@@ -55,9 +56,9 @@ def main(model_dir):
         {"x": tf.io.FixedLenFeature([3], tf.float32)}
     )
     served = tf.saved_model.load(search.export_saved_model(f"{model_dir}/export", receiver))
-    request = tf.train.Example(features={"feature": {"x": {"float_list": {"value": [0.5, 1.0, 0.0]}}}})
+    request = tf.train.Example(features={"feature": {"x": {"float_list": {"value": [0.5, 0.75, 0.0]}}}})
     answer = served.signatures["serving_default"](inputs=tf.constant([request.SerializeToString()]))["outputs"]
-    print(f"served {answer[0, 0]:.2f} for a true {np.sin(1.5) + 2 - 2 / 3:.2f}")
+    print(f"served {answer[0, 0]:.2f} for a true {np.sin(3 * 0.5) + 2 * 0.75**2 - 2 / 3:.2f}")
 
 
 if __name__ == "__main__":

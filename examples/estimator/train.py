@@ -38,6 +38,7 @@ def model_fn(features, labels, mode, params):
 
 
 def main(model_dir):
+    tf.keras.utils.set_random_seed(1)  # Keras draws its layers' seeds from Python, and not from the graph.
     model = tf.estimator.Estimator(model_fn, model_dir, tf.estimator.RunConfig(tf_random_seed=1), {"units": 16})
     receiver = tf.estimator.export.build_parsing_serving_input_receiver_fn(
         tf.feature_column.make_parse_example_spec(COLUMNS)
