@@ -1,13 +1,17 @@
 import shutil
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from harness.conformance.plan import Plan
+from harness.conformance.supervisor import Supervisor
 from harness.matrix import runtimes
 from harness.matrix.environments import Builder
+from harness.matrix.targets import Target
 from harness.results.errors import EnvironmentFailedError
 from maintenance import workflow
 
@@ -55,6 +59,29 @@ def test_concurrent_builds_make_one_environment(steps):
     with ThreadPoolExecutor(4) as pool:
         assert len(set(pool.map(build, range(4)))) == 1
     assert sum("venv" in command for command in steps[0]) == 1
+
+
+def test_builds_of_different_runtimes_look_for_uv_one_at_a_time(steps, monkeypatch):
+    alone = threading.Lock()
+
+    def find():
+        assert alone.acquire(blocking=False)
+        time.sleep(0.05)
+        alone.release()
+        return "uv"
+
+    monkeypatch.setattr("uv.find_uv_bin", find)
+    with ThreadPoolExecutor(2) as pool:
+        built = pool.map(Builder(lambda state: None, threading.Event()).environment, runtimes.select("2.12,2.13"))
+        assert len(set(built)) == 2
+
+
+def test_a_fault_of_the_harness_is_a_result_and_so_loses_no_others(tmp_path):
+    supervisor = Supervisor(Target("2.15", (), lambda builder: 1 / 0), Plan(tmp_path), [])
+    supervisor.run(lambda state: None, threading.Event())
+    (result,) = supervisor.results
+    assert (result.runtime, result.exit_code) == ("2.15", 3)
+    assert result.detail.endswith("ZeroDivisionError: division by zero")
 
 
 def test_a_build_that_stopped_halfway_starts_again(steps):

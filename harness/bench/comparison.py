@@ -14,9 +14,8 @@ from harness.bench.sides import Side, laid_out
 from harness.bench.turns import FailedLaterError, Sample, take_turns
 from harness.bench.verdicts import LOOKS
 from harness.matrix.environments import Builder, Environment
-from harness.matrix.processes import CancelledError
+from harness.matrix.stops import stopped_by
 from harness.matrix.workers import WorkerLostError, start_worker
-from harness.results.errors import HarnessError
 from harness.results.model import Result, Run
 
 _ROLES = ("baseline", "candidate")
@@ -52,16 +51,8 @@ class Comparison:
                         self._settled |= {r.id: r for r in map(self._judge, self._open()) if r.status != "inconclusive"}
                     if not self._open() or (pair >= LOOKS[0] and time.monotonic() > deadline):
                         break
-        except HarnessError as error:
-            self._settled["run"] = Result("run", "", error.status, str(error))
-        except WorkerLostError as error:
-            self._settled["run"] = Result(
-                "run", "", "environment_failed", f"The benchmarks could not be started. {error}"
-            )
-        except CancelledError:
-            self._settled["run"] = Result(
-                "run", "", "environment_failed", "Interrupted. The verdicts are of the pairs so far."
-            )
+        except Exception as error:
+            self._settled["run"] = stopped_by(error)
         announce("done")
 
     def as_run(self, machine: dict[str, str]) -> Run:

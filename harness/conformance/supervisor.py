@@ -13,10 +13,9 @@ from typing import Any
 from harness.conformance.expectations import Expectation, judge, unmatched
 from harness.conformance.plan import BUILT_IN, Plan
 from harness.matrix.environments import Builder, Environment
-from harness.matrix.processes import CancelledError
+from harness.matrix.stops import stopped_by
 from harness.matrix.targets import Target
 from harness.matrix.workers import WorkerLostError, start_worker
-from harness.results.errors import HarnessError
 from harness.results.model import Part, Result
 
 _START_SECONDS = 300.0
@@ -46,12 +45,8 @@ class Supervisor:
             announce("starting")
             with ThreadPoolExecutor(self.lanes) as pool:
                 list(pool.map(functools.partial(self._run_lane, environment, announce, cancelled), range(self.lanes)))
-        except HarnessError as error:
-            self._stop(error.status, str(error))
-        except WorkerLostError as error:
-            self._stop("environment_failed", f"The cases could not be started. {error}")
-        except CancelledError:
-            self._stop("environment_failed", f"Interrupted after {len(self.results)} results. Run it again.")
+        except Exception as error:
+            self.results.append(stopped_by(error, self.part.runtime))
         places = {name: place for place, name in enumerate(self.variants)}
         self.results.sort(key=lambda result: places.get(result.id, len(places)))
         announce("done")
@@ -105,6 +100,3 @@ class Supervisor:
         if not self.plan.is_bundled:
             words += ["--suites", str(self.plan.suites)]
         return shlex.join(words)
-
-    def _stop(self, status: str, detail: str) -> None:
-        self.results.append(Result("run", self.part.runtime, status, detail))

@@ -17,6 +17,7 @@ from harness.matrix.runtimes import Runtime
 from harness.results.errors import EnvironmentFailedError
 
 _READY = "harness-ready"
+_FINDING_UV = threading.Lock()
 # Importing compiles just the modules that a worker uses, a fraction of those installed, and proves that they load.
 _WARM_UP = """
 import importlib, importlib.util, pytest, hypothesis.strategies, tensorflow as tf
@@ -105,7 +106,8 @@ class Builder:
 
 
 def _uv(*arguments: str) -> list[str]:
-    return [uv.find_uv_bin(), "--quiet", "--color", "never", *arguments]
+    with _FINDING_UV:  # It reads sysconfig, whose first use is not safe from two threads before Python 3.12.
+        return [uv.find_uv_bin(), "--quiet", "--color", "never", *arguments]
 
 
 def _cache_root() -> Path:

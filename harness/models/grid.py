@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.matrix.environments import Builder
-from harness.matrix.processes import CancelledError
+from harness.matrix.stops import stopped_by
 from harness.matrix.targets import Target
-from harness.matrix.workers import WorkerLostError, start_worker
+from harness.matrix.workers import start_worker
 from harness.models import reading, requests
 from harness.models.describing import portability
 from harness.models.making import Request
-from harness.results.errors import HarnessError
 from harness.results.model import Result, runtime_order
 
 _BREAKS = ("load_failed", "run_failed", "crashed", "timed_out")
@@ -47,8 +46,8 @@ class Writer:
                     model = reading.read(str(self.folder / event["name"]))
                     given = [requests.Given("inputs", event["inputs"])] if event["inputs"] else []
                     self.models[label] = model, requests.fitted(model, given)
-        except (HarnessError, WorkerLostError, CancelledError) as error:
-            self.problems.append(Result("run", self.target.name, "environment_failed", str(error) or "Interrupted."))
+        except Exception as error:
+            self.problems.append(stopped_by(error, self.target.name))
         announce("done")
 
 

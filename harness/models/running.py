@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from harness.matrix.environments import Builder, Environment
-from harness.matrix.processes import CancelledError
+from harness.matrix.stops import stopped_by
 from harness.matrix.targets import Target
 from harness.matrix.workers import WorkerLostError, start_worker
 from harness.models import wire
 from harness.models.making import Request
 from harness.models.reading import Model
-from harness.results.errors import HarnessError
 from harness.results.model import Result
 
 LOADERS = ("python", "session")
@@ -74,10 +73,8 @@ class Runner:
             environment = self.target.prepare(Builder(announce, cancelled)) if waiting else None
             while environment and waiting:
                 self._run_worker(environment, waiting, announce, cancelled)
-        except (HarnessError, WorkerLostError, CancelledError) as error:
-            self.problems.append(
-                Result("run", self.target.name, "environment_failed", str(error) or "Interrupted. Run it again.")
-            )
+        except Exception as error:
+            self.problems.append(stopped_by(error, self.target.name))
         announce("done")
 
     def _run_worker(
