@@ -224,7 +224,8 @@ def test_metrics_by_output_get_its_name(convert, keras, assert_matches):
 
 def test_loss_weights_and_weighted_metrics(convert, keras, assert_matches):
     x, y, weights = np.float32([[1], [1]]), np.float32([[2], [5]]), np.float32([1, 0])
-    converted = convert(one_weight(keras, loss_weights=[10.0], weighted_metrics=["mae"]))
+    ten = [10.0] if keras is load_keras(2) else 10.0  # Upstream takes only a list, and Keras 3.3 only a number.
+    converted = convert(one_weight(keras, loss_weights=ten, weighted_metrics=["mae"]))
     results = converted.evaluate(batches({"features": {"x": x}, "sample_weights": weights}, y))
     assert_matches(results, {"loss": 10 * 1 / 2, "mae": 1.0, "global_step": 0})
 
