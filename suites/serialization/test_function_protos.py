@@ -31,7 +31,8 @@ def test_spec_keeps_jit_compile(serialization, jit_compile, stored):
 
 
 def test_spec_of_a_method_is_not_marked_as_one(serialization, tmp_path):
-    proto = serialization.serialize_function_spec(EXAMPLES["method"](tmp_path).function.function_spec)
+    example = EXAMPLES["method"](tmp_path)
+    proto = serialization.serialize_function_spec(example.function.function_spec)
     assert (proto.is_method, decode(proto.fullargspec).args) == (False, ["x", "shift"])
 
 
@@ -57,7 +58,8 @@ def test_captures_are_listed_in_the_order_of_use(serialization, tmp_path):
 
 @pytest.mark.parametrize("name", ["two_variables", "table"])
 def test_an_unreachable_capture_is_a_key_error_that_names_the_function(serialization, name, tmp_path):
-    trace = EXAMPLES[name](tmp_path).trace()
+    example = EXAMPLES[name](tmp_path)  # Held, since a trace does not keep its variables alive.
+    trace = example.trace()
     with pytest.raises(KeyError, match=rf"{trace.name.decode()}.* attribute"):
         serialization.serialize_concrete_function(trace, NodeIds([]))
 
