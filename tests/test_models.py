@@ -1,6 +1,7 @@
 """inspect, check, diff and grid, on models that real runtimes write."""
 
 import base64
+import itertools
 import json
 import os
 import shutil
@@ -40,6 +41,32 @@ save("picky", only_42)
 save("huge", lambda x: x, tf.TensorSpec([10**6, 10**6], name="x"))
 save("noise", lambda x: x + shift / 55000)
 save("moved", lambda x: tf.cast(x + [shift, 0], tf.float16))
+"""
+V1 = """
+import sys, tensorflow.compat.v1 as tf
+def save(name, make, **options):
+    with tf.Graph().as_default(), tf.Session() as session:
+        inputs, y = make(tf.placeholder(tf.int64, [None], "x"))
+        signature = tf.saved_model.predict_signature_def(inputs, {"y": y})
+        builder = tf.saved_model.Builder(f"{sys.argv[1]}/{name}")
+        options = {key: make_op() for key, make_op in options.items()}
+        builder.add_meta_graph_and_variables(session, ["serve"], {"serving_default": signature}, **options)
+        builder.save()
+def sparse(_):
+    x = tf.sparse_placeholder(tf.float32, [None, None])
+    return {"x": x}, tf.sparse.reduce_sum(x, 1)
+def ragged(_):
+    x = tf.ragged.placeholder(tf.float32, 1, [])
+    return {"x": x}, tf.reduce_sum(x, 1)
+def table(x):
+    pairs = tf.lookup.KeyValueTensorInitializer(tf.constant([0, 1], tf.int64), [5.0, 6.0])
+    return {"x": x}, tf.lookup.StaticHashTable(pairs, -1.0).lookup(x)
+save("sparse", sparse)
+save("ragged", ragged)
+save("filled", table, main_op=tf.tables_initializer)
+save("unfilled", table)
+save("fed_twice", lambda x: ({"x": x, "again": x}, x + 1))
+save("unfed", lambda x: ({"x": x}, x + tf.placeholder(tf.int64, [], "shift")))
 """
 WRITTEN = ["dense", "counter", "parsed_example", "dynamic_tensor_array", "keras_2", "keras_3", "keras_3_by_saved_model"]
 
@@ -127,6 +154,25 @@ def test_an_old_shape_inference_needs_a_known_length(user, sizes, statuses):
         source.attr["_output_shapes"].list.shape.add(dim=[{"size": size} for size in sizes])
     found = with_node(model, "ApproxTopK", False, ["source"], T=FLOAT, k={"i": 1})
     assert (found[3], found[10]) == (statuses, "o")
+
+
+def test_inspect_foretells_what_each_loader_does_with_a_v1_model(user, python_of):
+    foretold = {  # The cause, and what the Python and the Session loader do.
+        "sparse": ("", "ok", "ok"),
+        "ragged": ("", "ok", "ok"),
+        "filled": ("", "ok", "ok"),
+        "unfilled": ("never fills the table", "ok", "run_failed"),
+        "fed_twice": ("several inputs for the one tensor x:0", "load_failed", "ok"),
+        "unfed": ("needs the placeholder shift", "load_failed", "run_failed"),
+    }
+    subprocess.run([python_of("2.15"), "-c", V1, user.folder / "v1"], check=True, capture_output=True)
+    models = [*(f"v1/{name}" for name in foretold), "--tf", "2.15,2.22", "--json"]
+    inspected, checked = (by_runtime(user.run(command, *models)) for command in ("inspect", "check"))
+    for (name, (cause, *statuses)), runtime in itertools.product(foretold.items(), ("2.15", "2.22")):
+        assert inspected[name, runtime]["status"] == ("breaks" if cause else "ok")
+        assert cause in inspected[name, runtime]["detail"]
+        found = [checked[f"{name}::serving_default[{loader}]", runtime] for loader in ("python", "session")]
+        assert [each["status"] for each in found] == statuses, found
 
 
 def test_check_tells_state_randomness_and_trouble_apart(user):

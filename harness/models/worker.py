@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -66,9 +66,8 @@ def _python_loader(folder: str, tags: list[str]) -> _Call:
     def call(signature: str, request: dict[str, Any]) -> dict[str, Any]:
         function = loaded.signatures[signature]
         specs: Any = (function.structured_input_signature or ((), {}))[1]
-        outputs = function(
-            **{name: _tensor(value, getattr(specs.get(name), "dtype", None)) for name, value in request.items()}
-        )
+        given = dict(each for name, value in request.items() for each in _arguments(name, value, specs))
+        outputs = function(**given)
         parts = {
             name: [each.numpy() for each in tf.nest.flatten(value, expand_composites=True)]
             for name, value in outputs.items()
@@ -76,6 +75,16 @@ def _python_loader(folder: str, tags: list[str]) -> _Call:
         return {name: each[0] if len(each) == 1 else each for name, each in parts.items()}
 
     return call
+
+
+def _arguments(name: str, value: Any, specs: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """The function of a v1 model takes each part of a sparse or ragged input as an argument of its own."""
+    if isinstance(value, list) and name not in specs:
+        is_sparse = f"{name}_indices" in specs
+        parts = ("indices", "values", "dense_shape") if is_sparse else (f"component_{n}" for n in range(len(value)))
+        yield from ((f"{name}_{part}", _tensor(each, None)) for part, each in zip(parts, value, strict=True))
+    else:
+        yield name, _tensor(value, getattr(specs.get(name), "dtype", None))
 
 
 def _tensor(value: Any, dtype: Any) -> Any:
