@@ -20,7 +20,7 @@ from maintenance import task
 PUBLISHED = task.ROOT / "reports" / "published"
 _RUNS = {
     "conformance": "conformance --tf all",
-    "grid": "grid --tf 2.12,2.13,2.15,2.16,2.19,newest",
+    "grid": "grid --tf 2.12,2.13,2.15,2.16,2.17,2.19,newest",
     "bench": "bench --baseline impl:upstream --candidate impl:reference",
     "bench-versions": "bench --baseline tf:2.15 --candidate tf:newest",
 }

@@ -22,6 +22,8 @@ def serve(_: object, send: Callable[[dict[str, Any]], None], __: object) -> None
             ops[kernel.op]["kernels"].append({each.name: plain(each.allowed_values) for each in kernel.constraint})
     for op in ops.values():
         op["kernels"] = sorted({repr(each): each for each in op["kernels"]}.values(), key=repr)
+    if not registries.gathers_past_bad_indices():
+        ops["GatherNd"]["attributes"].pop("bad_indices_policy", None)
     files = registries.proto_files()
     snapshot = {
         "tensorflow": tf.__version__,

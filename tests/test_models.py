@@ -119,7 +119,7 @@ def with_node(model, op, is_reached, inputs=(), **attributes):
         node.attr[name].CopyFrom(snapshot.message("AttrValue")(**value))
     if is_reached:
         graph.signature_def["serving_default"].outputs["added"].name = "added:0"
-    return "".join(verdict.status[0] for verdict in describing.portability(model).values())
+    return "".join(verdict.status[0] for verdict in describing.portability(model).values())[:11]  # 2.12 to 2.22
 
 
 FLOAT, INT32, UINT64 = ({"type": number} for number in (1, 3, 23))
@@ -137,7 +137,7 @@ GATHER = {"Tparams": FLOAT, "Tindices": INT32}
         ("MatMul", True, {"T": FLOAT, "from_the_future": {"b": True}}, "uuuuuuuuuuu"),
         ("GatherNd", False, {**GATHER, "bad_indices_policy": {"s": b"IGNORE"}}, "ooooooooooo"),
         ("GatherNd", True, {**GATHER, "bad_indices_policy": {"s": b"ERROR"}}, "ooooooooooo"),
-        ("GatherNd", True, {**GATHER, "bad_indices_policy": {"s": b"IGNORE"}}, "bbbbboooooo"),
+        ("GatherNd", True, {**GATHER, "bad_indices_policy": {"s": b"IGNORE"}}, "bbbbbbooooo"),
     ],
 )
 def test_each_kind_of_break(user, op, is_reached, attributes, statuses):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import tensorflow as tf
 from tensorflow.core.example import example_pb2
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.core.protobuf import saved_model_pb2
@@ -34,3 +35,13 @@ def proto_files() -> list[Any]:
     add(saved_model_pb2.DESCRIPTOR)
     add(example_pb2.DESCRIPTOR)
     return list(ordered.values())
+
+
+def gathers_past_bad_indices() -> bool:
+    """Whether GatherNd obeys `bad_indices_policy`. TF 2.17 declares that attribute, and its kernel never reads it."""
+    try:
+        with tf.init_scope():
+            tf.raw_ops.GatherNd(params=[1.0], indices=[[1]], bad_indices_policy="IGNORE")
+    except (TypeError, tf.errors.InvalidArgumentError):
+        return False
+    return True

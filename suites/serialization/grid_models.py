@@ -187,7 +187,7 @@ def dynamic_tensor_array(root):
 
 @served(tf.TensorSpec([None, 1], tf.int32, "x"), request={"x": [[0], [9]]})
 def ignored_index(root):
-    require(attribute_values("GatherNd", "bad_indices_policy") is not None)
+    require(registries.gathers_past_bad_indices())
     return lambda x: tf.raw_ops.GatherNd(params=[1.0, 2.0], indices=x, bad_indices_policy="IGNORE")
 
 
