@@ -21,7 +21,7 @@ PUBLISHED = task.ROOT / "reports" / "published"
 _RUNS = {
     "conformance": "conformance --tf all",
     "grid": "grid --tf 2.12,2.13,2.15,2.16,2.17,2.19,newest",
-    "bench": "bench --baseline impl:upstream --candidate impl:reference",
+    "bench": "bench --baseline impl:upstream --candidate impl:reference --budget 900",
     "bench-versions": "bench --baseline tf:2.15 --candidate tf:newest",
 }
 _MAY_FIND_SOMETHING = ("bench-versions",)  # That a release is slower is a finding, and no fault of the run.

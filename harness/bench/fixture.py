@@ -60,6 +60,8 @@ class Benchmark:
                 teardown(*positional, **named)
             return seconds / calls, result
 
+        self._send({"event": "set up"})
+        self._receive()  # The first call is timed, so it waits until the other side is idle.
         self._device.reset_peak()
         before = _reset_peak_memory()
         seconds, result = timed(1)

@@ -26,14 +26,19 @@ class Sample:
 
 
 def take_turns(workers: Sequence[Worker], name: str, timeout: float) -> Sample:
-    reports: list[dict[str, Any]] = [{}, {}]
+    """What is not timed, a test's set-up and its check of the answer, runs on both sides at once."""
+    for worker in workers:
+        worker.order(benchmark=name)
+    reports = [worker.receive(timeout) for worker in workers]
     for side in _shuffled():
-        workers[side].order(benchmark=name)
-        reports[side] = workers[side].receive(timeout)
+        if reports[side]["event"] == "set up":
+            workers[side].order(calls=1)
+            reports[side] = workers[side].receive(timeout)
     ready = [side for side in (0, 1) if reports[side]["event"] == "ready"]
     rounds = _rounds(workers, reports, timeout) if len(ready) == 2 else []
     for side in ready:
         workers[side].order(calls=0)
+    for side in ready:
         reports[side] |= workers[side].receive(timeout)
     if not rounds:
         return Sample(reports)

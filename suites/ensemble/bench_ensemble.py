@@ -22,7 +22,7 @@ def served(folder):
         return call(inputs=[serialized(x=row) for row in X.tolist()])["outputs"]
 
 
-@sizes(2, 5, 50, slow=False)
+@pytest.mark.parametrize("size", [2, 5, pytest.param(50, marks=pytest.mark.full)])
 def test_building_an_ensemble(benchmark, ensemble, estimator, size):
     head, builders = estimator.RegressionHead(), members(ensemble, size)
 

@@ -65,9 +65,8 @@ def test_building_a_graph(benchmark, estimator, mode, size):
 
 @pytest.mark.host
 @less_the_users_code
-@pytest.mark.parametrize(
-    ("modes", "size"), [("one", 5), ("one", 50), ("all", 5), pytest.param("all", 50, marks=pytest.mark.full)]
-)
+@sizes(5)
+@pytest.mark.parametrize("modes", ["one", "all"])
 def test_export(benchmark, estimator, modes, size, tmp_path):
     model = estimator.Estimator(layered(estimator, size), tmp_path).train(batch, steps=1)
     supervised = estimator.experimental.build_raw_supervised_input_receiver_fn(*batch())
