@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 
 from harness.report import junit, markdown, terminal
 from harness.report.grid import rows_by_suite
+from harness.report.timings import duration
 from harness.results import store
 from harness.results.errors import BadInputError
 from harness.results.merge import merge
@@ -82,3 +83,11 @@ def test_a_locale_that_lacks_a_character_prints_its_escape(project):
     project.write("results.json", store.dumps(Run("check", [Result("Zoë", "2.22", "differs", case="a")])))
     project.variables["PYTHONIOENCODING"] = "ascii"
     assert "Zo\\xeb on 2.22" in project.run("report", "results.json").out
+
+
+@pytest.mark.parametrize(
+    ("seconds", "shown"),
+    [(0.0009996, "1 ms"), (0.9999, "1 s"), (1234.5, "1230 s"), (0.00235, "2.35 ms"), (5e-8, "0.05 us")],
+)
+def test_a_duration_has_three_digits_and_the_unit_that_fits(seconds, shown):
+    assert duration(seconds) == shown

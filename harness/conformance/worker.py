@@ -20,7 +20,7 @@ from harness.results.errors import BadInputError
 
 Event = dict[str, Any]
 _Item = TypeVar("_Item")
-_RUN_LENGTH = 10
+_RUN_LENGTH = 4
 _UPSTREAM_PACKAGES = ("tensorflow-estimator", "tensorflow-federated", "adanet")
 
 
@@ -40,7 +40,7 @@ def serve(request: dict[str, Any], send: Callable[[Event], None], _: object) -> 
 
 
 def share_of(items: list[_Item], lane: int, lanes: int) -> list[_Item]:
-    """Dealt in runs, as neighbouring cases may share a costly fixture."""
+    """Dealt in short runs: neighbouring cases may share a costly fixture, but slow ones stand together too."""
     return [item for place, item in enumerate(items) if place // _RUN_LENGTH % lanes == lane]
 
 

@@ -46,8 +46,9 @@ def alike(run: Run, others: Sequence[Run]) -> dict[str, list[tuple[Run, Result]]
 
 
 def duration(seconds: float) -> str:
+    seconds = float(f"{seconds:.3g}")  # Rounded first, since that can change the unit.
     scale, unit = next(((scale, unit) for scale, unit in ((1, "s"), (1e-3, "ms")) if seconds >= scale), (1e-6, "us"))
-    return f"{seconds / scale:.3g} {unit}"
+    return f"{seconds / scale:g} {unit}"
 
 
 def _is_timing(measures: dict[str, Any]) -> bool:
