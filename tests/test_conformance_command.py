@@ -101,6 +101,18 @@ def test_a_users_module_that_does_not_import_is_bad_input(project):
     assert (finished.code, "No module named 'nowhere'" in finished.err) == (2, True)
 
 
+def test_a_long_error_is_cut_and_keeps_no_piece_of_a_local_path(project):
+    project.write(
+        "cases/test_long.py",
+        """
+        def test_long(): raise ValueError(" /someone/private/lib/site-packages/keras/layer.py" * 1000 + " end")
+        """,
+    )
+    (result,) = project.conformance().results.values()
+    assert "[...]" in result["detail"]
+    assert "private" not in result["detail"]
+
+
 def test_a_broken_runtime_does_not_stop_another(project):
     project.write("cases/test_many.py", MANY)
     project.write("bare", f'#!/bin/sh\nPYTHONPATH= exec "{sys.executable}" "$@"\n').chmod(0o755)

@@ -24,10 +24,10 @@ def _describe(error: pytest.ExceptionInfo[BaseException], suites: Path) -> str:
     ]
     shown = frames[:1] + frames[1:][-_INNER_FRAMES:]
     places = [f"  at {frame.path}:{frame.lineno + 1} in {frame.name}" for frame in shown]
-    message = error.exconly().strip()
+    message = without_paths(error.exconly().strip(), suites)  # Before the cut, which could fall inside a path.
     if len(message) > _LONGEST:  # TensorFlow puts the cause last, after a stack of its own.
         message = f"{message[: _LONGEST // 2]}\n[...]\n{message[-_LONGEST // 2 :]}"
-    return without_paths("\n".join([message, *places]), suites)
+    return "\n".join([message, *(without_paths(place, suites) for place in places)])
 
 
 def without_paths(text: str, suites: Path) -> str:
