@@ -10,10 +10,10 @@ from harness.reference.ensemble._rounds import Proposal, Rounds, Search, average
 from harness.reference.ensemble._saved import RoundSaver, Saved, saved_variables
 from harness.reference.ensemble._specs import scaffold_for
 from harness.reference.estimator import ModeKeys
-from harness.reference.estimator._evaluation import run_batches
-from harness.reference.estimator._metric_ops import mean_of
 from harness.reference.estimator._program import Program
-from harness.reference.estimator._sessions import open_session
+from harness.reference.estimator.metrics.ops import mean_of
+from harness.reference.estimator.training.evaluation import run_batches
+from harness.reference.estimator.training.session import open_session
 
 
 def by_average_loss(saved: Saved, rounds: Rounds, proposals: Sequence[Proposal], must_grow: bool) -> int:
@@ -29,7 +29,7 @@ def by_average_loss(saved: Saved, rounds: Rounds, proposals: Sequence[Proposal],
 
 def by_evaluator(evaluator: Evaluator, search: Search, program: Program, saved: Saved, must_grow: bool) -> int:
     with program.new_graph():
-        inputs = program.inputs(evaluator.input_fn, ModeKeys.EVAL)
+        inputs = program.call_input_fn(evaluator.input_fn, ModeKeys.EVAL)
         rounds = Rounds(search, inputs.features, inputs.labels, ModeKeys.EVAL, saved.round)
         subnetworks, ensembles = rounds.build(*rounds.propose())
         ensembles = [rounds.scored_previous(), *ensembles] if rounds.previous else ensembles

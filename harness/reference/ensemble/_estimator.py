@@ -1,6 +1,5 @@
 """The search: rounds that train candidates, keep the best, and grow it."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -20,7 +19,7 @@ from harness.reference.ensemble._saved import Saved
 from harness.reference.ensemble._strategies import GrowStrategy
 from harness.reference.ensemble._subnetwork_manager import SubnetworkManager
 from harness.reference.estimator import ModeKeys
-from harness.reference.estimator._estimator import check_limits, require_positive
+from harness.reference.estimator._checks import check_limits, require_positive
 
 _Function = Callable[..., Any]
 _OF_THE_ENSEMBLER = (
@@ -177,8 +176,9 @@ class Estimator(estimator.Estimator):
     def describe_ensemble(self, input_fn: _Function, checkpoint_path: Any = None) -> dict[str, Any]:
         """The ensemble that `predict` uses, as data fit for JSON. `input_fn` only shows the builders their features."""
         model_fn = self._model_fn_at(Saved(self._checkpoint(checkpoint_path) or self._trained_checkpoint()))
-        with self._program.new_graph():
-            model_fn(self._program.inputs(input_fn, ModeKeys.PREDICT).features, None, ModeKeys.PREDICT)
+        program = self._new_program()
+        with program.new_graph():
+            model_fn(program.call_input_fn(input_fn, ModeKeys.PREDICT).features, None, ModeKeys.PREDICT)
         assert model_fn.best is not None
         ensemble, architecture = model_fn.best.ensemble, model_fn.best.architecture
 
@@ -211,7 +211,9 @@ class Estimator(estimator.Estimator):
             if replayed is not None:
                 return replayed
             if self._evaluator and saved.path and (rounds.previous or proposals[1:]):
-                return _choosing.by_evaluator(self._evaluator, self._search, self._program, saved, self._force_grow)
+                return _choosing.by_evaluator(
+                    self._evaluator, self._search, self._new_program(), saved, self._force_grow
+                )
             # As in adanet, without an Evaluator force_grow binds only the choices that a later round builds on.
             return _choosing.by_average_loss(saved, rounds, proposals, self._force_grow and grows)
 
@@ -219,9 +221,7 @@ class Estimator(estimator.Estimator):
 
     def _running(self, model_fn: ModelFn) -> estimator.Estimator:
         """A plain Estimator on the same folder."""
-        plain = estimator.Estimator(model_fn, config=self.config)
-        plain._program = dataclasses.replace(self._program, model_fn=model_fn)
-        return plain
+        return self._with_model_fn(model_fn)
 
 
 def _replay_indices(model_dir: str, last: Architecture, last_round: int) -> list[int]:

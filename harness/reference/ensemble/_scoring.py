@@ -9,7 +9,7 @@ from harness.reference._arguments import call_with, check_parameters
 from harness.reference._unsupported import refuse
 from harness.reference.ensemble._summaries import taking_summaries
 from harness.reference.estimator import EstimatorSpec, ModeKeys
-from harness.reference.estimator._metric_ops import as_pair, mean_of
+from harness.reference.estimator.metrics.ops import as_pair, mean_of
 
 
 class Metrics(dict[str, Any]):

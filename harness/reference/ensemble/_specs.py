@@ -11,8 +11,8 @@ from harness.reference.ensemble._rounds import Rounds, Search
 from harness.reference.ensemble._subnetwork_manager import SubnetworkSpec
 from harness.reference.ensemble._summaries import SummaryWriter
 from harness.reference.estimator import EstimatorSpec, ModeKeys
-from harness.reference.estimator._events import write_metrics
 from harness.reference.estimator.export import PredictOutput
+from harness.reference.estimator.metrics.events import write_metrics
 
 _v1 = tf.compat.v1
 

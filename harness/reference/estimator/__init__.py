@@ -6,19 +6,19 @@ from harness.reference._unsupported import unsupported
 from harness.reference.estimator import experimental, export, inputs, tpu
 from harness.reference.estimator._config import RunConfig
 from harness.reference.estimator._estimator import Estimator, add_metrics
-from harness.reference.estimator._exporters import BestExporter, Exporter, FinalExporter, LatestExporter
-from harness.reference.estimator._heads.base import Head
-from harness.reference.estimator._heads.binary import BinaryClassHead
-from harness.reference.estimator._heads.multi_class import MultiClassHead
-from harness.reference.estimator._heads.multi_head import MultiHead
-from harness.reference.estimator._heads.regression import LogisticRegressionHead, PoissonRegressionHead, RegressionHead
-from harness.reference.estimator._left_out import canned
 from harness.reference.estimator._modes import ModeKeys
-from harness.reference.estimator._outputs.by_mode import export_outputs_for_mode
-from harness.reference.estimator._parsing import classifier_parse_example_spec, regressor_parse_example_spec
+from harness.reference.estimator._refusals import canned
 from harness.reference.estimator._spec import EstimatorSpec
-from harness.reference.estimator._train_and_evaluate import EvalSpec, TrainSpec, train_and_evaluate
 from harness.reference.estimator._warm_start import WarmStartSettings
+from harness.reference.estimator.export.example_specs import classifier_parse_example_spec, regressor_parse_example_spec
+from harness.reference.estimator.export.exporters import BestExporter, Exporter, FinalExporter, LatestExporter
+from harness.reference.estimator.export.outputs.by_mode import export_outputs_for_mode
+from harness.reference.estimator.heads.base import Head
+from harness.reference.estimator.heads.binary import BinaryClassHead
+from harness.reference.estimator.heads.multi_class import MultiClassHead
+from harness.reference.estimator.heads.multi_head import MultiHead
+from harness.reference.estimator.heads.regression import LogisticRegressionHead, PoissonRegressionHead, RegressionHead
+from harness.reference.estimator.training.train_and_evaluate import EvalSpec, TrainSpec, train_and_evaluate
 
 # These were always TensorFlow's own, and it still has them.
 CheckpointSaverHook = tf.compat.v1.train.CheckpointSaverHook

@@ -4,18 +4,21 @@ import copy
 import math
 import os
 import tempfile
+import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import tensorflow as tf
 
 from harness.reference._arguments import call_with, check_parameters, parameter_names
-from harness.reference.estimator import _evaluation, _exporting, _prediction, _training
+from harness.reference.estimator._checks import check_limits, require_positive
 from harness.reference.estimator._config import RunConfig, agreed_folder
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
 from harness.reference.estimator._spec import EstimatorSpec, checked_hooks
 from harness.reference.estimator._warm_start import settings_from
+from harness.reference.estimator.export import saved_model
+from harness.reference.estimator.training import evaluation, loop, prediction
 
 _Function = Callable[..., Any]
 
@@ -36,28 +39,31 @@ class Estimator:
         check_parameters(model_fn, "The model_fn", ["features"], ["labels", "mode", "params", "config", "self"])
         if params is not None and "params" not in parameter_names(model_fn):
             raise ValueError("The Estimator was given params, and the model_fn has no `params` parameter. Add it.")
-        config = _completed(RunConfig() if config is None else config, model_dir)
-        self._program = Program(model_fn, config, copy.deepcopy(params or {}), settings_from(warm_start_from))
+        self._model_fn = model_fn
+        self._config = _completed(RunConfig() if config is None else config, model_dir)
+        self._params = copy.deepcopy(params or {})
+        self._warm_start_settings = settings_from(warm_start_from)
+        self._warnings_given: set[str] = set()
 
     @property
     def model_dir(self) -> str:
-        return self._program.config.model_dir
+        return self._config.model_dir
 
     @property
     def config(self) -> RunConfig:
-        return self._program.config
+        return self._config
 
     @property
     def params(self) -> Any:
-        return copy.deepcopy(self._program.params)
+        return copy.deepcopy(self._params)
 
     @property
     def model_fn(self) -> _Function:
         """The `model_fn` with its params bound: a function of features, labels, mode and config."""
-        return self._program.spec
+        return self._call_model_fn
 
     def latest_checkpoint(self) -> str | None:
-        return self._program.latest_checkpoint()
+        return tf.train.latest_checkpoint(self._config.model_dir)
 
     def eval_dir(self, name: str | None = None) -> str:
         return tf.io.gfile.join(self.model_dir, f"eval_{name}" if name else "eval")
@@ -80,9 +86,9 @@ class Estimator:
         check_limits(steps, max_steps)
         hooks = checked_hooks(hooks)
         listeners = checked_hooks(saving_listeners, tf.compat.v1.train.CheckpointSaverListener)
-        if max_steps is None or _training.saved_step(self._program) < max_steps:
-            _training.train(
-                self._program, input_fn, hooks, listeners, lambda start: max_steps or start + (steps or math.inf)
+        if max_steps is None or loop.saved_step(self._new_program()) < max_steps:
+            loop.train(
+                self._new_program(), input_fn, hooks, listeners, lambda start: max_steps or start + (steps or math.inf)
             )
         return self
 
@@ -97,8 +103,8 @@ class Estimator:
         """The metrics, `loss` and `global_step`. They are also written to `eval_dir(name)`."""
         require_positive(steps=steps)
         checkpoint = self._checkpoint(checkpoint_path)
-        return _evaluation.evaluate(
-            self._program, input_fn, steps, checked_hooks(hooks), checkpoint, self.eval_dir(name)
+        return evaluation.evaluate(
+            self._new_program(), input_fn, steps, checked_hooks(hooks), checkpoint, self.eval_dir(name)
         )
 
     def predict(
@@ -110,10 +116,10 @@ class Estimator:
         yield_single_examples: bool = True,
     ) -> Iterator[Any]:
         checkpoint = self._checkpoint(checkpoint_path)
-        for batch in _prediction.predict_batches(
-            self._program, input_fn, predict_keys, checked_hooks(hooks), checkpoint
+        for batch in prediction.predict_batches(
+            self._new_program(), input_fn, predict_keys, checked_hooks(hooks), checkpoint
         ):
-            yield from _prediction.single_examples(batch) if yield_single_examples else [batch]
+            yield from prediction.single_examples(batch) if yield_single_examples else [batch]
 
     def export_saved_model(
         self,
@@ -140,8 +146,8 @@ class Estimator:
     ) -> bytes:
         """Export a graph for each mode of the map, tagged `train`, `eval` or `serve`."""
         checkpoint = self._checkpoint(checkpoint_path)
-        return _exporting.export(
-            self._program, export_dir_base, input_receiver_fn_map, assets_extra, as_text, checkpoint
+        return saved_model.export(
+            self._new_program(), export_dir_base, input_receiver_fn_map, assets_extra, as_text, checkpoint
         )
 
     def export_savedmodel(
@@ -155,9 +161,29 @@ class Estimator:
     ) -> bytes:
         """The name that `tf.compat.v1.estimator` has for `export_saved_model`."""
         receivers, checkpoint = {ModeKeys.PREDICT: serving_input_receiver_fn}, self._checkpoint(checkpoint_path)
-        return _exporting.export(
-            self._program, export_dir_base, receivers, assets_extra, as_text, checkpoint, strip_default_attrs
+        return saved_model.export(
+            self._new_program(), export_dir_base, receivers, assets_extra, as_text, checkpoint, strip_default_attrs
         )
+
+    def _new_program(self) -> Program:
+        """Return the settings as they are now, for one call. A subclass overrides this to run differently."""
+        return Program(self._model_fn, self._config, self._params, self._warm_start_settings, self._warn_once)
+
+    def _with_model_fn(self, model_fn: _Function) -> "Estimator":
+        """Return a plain Estimator that runs `model_fn`, with this one's folder, settings and record of warnings."""
+        plain = Estimator(model_fn, config=self._config, warm_start_from=self._warm_start_settings)
+        plain._params = self._params
+        plain._warnings_given = self._warnings_given
+        return plain
+
+    def _call_model_fn(self, features: Any, labels: Any, mode: str, config: RunConfig | None = None) -> EstimatorSpec:
+        return self._new_program().call_model_fn(features, labels, mode, config)
+
+    def _warn_once(self, message: str) -> None:
+        """Warn of a result that is upstream's, and is probably not what the user meant."""
+        if message not in self._warnings_given:
+            self._warnings_given.add(message)
+            warnings.warn(message, stacklevel=2)
 
     def _checkpoint(self, given: Any) -> str | None:
         return os.fsdecode(given) if given else self.latest_checkpoint()
@@ -179,19 +205,7 @@ def add_metrics(estimator: Estimator, metric_fn: _Function) -> Estimator:
         added = call_with(metric_fn, features=features, labels=labels, predictions=spec.predictions, config=config)
         return spec._replace(eval_metric_ops={**spec.eval_metric_ops, **added})
 
-    return Estimator(model_fn, None, estimator.config, estimator.params, estimator._program.warm_start_settings)
-
-
-def check_limits(steps: int | None, max_steps: int | None) -> None:
-    if steps is not None and max_steps is not None:
-        raise ValueError("Training has two limits. Give `steps` or `max_steps`.")
-    require_positive(steps=steps, max_steps=max_steps)
-
-
-def require_positive(**counts: float | None) -> None:
-    for name, count in counts.items():
-        if count is not None and count <= 0:
-            raise ValueError(f"{name} is {count}. Give a number above 0, or None.")
+    return Estimator(model_fn, None, estimator.config, estimator.params, estimator._warm_start_settings)
 
 
 def _completed(config: RunConfig, model_dir: Any) -> RunConfig:

@@ -2,9 +2,8 @@
 
 import contextlib
 import copy
-import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import tensorflow as tf
@@ -31,10 +30,10 @@ class Program:
     model_fn: Callable[..., Any]
     config: RunConfig
     params: Any
-    warm_start_settings: WarmStartSettings | None = None
+    warm_start_settings: WarmStartSettings | None
+    warn_once: Callable[[str], None]
     starts_trained: bool = False
     step_name: str = "global_step"
-    _told: set[str] = field(default_factory=set)
 
     @contextlib.contextmanager
     def new_graph(self) -> Iterator[tf.Graph]:
@@ -49,7 +48,7 @@ class Program:
             )
             yield graph
 
-    def inputs(self, input_fn: Callable[..., Any], mode: str) -> Inputs:
+    def call_input_fn(self, input_fn: Callable[..., Any], mode: str) -> Inputs:
         with tf.device("/cpu:0"):
             batch = call_with(input_fn, mode=mode, params=copy.deepcopy(self.params), config=self.config)
         hooks = []
@@ -62,7 +61,7 @@ class Program:
             raise ValueError(f"The input_fn gives {len(batch)} parts. Give features, or (features, labels).")
         return Inputs(batch[0], batch[1], hooks)
 
-    def spec(self, features: Any, labels: Any, mode: str, config: RunConfig | None = None) -> EstimatorSpec:
+    def call_model_fn(self, features: Any, labels: Any, mode: str, config: RunConfig | None = None) -> EstimatorSpec:
         if labels is not None and "labels" not in parameter_names(self.model_fn):
             raise ValueError("The input_fn gives labels, and the model_fn has no `labels` parameter. Add it.")
         offered = {"mode": mode, "params": copy.deepcopy(self.params), "config": config or self.config}
@@ -82,16 +81,10 @@ class Program:
     def start_untrained(self) -> None:
         self.warm_start()
         if tf.compat.v1.trainable_variables() and not self.warm_start_settings and not self.starts_trained:
-            self.tell(
+            self.warn_once(
                 f"{self.config.model_dir} has no checkpoint, so the variables have their initial values. "
                 "Train first, or check model_dir."
             )
-
-    def tell(self, message: str) -> None:
-        """Warn of a result that is upstream's, and is probably not what the user meant. Once."""
-        if message not in self._told:
-            self._told.add(message)
-            warnings.warn(message, stacklevel=2)
 
 
 class _RunAtStart(tf.compat.v1.train.SessionRunHook):

@@ -6,9 +6,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from harness.reference.estimator._metric_ops import as_pair
 from harness.reference.estimator._modes import ModeKeys
-from harness.reference.estimator._outputs.by_mode import export_outputs_for_mode
+from harness.reference.estimator.export.outputs.by_mode import export_outputs_for_mode
+from harness.reference.estimator.metrics.ops import as_pair
 
 _REQUIRED = {ModeKeys.TRAIN: ("train_op", "loss"), ModeKeys.EVAL: ("loss",), ModeKeys.PREDICT: ("predictions",)}
 _Fields = collections.namedtuple(

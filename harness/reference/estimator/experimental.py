@@ -1,7 +1,10 @@
 """`tf.estimator.experimental`."""
 
 from harness.reference._unsupported import unsupported
-from harness.reference.estimator._early_stopping import (
+from harness.reference.estimator._refusals import canned
+from harness.reference.estimator.export.receivers import build_raw_supervised_input_receiver_fn
+from harness.reference.estimator.heads.logit_fn import call_logit_fn
+from harness.reference.estimator.training.early_stopping import (
     make_early_stopping_hook,
     make_stop_at_checkpoint_step_hook,
     stop_if_higher_hook,
@@ -9,9 +12,6 @@ from harness.reference.estimator._early_stopping import (
     stop_if_no_decrease_hook,
     stop_if_no_increase_hook,
 )
-from harness.reference.estimator._left_out import canned
-from harness.reference.estimator._logit_fn import call_logit_fn
-from harness.reference.estimator._receivers import build_raw_supervised_input_receiver_fn
 
 InMemoryEvaluatorHook = unsupported("tf.estimator.experimental.InMemoryEvaluatorHook", "Use train_and_evaluate.")
 KMeans = canned("experimental.KMeans")

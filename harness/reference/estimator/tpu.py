@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from harness.reference.estimator._left_out import for_tpu
+from harness.reference.estimator._refusals import for_tpu
 
 InputPipelineConfig = for_tpu("InputPipelineConfig")
 RunConfig = for_tpu("RunConfig")

@@ -16,6 +16,7 @@ from harness.compat.functions import eagerly
 from harness.compat.keras import load_keras
 from harness.reference._unsupported import refuse
 from harness.reference.estimator import Estimator, RunConfig
+from harness.reference.estimator._program import Program
 from harness.reference.keras_conversion._model_fn import ModelFn
 from harness.reference.keras_conversion._twin import Twin
 
@@ -48,14 +49,29 @@ def model_to_estimator(
         if keras_models.is_in_v1_graph(model):
             refuse("A Keras model built in a v1 graph", "Build it eagerly, or save it and give keras_model_path.")
         twin = Twin(model, custom_objects or {})
-    model_fn = ModelFn(twin, checkpoint_format, metric_names_map, export_outputs or {})
-    estimator = Estimator(model_fn, model_dir, config)
-    checkpoint = estimator.latest_checkpoint()
-    is_upstreams = checkpoint and tf.train.load_checkpoint(checkpoint).has_tensor(_UPSTREAMS_STEP)
-    step_name = _UPSTREAMS_STEP if is_upstreams else "global_step"
-    estimator._program = dataclasses.replace(estimator._program, starts_trained=True, step_name=step_name)
-    model_fn.tell = estimator._program.tell
-    return estimator
+    return KerasEstimator(twin, model_dir, config, checkpoint_format, metric_names_map, export_outputs or {})
+
+
+class KerasEstimator(Estimator):
+    """An Estimator whose variables start from a Keras model's weights."""
+
+    def __init__(
+        self,
+        twin: Twin,
+        model_dir: Any,
+        config: RunConfig | None,
+        checkpoint_format: str,
+        metric_names: Mapping[str, str] | None,
+        export_outputs: Mapping[str, Any],
+    ) -> None:
+        model_fn = ModelFn(twin, checkpoint_format, metric_names, export_outputs, self._warn_once)
+        super().__init__(model_fn, model_dir, config)
+        checkpoint = self.latest_checkpoint()
+        is_upstreams = checkpoint and tf.train.load_checkpoint(checkpoint).has_tensor(_UPSTREAMS_STEP)
+        self._step_name = _UPSTREAMS_STEP if is_upstreams else "global_step"
+
+    def _new_program(self) -> Program:
+        return dataclasses.replace(super()._new_program(), starts_trained=True, step_name=self._step_name)
 
 
 def _load(path: Path, custom_objects: Mapping[str, Any] | None) -> Any:

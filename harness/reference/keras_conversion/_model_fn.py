@@ -9,8 +9,8 @@ from typing import Any
 import tensorflow as tf
 
 from harness.reference.estimator import EstimatorSpec, ModeKeys
-from harness.reference.estimator._evaluation import OwnLoss
 from harness.reference.estimator.export import PredictOutput
+from harness.reference.estimator.training.evaluation import OwnLoss
 from harness.reference.keras_conversion import _data
 from harness.reference.keras_conversion import _twin as steps
 from harness.reference.keras_conversion._mirror import Mirror

@@ -8,13 +8,13 @@ from typing import Any
 import tensorflow as tf
 
 from harness.compat.graphs import create_global_step_read, listening
-from harness.reference.estimator import _traps
-from harness.reference.estimator._checkpoints import Checkpoints
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
-from harness.reference.estimator._progress import Progress
-from harness.reference.estimator._sessions import Session, open_session
 from harness.reference.estimator._spec import EstimatorSpec
+from harness.reference.estimator.training import traps
+from harness.reference.estimator.training.checkpoints import Checkpoints
+from harness.reference.estimator.training.progress import Progress
+from harness.reference.estimator.training.session import Session, open_session
 
 _v1 = tf.compat.v1
 _PATIENCE = 100  # Runs without a step. Gradient accumulation has a few.
@@ -39,8 +39,8 @@ def train(
     with program.new_graph(), contextlib.ExitStack() as stack:
         with _v1.device(config.device_fn):
             create_global_step_read()
-            inputs = program.inputs(input_fn, ModeKeys.TRAIN)
-            spec = program.spec(inputs.features, inputs.labels, ModeKeys.TRAIN)
+            inputs = program.call_input_fn(input_fn, ModeKeys.TRAIN)
+            spec = program.call_model_fn(inputs.features, inputs.labels, ModeKeys.TRAIN)
         if spec.train_op is None or spec.loss is None:
             raise ValueError(f"Asked to train, the model_fn gave a spec for {spec.mode!r}. Build it for `mode`.")
         if not program.latest_checkpoint():
@@ -73,7 +73,7 @@ class _Loop:
     def __init__(self, program: Program, spec: EstimatorSpec, checkpoints: Checkpoints | None) -> None:
         self._program, self._spec, self._checkpoints = program, spec, checkpoints
         # Now, before a saver adds writers of its own.
-        self._warning = _traps.idle_batch_norm(spec.train_op)
+        self._warning = traps.idle_batch_norm(spec.train_op)
         if not any(summary.op.name == "loss" for summary in _v1.get_collection(_v1.GraphKeys.SUMMARIES)):
             _v1.summary.scalar("loss", spec.loss)
         self._step = _v1.train.get_global_step()
@@ -82,7 +82,7 @@ class _Loop:
 
     def run(self, session: Session, last_step: Callable[[int], float]) -> None:
         if self._warning:
-            self._program.tell(self._warning)
+            self._program.warn_once(self._warning)
         start = step = int(session.raw.run(self._step))
         last, runs = last_step(start), 0
         progress = Progress(self._program.config, start)
@@ -95,13 +95,15 @@ class _Loop:
                     raise _v1.train.NanLossDuringTrainingError
                 progress.after_step(step, loss, *summary)
                 if runs == _PATIENCE and step == start:
-                    self._program.tell(_traps.STALLED_STEP)
+                    self._program.warn_once(traps.STALLED_STEP)
                 if self._checkpoints and self._checkpoints.after_step(session.raw, step):
                     break
         except tf.errors.OutOfRangeError:
             if not runs:
-                self._program.tell("The input_fn gave no batch, so nothing was trained. Check its files and filters.")
+                self._program.warn_once(
+                    "The input_fn gave no batch, so nothing was trained. Check its files and filters."
+                )
         finally:
             progress.flush()
         if runs and step == start:
-            self._program.tell(_traps.STALLED_STEP)
+            self._program.warn_once(traps.STALLED_STEP)

@@ -8,9 +8,9 @@ from typing import Any
 import tensorflow as tf
 
 from harness.reference._arguments import check_parameters
-from harness.reference.estimator._estimator import require_positive
-from harness.reference.estimator._events import read_metrics
-from harness.reference.estimator._export_folders import keep_newest, versions
+from harness.reference.estimator._checks import require_positive
+from harness.reference.estimator.export.folders import keep_newest, versions
+from harness.reference.estimator.metrics.events import read_metrics
 
 _Metrics = Mapping[str, Any]
 

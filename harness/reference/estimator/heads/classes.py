@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from harness.reference.estimator._heads import shapes
+from harness.reference.estimator.heads import shapes
 
 
 class Classes:

@@ -6,9 +6,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from harness.reference.estimator._estimator import Estimator, require_positive
-from harness.reference.estimator._exporters import Exporter, FinalExporter
+from harness.reference.estimator._checks import require_positive
+from harness.reference.estimator._estimator import Estimator
 from harness.reference.estimator._spec import checked_hooks
+from harness.reference.estimator.export.exporters import Exporter, FinalExporter
 
 _Listener = tf.compat.v1.train.CheckpointSaverListener
 _TrainFields = collections.namedtuple("_TrainFields", "input_fn max_steps hooks saving_listeners")

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from harness.compat.graphs import writers_of
 from harness.compat.keras import backend_variable, is_metric
-from harness.reference.estimator._streaming import Mean, StreamingMetric
+from harness.reference.estimator.metrics.streaming import Mean, StreamingMetric
 
 _KEYS = tf.compat.v1.GraphKeys
 

@@ -1,11 +1,11 @@
 """`tf.estimator.export`: input receivers and export outputs."""
 
-from harness.reference.estimator._outputs.base import ExportOutput
-from harness.reference.estimator._outputs.classification import ClassificationOutput
-from harness.reference.estimator._outputs.predict import PredictOutput
-from harness.reference.estimator._outputs.regression import RegressionOutput
-from harness.reference.estimator._outputs.supervised import EvalOutput, TrainOutput
-from harness.reference.estimator._receivers import (
+from harness.reference.estimator.export.outputs.base import ExportOutput
+from harness.reference.estimator.export.outputs.classification import ClassificationOutput
+from harness.reference.estimator.export.outputs.predict import PredictOutput
+from harness.reference.estimator.export.outputs.regression import RegressionOutput
+from harness.reference.estimator.export.outputs.supervised import EvalOutput, TrainOutput
+from harness.reference.estimator.export.receivers import (
     ServingInputReceiver,
     SupervisedInputReceiver,
     TensorServingInputReceiver,

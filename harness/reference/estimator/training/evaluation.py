@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from harness.reference.estimator._events import write_metrics
-from harness.reference.estimator._metric_ops import mean_of
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
-from harness.reference.estimator._sessions import Session, open_session
 from harness.reference.estimator._spec import EstimatorSpec
+from harness.reference.estimator.metrics.events import write_metrics
+from harness.reference.estimator.metrics.ops import mean_of
+from harness.reference.estimator.training.session import Session, open_session
 
 _train = tf.compat.v1.train
 
@@ -33,8 +33,8 @@ def evaluate(
     folder: str,
 ) -> dict[Any, Any]:
     with program.new_graph():
-        inputs = program.inputs(input_fn, ModeKeys.EVAL)
-        spec = program.spec(inputs.features, inputs.labels, ModeKeys.EVAL)
+        inputs = program.call_input_fn(input_fn, ModeKeys.EVAL)
+        spec = program.call_model_fn(inputs.features, inputs.labels, ModeKeys.EVAL)
         metrics = _with_loss(spec)
         values = {**{name: value for name, (value, _) in metrics.items()}, "global_step": _train.get_global_step()}
         update = tf.group([update for _, update in metrics.values()])
@@ -45,7 +45,9 @@ def evaluate(
         results = None
         with session.monitored:
             if not run_batches(session, update, steps):
-                program.tell("The input_fn gave no batch, so the metrics mean nothing. Check its files and filters.")
+                program.warn_once(
+                    "The input_fn gave no batch, so the metrics mean nothing. Check its files and filters."
+                )
             results = session.raw.run(values)
         if results is None:
             raise ValueError("A metric's value reads the input, which has ended. Keep the value in a local variable.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from harness.reference.estimator._outputs.base import ExportOutput, is_float_tensor, serialized_examples
+from harness.reference.estimator.export.outputs.base import ExportOutput, is_float_tensor, serialized_examples
 
 
 class RegressionOutput(ExportOutput):

@@ -5,9 +5,9 @@ from typing import Any
 import tensorflow as tf
 
 from harness.reference.estimator._modes import ModeKeys
-from harness.reference.estimator._outputs.base import ExportOutput
-from harness.reference.estimator._outputs.predict import PredictOutput
-from harness.reference.estimator._outputs.supervised import EvalOutput, TrainOutput
+from harness.reference.estimator.export.outputs.base import ExportOutput
+from harness.reference.estimator.export.outputs.predict import PredictOutput
+from harness.reference.estimator.export.outputs.supervised import EvalOutput, TrainOutput
 
 DEFAULT_KEY = tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY
 

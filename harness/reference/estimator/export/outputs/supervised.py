@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import tensorflow as tf
 
-from harness.reference.estimator._metric_ops import as_pair
-from harness.reference.estimator._outputs.base import ExportOutput, key_of, named_tensors
+from harness.reference.estimator.export.outputs.base import ExportOutput, key_of, named_tensors
+from harness.reference.estimator.metrics.ops import as_pair
 
 _Tensors = dict[str, tf.Tensor]
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from harness.reference.estimator._heads.classes import Classes
-from harness.reference.estimator._heads.single import BY_BATCH_SIZE, Batch, SingleHead
-from harness.reference.estimator._outputs.by_mode import DEFAULT_KEY
-from harness.reference.estimator._outputs.classification import ClassificationOutput
-from harness.reference.estimator._outputs.predict import PredictOutput
-from harness.reference.estimator._outputs.regression import RegressionOutput
-from harness.reference.estimator._streaming import Auc, MajorityShare, Mean
+from harness.reference.estimator.export.outputs.by_mode import DEFAULT_KEY
+from harness.reference.estimator.export.outputs.classification import ClassificationOutput
+from harness.reference.estimator.export.outputs.predict import PredictOutput
+from harness.reference.estimator.export.outputs.regression import RegressionOutput
+from harness.reference.estimator.heads.classes import Classes
+from harness.reference.estimator.heads.single import BY_BATCH_SIZE, Batch, SingleHead
+from harness.reference.estimator.metrics.streaming import Auc, MajorityShare, Mean
 
 
 class BinaryClassHead(SingleHead):

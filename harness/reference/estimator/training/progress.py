@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from harness.reference.estimator._config import RunConfig
-from harness.reference.estimator._events import Summary, writer_for
+from harness.reference.estimator.metrics.events import Summary, writer_for
 
 
 class Progress:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from harness.reference._arguments import call_with, check_parameters
-from harness.reference.estimator._heads import shapes
-from harness.reference.estimator._heads.base import Head, Losses, total
-from harness.reference.estimator._streaming import Mean
+from harness.reference.estimator.heads import shapes
+from harness.reference.estimator.heads.base import Head, Losses, total
+from harness.reference.estimator.metrics.streaming import Mean
 
 BY_BATCH_SIZE = "sum_over_batch_size"
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from harness.reference.estimator._heads import shapes
-from harness.reference.estimator._heads.base import Head, Losses, total
 from harness.reference.estimator._modes import ModeKeys
-from harness.reference.estimator._outputs.by_mode import DEFAULT_KEY
-from harness.reference.estimator._outputs.predict import PredictOutput
-from harness.reference.estimator._streaming import Mean
+from harness.reference.estimator.export.outputs.by_mode import DEFAULT_KEY
+from harness.reference.estimator.export.outputs.predict import PredictOutput
+from harness.reference.estimator.heads import shapes
+from harness.reference.estimator.heads.base import Head, Losses, total
+from harness.reference.estimator.metrics.streaming import Mean
 
 
 class MultiHead(Head):

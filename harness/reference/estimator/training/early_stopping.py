@@ -7,7 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from harness.reference.estimator._estimator import Estimator
-from harness.reference.estimator._events import read_metrics
+from harness.reference.estimator.metrics.events import read_metrics
 
 _v1 = tf.compat.v1
 

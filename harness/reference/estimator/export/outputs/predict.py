@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from harness.reference.estimator._outputs.base import ExportOutput, named_tensors
+from harness.reference.estimator.export.outputs.base import ExportOutput, named_tensors
 
 
 class PredictOutput(ExportOutput):

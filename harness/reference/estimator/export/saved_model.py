@@ -11,12 +11,12 @@ from google.protobuf import text_format
 from harness.compat.graphs import strip_defaults
 from harness.compat.protos import saved_model
 from harness.reference._files import Assets
-from harness.reference.estimator._export_folders import publish
-from harness.reference.estimator._exported_variables import ExportedVariables
 from harness.reference.estimator._modes import ModeKeys
-from harness.reference.estimator._outputs.by_mode import export_outputs_for_mode
 from harness.reference.estimator._program import Program
-from harness.reference.estimator._signatures import signatures
+from harness.reference.estimator.export.folders import publish
+from harness.reference.estimator.export.outputs.by_mode import export_outputs_for_mode
+from harness.reference.estimator.export.signatures import signatures
+from harness.reference.estimator.export.variables import ExportedVariables
 
 _v1 = tf.compat.v1
 # The first mode present supplies the variables, so train, which has the most, comes first.
@@ -70,9 +70,9 @@ def _default_checkpoint(program: Program) -> str | None:
 
 def _meta_graph(program: Program, mode: str, receiver: Any, variables: ExportedVariables, assets: Assets) -> Any:
     """Build one mode in the current graph."""
-    spec = program.spec(receiver.features, getattr(receiver, "labels", None), mode)
+    spec = program.call_model_fn(receiver.features, getattr(receiver, "labels", None), mode)
     outputs = export_outputs_for_mode(spec.mode, spec.export_outputs, spec.predictions, spec.loss, spec.eval_metric_ops)
-    by_name = signatures(receiver, outputs, mode == ModeKeys.PREDICT, program.tell)
+    by_name = signatures(receiver, outputs, mode == ModeKeys.PREDICT, program.warn_once)
     if spec.train_op is not None:
         _v1.add_to_collection("saved_model_train_op", spec.train_op)
     initializer = spec.scaffold.local_init_op

@@ -5,9 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from harness.reference.estimator._outputs.base import ExportOutput
-from harness.reference.estimator._outputs.by_mode import DEFAULT_KEY
-from harness.reference.estimator._traps import ancestors
+from harness.reference.estimator.export.outputs.base import ExportOutput
+from harness.reference.estimator.export.outputs.by_mode import DEFAULT_KEY
+from harness.reference.estimator.training.traps import ancestors
 
 
 def signatures(

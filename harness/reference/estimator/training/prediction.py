@@ -5,7 +5,7 @@ from typing import Any
 
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
-from harness.reference.estimator._sessions import open_session
+from harness.reference.estimator.training.session import open_session
 
 
 def predict_batches(
@@ -16,8 +16,8 @@ def predict_batches(
     checkpoint: str | None,
 ) -> Iterator[Any]:
     with program.new_graph() as graph:
-        inputs = program.inputs(input_fn, ModeKeys.PREDICT)
-        spec = program.spec(inputs.features, None, ModeKeys.PREDICT)
+        inputs = program.call_input_fn(input_fn, ModeKeys.PREDICT)
+        spec = program.call_model_fn(inputs.features, None, ModeKeys.PREDICT)
         predictions = _chosen(spec.predictions, keys) if keys else spec.predictions
         if not checkpoint:
             program.start_untrained()

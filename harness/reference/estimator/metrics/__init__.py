@@ -1,0 +1,1 @@
+"""Metrics: as ops in a graph, as running sums, and as records in event files."""
