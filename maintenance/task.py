@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from harness.cli.output import INTERRUPTED, complain
-from harness.matrix.processes import CancelledError
 from harness.matrix.workers import WorkerLostError
-from harness.results.errors import HarnessError
-from harness.results.model import EXIT_CODES
+from harness.results.errors import CancelledError, HarnessError
+from harness.results.status import Status
 
 ROOT = Path(__file__).parents[1]
 
@@ -18,9 +17,9 @@ def run(main: Callable[[argparse.ArgumentParser], int], description: str | None)
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     try:
         code = main(parser)
-    except (HarnessError, WorkerLostError) as error:
-        complain(str(error))
-        code = EXIT_CODES[error.status]
     except (CancelledError, KeyboardInterrupt):
         code = INTERRUPTED
+    except (HarnessError, WorkerLostError) as error:
+        complain(str(error))
+        code = Status.named(error.status).exit_code
     raise SystemExit(code)

@@ -11,6 +11,7 @@ from harness.conformance.plan import Plan
 from harness.conformance.supervisor import Supervisor
 from harness.matrix import runtimes
 from harness.matrix.environments import Builder
+from harness.matrix.processes import Ended
 from harness.matrix.targets import Target
 from harness.results.errors import EnvironmentFailedError
 from maintenance import workflow
@@ -45,7 +46,7 @@ def steps(tmp_path, monkeypatch):
         if "venv" in command:
             (Path(command[-1]) / "bin").mkdir(parents=True)
             (Path(command[-1]) / "bin" / "python").touch()
-        return int(any(word in command for word in failing)), "no route"
+        return Ended(int(any(word in command for word in failing)), "no route")
 
     monkeypatch.setattr("harness.matrix.environments.run_to_end", run)
     return noted, failing

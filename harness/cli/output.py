@@ -6,11 +6,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.matrix.jobs import Scheduler
 from harness.report import folder, terminal
 from harness.report.wording import printable
 from harness.results.changes import Changes
 from harness.results.errors import BadInputError
 from harness.results.model import Run
+from harness.results.status import ExitCode
 
 INTERRUPTED = 130
 
@@ -25,6 +27,14 @@ def check_destination(arguments: argparse.Namespace) -> None:
     existing = next(path for path in (destination, *destination.parents) if os.path.lexists(path))
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise BadInputError(f"The report cannot go to {destination}: {existing} is not a writable folder. Use --out.")
+
+
+def finish(run: Run, arguments: argparse.Namespace, scheduler: Scheduler | None = None) -> ExitCode:
+    """Write the report of a new run, print its summary, and return the command's exit code."""
+    publish(run, arguments)
+    if scheduler is not None and scheduler.was_interrupted:
+        return ExitCode.INTERRUPTED
+    return run.strict_exit_code(arguments.strict)
 
 
 def show(run: Run, arguments: argparse.Namespace, changes: Changes | None = None) -> None:

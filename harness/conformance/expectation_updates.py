@@ -9,12 +9,12 @@ from pathlib import Path
 
 import tomlkit
 
-from harness.conformance.expectations import SCHEMA, Expectation, load, read_document
+from harness.conformance.expectations import FAULTS, SCHEMA, Expectation, load, read_document
 from harness.matrix import runtimes
 from harness.matrix.versions import Condition
 from harness.results.errors import BadInputError
 from harness.results.files import write_text
-from harness.results.model import FAULTS, Part, Result, Run
+from harness.results.model import Part, Result, Run
 
 _Found = list[tuple[Result, Part]]
 
@@ -60,7 +60,7 @@ def _for_failures(found: _Found, reason: str) -> Iterator[Expectation]:
     if kinds and not reason.strip():
         raise BadInputError("That run has new failures. Say why they are expected with --reason, or mend them.")
     for (status, match), failures in kinds.items():
-        yield from _exact_entries(failures, Expectation("", reason, status=status, match=match))
+        yield from _exact_entries(failures, Expectation("", reason, status=str(status), match=match))
 
 
 def _exact_entries(found: _Found, model: Expectation) -> Iterator[Expectation]:

@@ -14,9 +14,11 @@ from tomlkit.exceptions import TOMLKitError
 from harness.matrix.versions import Condition
 from harness.results.errors import BadInputError
 from harness.results.files import check_schema, read_text
-from harness.results.model import FAULTS, Part, Result
+from harness.results.model import Part, Result
+from harness.results.status import Status
 
 SCHEMA = 1
+FAULTS = (Status.FAILED, Status.CRASHED, Status.TIMED_OUT)
 _CHOICES = {"status": FAULTS, "device": ("cpu", "gpu")}
 
 

@@ -79,7 +79,9 @@ class Supervisor:
         runtime = self.part.runtime
         with self._lock:
             if self._total is None:
-                self.variants = {item["id"]: Result(runtime=runtime, status="", **item) for item in event["variants"]}
+                self.variants = {
+                    item["id"]: Result(runtime=runtime, status="passed", **item) for item in event["variants"]
+                }
                 if self.plan.shard[0] == 1:
                     self.results += [Result(runtime=runtime, **module) for module in event["broken"]]
                 if self.plan.shard[0] == 1 and not event["broken"]:

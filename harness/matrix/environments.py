@@ -12,7 +12,8 @@ from pathlib import Path
 import filelock
 import uv
 
-from harness.matrix.processes import check_cancelled, last_lines, run_to_end
+from harness.matrix.jobs import Job
+from harness.matrix.processes import last_lines, run_to_end
 from harness.matrix.runtimes import Runtime
 from harness.results.errors import EnvironmentFailedError
 
@@ -88,7 +89,7 @@ class Builder:
     def _locked(self, folder: Path) -> contextlib.AbstractContextManager[object]:
         lock = filelock.FileLock(f"{folder}.lock")
         while True:
-            check_cancelled(self.cancelled)
+            Job(self.announce, self.cancelled).check_cancelled()
             try:
                 return lock.acquire(timeout=0.2)
             except filelock.Timeout:
@@ -100,9 +101,9 @@ class Builder:
 
     def _run(self, command: list[str], step: str, remedy: str) -> None:
         # In the cache, so that no project's uv settings apply.
-        code, output = run_to_end(command, self.cancelled, cwd=_cache_root())
-        if code:
-            raise EnvironmentFailedError(f"No environment. {step} failed:\n{last_lines(output)}\n{remedy}")
+        ended = run_to_end(command, Job(self.announce, self.cancelled), cwd=_cache_root())
+        if ended.exit_code:
+            raise EnvironmentFailedError(f"No environment. {step} failed:\n{last_lines(ended.output)}\n{remedy}")
 
 
 def _uv(*arguments: str) -> list[str]:

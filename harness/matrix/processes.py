@@ -5,26 +5,44 @@ import os
 import signal
 import subprocess
 import tempfile
-import threading
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from harness.matrix.jobs import Job
 
 POLL_SECONDS = 0.05
+"""How often a wait looks whether the user has stopped the command."""
 
 
-class CancelledError(Exception):
-    """The user stopped the command."""
+@dataclass(frozen=True)
+class Ended:
+    """The exit code of a process, and its standard output and error together."""
 
-
-def check_cancelled(cancelled: threading.Event) -> None:
-    if cancelled.is_set():
-        raise CancelledError
+    exit_code: int
+    output: str
 
 
 @contextlib.contextmanager
-def process_group(command: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """Start `command`; on leaving, kill it and everything that it started."""
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True, **options) as process:
+def process_group(
+    command: Sequence[str],
+    log: IO[bytes],
+    cwd: Path | None = None,
+    variables: Mapping[str, str] | None = None,
+    pipes: Sequence[int] = (),
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Start `command`, with its output going to `log`. On leaving, kill it and everything that it started."""
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        cwd=cwd,
+        env=variables,
+        pass_fds=pipes,
+        start_new_session=True,
+    ) as process:
         try:
             yield process
         finally:
@@ -32,15 +50,16 @@ def process_group(command: Sequence[str], **options: Any) -> Iterator["subproces
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def run_to_end(command: Sequence[str], cancelled: threading.Event, **options: Any) -> tuple[int, str]:
-    """The exit code and all the output of `command`."""
-    with tempfile.TemporaryFile() as log, process_group(command, stdout=log, stderr=log, **options) as process:
+def run_to_end(command: Sequence[str], job: Job, cwd: Path | None = None) -> Ended:
+    """Run `command` until it ends, or raise CancelledError if the user stops it first."""
+    with tempfile.TemporaryFile() as log, process_group(command, log, cwd) as process:
         while process.poll() is None:
-            cancelled.wait(POLL_SECONDS)
-            check_cancelled(cancelled)
+            job.cancelled.wait(POLL_SECONDS)
+            job.check_cancelled()
         log.seek(0)
-        return process.returncode, log.read().decode(errors="replace")
+        return Ended(process.returncode, log.read().decode(errors="replace"))
 
 
 def last_lines(text: str, count: int = 12) -> str:
+    """Return the end of a program's output, where it says what went wrong."""
     return "\n".join(text.strip().splitlines()[-count:])

@@ -2,9 +2,9 @@
 
 import traceback
 
-from harness.matrix.processes import CancelledError, last_lines
+from harness.matrix.processes import last_lines
 from harness.matrix.workers import WorkerLostError
-from harness.results.errors import HarnessError
+from harness.results.errors import CancelledError, HarnessError
 from harness.results.model import Result
 
 

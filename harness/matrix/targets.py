@@ -11,6 +11,7 @@ from typing import Any
 
 from harness.matrix import runtimes
 from harness.matrix.environments import Builder, Environment
+from harness.matrix.jobs import Job
 from harness.matrix.processes import last_lines
 from harness.matrix.versions import Condition, release_of
 from harness.results.errors import BadInputError, EnvironmentFailedError
@@ -38,7 +39,7 @@ class Target:
 
     name: str
     flags: tuple[str, ...]
-    prepare: Callable[[Builder], Environment]
+    prepare: Callable[[Job | Builder], Environment]
 
 
 def select_targets(tf: str | None, pythons: Sequence[str], needs_tools: bool = True) -> list[Target]:
@@ -61,7 +62,9 @@ def find_interpreter(given: str) -> Path:
 
 
 def managed(runtime: runtimes.Runtime) -> Target:
-    return Target(runtime.name, ("--tf", runtime.name), lambda builder: builder.environment(runtime))
+    return Target(
+        runtime.name, ("--tf", runtime.name), lambda job: Builder(job.announce, job.cancelled).environment(runtime)
+    )
 
 
 def own(given: str, taken: Sequence[str] = (), needs_tensorflow: bool = True, needs_tools: bool = True) -> Target:
@@ -71,7 +74,8 @@ def own(given: str, taken: Sequence[str] = (), needs_tensorflow: bool = True, ne
     if name in taken:
         name = f"{name}+python{len(taken)}"
 
-    def prepare(builder: Builder) -> Environment:
+    def prepare(job: Job | Builder) -> Environment:
+        builder = Builder(job.announce, job.cancelled)
         oldest = runtimes.listed()[0].name
         if needs_tensorflow and not facts["tensorflow"]:
             raise EnvironmentFailedError(f"{given} has no TensorFlow. Install it there, or use --tf.")

@@ -19,7 +19,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.matrix.environments import Environment
-from harness.matrix.processes import POLL_SECONDS, check_cancelled, process_group
+from harness.matrix.jobs import Job
+from harness.matrix.processes import POLL_SECONDS, process_group
 from harness.results.errors import BadInputError, EnvironmentFailedError
 
 BOOTSTRAP = Path(__file__).with_name("bootstrap.py")
@@ -49,7 +50,7 @@ class Worker:
     def receive(self, timeout: float) -> dict[str, Any]:
         deadline = time.monotonic() + timeout
         while (end := self._unread.find(b"\n")) < 0:
-            check_cancelled(self._cancelled)
+            Job(cancelled=self._cancelled).check_cancelled()
             exited = self._process.poll() is not None
             if self._read():
                 continue
@@ -108,10 +109,9 @@ def start_worker(
             process = stack.enter_context(
                 process_group(
                     [str(word) for word in (*command, environment.tools) if word is not None],
-                    stdout=log,
-                    stderr=log,
-                    pass_fds=(events_end, lifeline_end),
-                    env=_variables(scratch),
+                    log,
+                    pipes=(events_end, lifeline_end),
+                    variables=_variables(scratch),
                     cwd=cwd,
                 )
             )

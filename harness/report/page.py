@@ -7,7 +7,8 @@ import jinja2
 from harness.report import models, plots, timings, wording
 from harness.report.grid import rows_by_suite
 from harness.results.changes import Changes
-from harness.results.model import EXIT_CODES, Run
+from harness.results.model import Run
+from harness.results.status import Status
 
 _TONES = {
     **dict.fromkeys(["faster", "same", "ok", "added"], "passed"),
@@ -40,5 +41,5 @@ def render(run: Run, changes: Changes | None = None, history: Sequence[Run] = ()
         verdict=wording.verdict(run),
         explanation=wording.explanation,
         mark=lambda status: _MARKS.get(status, status.replace("_", " ")),
-        tone=lambda status: "problem" if EXIT_CODES[status] else _TONES.get(status, status),
+        tone=lambda status: "problem" if Status.named(status).exit_code else _TONES.get(status, status),
     )

@@ -11,7 +11,7 @@ from rich.text import Text
 from harness.report import models, timings
 from harness.report.wording import explanation, printable, verdict
 from harness.results.changes import Changes
-from harness.results.model import EXIT_CODES, Result, Run
+from harness.results.model import Result, Run
 
 _MOST_SHOWN = 20
 
@@ -63,7 +63,7 @@ def _show_the_rest(console: Console, run: Run) -> None:
 def _counts(run: Run) -> Table:
     table = Table("runtime", box=None, pad_edge=False)
     for status in run.counts():
-        table.add_column(status, justify="right", style="red" if EXIT_CODES[status] else "", overflow="fold")
+        table.add_column(status, justify="right", style="red" if status.exit_code else "", overflow="fold")
     for runtime in run.runtimes:
         counts = run.counts(runtime)
         table.add_row(printable(runtime), *(str(counts.get(status, "")) for status in run.counts()))

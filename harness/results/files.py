@@ -1,6 +1,5 @@
 """Reading the files that users give us, and writing ours without ever leaving half of one."""
 
-import codecs
 import json
 import uuid
 from collections.abc import Mapping
@@ -10,38 +9,49 @@ from typing import Any
 from harness.results.errors import BadInputError
 
 
-def read_text(path: Path) -> str:
-    """Read UTF-8, or the UTF-16 that a PowerShell redirect writes."""
+def read_bytes(path: Path) -> bytes:
+    """Return the content of a file, or raise BadInputError."""
     try:
-        data = path.read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n")
+        return path.read_bytes()
     except OSError as error:
         raise BadInputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: Path) -> str:
+    """Return the text of a file in any encoding that JSON may have, such as the UTF-16 of a PowerShell redirect."""
+    content = read_bytes(path)
+    try:
+        return content.decode(json.detect_encoding(content)).replace("\r\n", "\n")
     except UnicodeDecodeError:
         raise BadInputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def read_json(path: Path, remedy: str) -> Any:
+    """Return the value in a JSON file, or raise a BadInputError that ends with `remedy`."""
     try:
-        return json.loads(read_text(path))
+        return json.loads(read_bytes(path))
     except (ValueError, RecursionError) as error:
         raise BadInputError(f"{path} is not valid JSON ({error}). {remedy}") from None
 
 
-def check_schema(document: Any, supported: int, path: Path, kind: str) -> None:
-    found = document.get("schema") if isinstance(document, Mapping) else None
-    if not isinstance(found, int) or isinstance(found, bool) or found < 1:
+def check_schema(document: object, supported: int, path: Path, kind: str) -> None:
+    """Raise BadInputError unless `document` has a schema number that this release reads."""
+    schema = None
+    if isinstance(document, Mapping):
+        schema = document.get("schema")
+    if not isinstance(schema, int) or isinstance(schema, bool) or schema < 1:
         raise BadInputError(f"{path} is not {kind}: it has no `schema` number. This release reads schema {supported}.")
-    if found > supported:
-        raise BadInputError(f"{path} has schema {found}, and this release reads {supported}. Upgrade the harness.")
+    if schema > supported:
+        raise BadInputError(f"{path} has schema {schema}, and this release reads {supported}. Upgrade the harness.")
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write `text` as UTF-8, whole or not at all."""
     write_bytes(path, text.encode(errors="backslashreplace"))
 
 
 def write_bytes(path: Path, content: bytes) -> None:
+    """Write `content` whole or not at all, making the folders above it."""
     temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,34 +1,29 @@
 """What a run found. docs/formats.md describes the stored form."""
 
+import dataclasses
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
 
-EXIT_CODES = {
-    **dict.fromkeys(["passed", "expected_failure", "unsupported"], 0),
-    **dict.fromkeys(["faster", "same", "inconclusive"], 0),
-    **dict.fromkeys(["ok", "unsure", "added"], 0),
-    **dict.fromkeys(["failed", "unexpected_pass", "crashed", "timed_out"], 1),
-    **dict.fromkeys(["slower", "missing"], 1),
-    **dict.fromkeys(["breaks", "differs", "load_failed", "run_failed", "no_inputs", "refused", "changed"], 1),
-    "bad_input": 2,
-    "environment_failed": 3,
-}
-_RIGHT = ("passed", "unexpected_pass", "faster", "same", "inconclusive", "ok", "unsure", "added")
-_DOUBTS = ("inconclusive", "unsure")
-FAULTS = ("failed", "crashed", "timed_out")
-_PRECEDENCE = (2, 3, 1)
+from harness.findings import Finding, describe
+from harness.results.status import Evidence, ExitCode, Status
+
+RUN_ID = "run"
+"""The id of a result that is about the run itself."""
+
+_GRAVEST_FIRST = (ExitCode.BAD_INPUT, ExitCode.NO_ENVIRONMENT, ExitCode.FAILURE)
 
 
 @dataclass(frozen=True)
 class Result:
-    """One outcome of one case on one runtime. A result about the run itself has no `case`."""
+    """One outcome of one case, benchmark or model on one runtime. A result about the run itself has no `case`."""
 
     id: str
     runtime: str
-    status: str
+    status: Status
     detail: str = ""
     case: str = ""
     implementation: str = ""
@@ -41,27 +36,54 @@ class Result:
     warnings: list[str] = field(default_factory=list)
     measures: dict[str, Any] = field(default_factory=dict)
     advisory: bool = False
+    findings: list[Finding] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "status", Status.named(self.status))
+
+    def with_findings(self, findings: Iterable[Finding]) -> "Result":
+        """Return this result with its findings, and with the `detail` and `warnings` that are made from them."""
+        findings = list(findings)
+        return dataclasses.replace(
+            self,
+            findings=findings,
+            detail=describe(finding for finding in findings if not finding.is_warning),
+            warnings=[describe([finding], separator=" ") for finding in findings if finding.is_warning],
+        )
 
     @property
-    def exit_code(self) -> int:
-        """An advisory result is shown, and fails nothing."""
-        return 0 if self.advisory else EXIT_CODES[self.status]
+    def exit_code(self) -> ExitCode:
+        """The status's exit code. An advisory result is shown, and fails nothing."""
+        if self.advisory:
+            return ExitCode.SUCCESS
+        return self.status.exit_code
 
     @property
     def suite(self) -> str:
-        return self.model or re.split(r"/|::", self.case)[0] or "run"
+        """The heading that a report puts it under: its model, or the top folder of its case."""
+        return self.model or re.split(r"/|::", self.case)[0] or RUN_ID
+
+    @property
+    def evidence(self) -> Evidence:
+        """What it shows about its case."""
+        if not self.case:
+            return Evidence.NONE
+        return self.status.evidence
 
     @property
     def behaves(self) -> bool | None:
-        """Whether the behaviour was right, whatever was expected. None if nothing was tested."""
-        if not self.case or self.status == "unsupported" or EXIT_CODES[self.status] > 1:
-            return None
-        return self.status in _RIGHT
+        """Whether the behaviour was right, whatever was expected. None if this result does not tell."""
+        return {Evidence.RIGHT: True, Evidence.WRONG: False}.get(self.evidence)
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether `--strict` fails on it though its status does not."""
+        return bool(self.warnings) or self.status.evidence is Evidence.DOUBTFUL
 
 
 @dataclass(frozen=True)
 class Part:
-    """The share of a run that one runtime was asked to do."""
+    """The share of a run that one runtime was asked to do, and what it was done with."""
 
     runtime: str
     shard: int = 1
@@ -77,6 +99,8 @@ def _now() -> str:
 
 @dataclass(frozen=True)
 class Run:
+    """All that one command found."""
+
     command: str
     results: list[Result]
     parts: list[Part] = field(default_factory=list)
@@ -85,35 +109,46 @@ class Run:
 
     @property
     def runtimes(self) -> list[str]:
+        """The names of its runtimes, oldest first."""
         names = {part.runtime for part in self.parts} | {result.runtime for result in self.results}
         return sorted(names - {""}, key=runtime_order)
 
-    def counts(self, runtime: str | None = None) -> dict[str, int]:
-        found = Counter(result.status for result in self.results if runtime in (None, result.runtime))
-        return {status: found[status] for status in EXIT_CODES if found[status]}
+    def counts(self, runtime: str | None = None) -> dict[Status, int]:
+        """Return how many results have each status, on one runtime or on all."""
+        counts = Counter(result.status for result in self.results if runtime in (None, result.runtime))
+        return {status: counts[status] for status in Status if counts[status]}
 
     @property
     def problems(self) -> list[Result]:
+        """The results that fail the run."""
         return [result for result in self.results if result.exit_code]
 
     @property
-    def exit_code(self) -> int:
+    def exit_code(self) -> ExitCode:
+        """The gravest exit code of its results."""
         codes = {result.exit_code for result in self.results}
-        return next((code for code in _PRECEDENCE if code in codes), 0)
+        return next((code for code in _GRAVEST_FIRST if code in codes), ExitCode.SUCCESS)
 
-    def strict_exit_code(self, strict: bool) -> int:
-        doubted = any(result.warnings or result.status in _DOUBTS for result in self.results)
-        return self.exit_code or int(strict and doubted)
+    def strict_exit_code(self, strict: bool) -> ExitCode:
+        """Return the exit code. With `strict`, a warning or a doubtful status is a failure too."""
+        if strict and not self.exit_code and any(result.is_doubtful for result in self.results):
+            return ExitCode.FAILURE
+        return self.exit_code
 
 
 def runtime_order(name: str) -> tuple[list[int], str]:
+    """Return a key that sorts the names of runtimes by version."""
     return [int(number) for number in re.findall(r"\d+", name)], name
 
 
 def require_a_tested_case(run: Run) -> Run:
-    """Make sure that a run which tested nothing cannot pass."""
-    if run.exit_code or any(result.behaves is not None for result in run.results):
+    """Return `run`, with a `bad_input` result added if it would pass though it tested nothing."""
+    if run.exit_code or any(result.evidence is not Evidence.NONE for result in run.results):
         return run
-    cause = f"Every case is unsupported ({run.results[0].detail})" if run.results else "No case was selected"
-    detail = f"Nothing was tested. {cause}. Check -k, --case, --shard and --impl."
-    return Run(run.command, [*run.results, Result("run", "", "bad_input", detail)], run.parts, run.created, run.context)
+    cause = "No case was selected"
+    if run.results:
+        cause = f"Every case is unsupported ({run.results[0].detail})"
+    refusal = Result(
+        RUN_ID, "", Status.BAD_INPUT, f"Nothing was tested. {cause}. Check -k, --case, --shard and --impl."
+    )
+    return dataclasses.replace(run, results=[*run.results, refusal])

@@ -2,24 +2,34 @@
 
 import dataclasses
 import json
+import typing
 from pathlib import Path
 from typing import Any, TypeVar
 
+from harness.findings import Finding
 from harness.results.errors import BadInputError
 from harness.results.files import check_schema, read_json
-from harness.results.model import EXIT_CODES, Part, Result, Run
+from harness.results.model import Part, Result, Run
+from harness.results.status import Status
 
 SCHEMA = 1
 FILE_NAME = "results.json"
 _REMEDY = "Give a results.json that tfharness wrote."
-_ALWAYS_WRITTEN = ("id", "runtime", "status", "detail")
-_Record = TypeVar("_Record", Result, Part)
+_MOST_SHARDS = 10_000
+_WRITTEN_THOUGH_EMPTY = ("id", "runtime", "status", "detail", "selection", "device", "versions")
+_Record = TypeVar("_Record", Run, Part, Result, Finding)
 
 
-def dumps(run: Run, **extra: Any) -> str:
-    results = [{k: v for k, v in vars(result).items() if v or k in _ALWAYS_WRITTEN} for result in run.results]
+def dumps(run: Run, **extra: object) -> str:
+    """Return the text of a results.json. Each of `extra` becomes a further key, and may hold dataclasses."""
     head = {"schema": SCHEMA, "command": run.command, "created": run.created, "context": run.context}
-    return json.dumps({**head, "parts": [vars(part) for part in run.parts], **extra, "results": results}, indent=1)
+    return json.dumps({**head, "parts": run.parts, **extra, "results": run.results}, indent=1, default=_as_object)
+
+
+def _as_object(record: object) -> dict[str, object]:
+    if isinstance(record, Part | Result | Finding):
+        return {name: value for name, value in vars(record).items() if value or name in _WRITTEN_THOUGH_EMPTY}
+    return vars(record)
 
 
 def find(path: Path) -> list[Path]:
@@ -33,45 +43,43 @@ def find(path: Path) -> list[Path]:
 
 
 def load(path: Path) -> Run:
+    """Return the run in a results.json, or raise BadInputError."""
     document = read_json(path, _REMEDY)
     check_schema(document, SCHEMA, path, "a results file")
     try:
-        return _run(document)
-    except (TypeError, ValueError) as error:
+        run = _read_record(Run, {"created": "", **document})
+        for part in run.parts:
+            if not 1 <= part.shard <= part.shards <= _MOST_SHARDS:
+                raise ValueError(f"{part.runtime} has the impossible shard {part.shard}/{part.shards}")
+    except ValueError as error:
         raise BadInputError(f"{path} is damaged: {error}. {_REMEDY}") from None
+    return run
 
 
-def _run(document: dict[str, Any]) -> Run:
-    results = [_record(Result, item) for item in _typed(document, "results", list)]
-    parts = [_record(Part, item) for item in _typed({"parts": [], **document}, "parts", list)]
-    for result in results:
-        if result.status not in EXIT_CODES:
-            raise ValueError(f"{result.id} has the unknown status {result.status!r}")
-    for part in parts:
-        if not 1 <= part.shard <= part.shards <= 10_000:
-            raise ValueError(f"{part.runtime} has the impossible shard {part.shard}/{part.shards}")
-    optional = {"created": "", "context": {}, **document}
-    return Run(
-        _typed(document, "command", str),
-        results,
-        parts,
-        _typed(optional, "created", str),
-        _typed(optional, "context", dict),
-    )
-
-
-def _record(kind: type[_Record], item: Any) -> _Record:
-    if not isinstance(item, dict):
-        raise TypeError(f"a {kind.__name__.lower()} is not an object")
+def _read_record(kind: type[_Record], stored: object) -> _Record:
+    """Return a dataclass from its JSON object. Keys that this release does not know are left out."""
+    if not isinstance(stored, dict):
+        raise ValueError(f"a {kind.__name__.lower()} is not an object")
     values = {}
     for field in dataclasses.fields(kind):
-        required = field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING
-        if required or field.name in item:
-            values[field.name] = _typed(item, field.name, getattr(field.type, "__origin__", field.type))
+        if field.name in stored:
+            values[field.name] = _read_value(field.name, field.type, stored[field.name])
+        elif field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
+            raise ValueError(f"a {kind.__name__.lower()} has no `{field.name}`")
     return kind(**values)
 
 
-def _typed(item: dict[str, Any], key: str, kind: Any) -> Any:
-    if not isinstance(item.get(key), (int, float) if kind is float else kind):
-        raise TypeError(f"`{key}` is missing or is not of type {kind.__name__}")
-    return item[key]
+def _read_value(key: str, annotation: Any, stored: Any) -> Any:
+    """Return a field's value, checked against the field's annotation."""
+    if annotation is Status:
+        return Status.named(stored)
+    if annotation in (Part, Result, Finding):
+        return _read_record(annotation, stored)
+    kind = typing.get_origin(annotation) or annotation
+    is_whole_float = kind is float and isinstance(stored, int)
+    if not isinstance(stored, kind) and not is_whole_float:
+        raise ValueError(f"`{key}` is not of type {kind.__name__}")
+    if kind is list:
+        (item_annotation,) = typing.get_args(annotation)
+        return [_read_value(key, item_annotation, item) for item in stored]
+    return stored
