@@ -15,7 +15,7 @@ from harness.cli.jobs import run_jobs
 from harness.matrix import runtimes
 from harness.matrix.environments import Builder, Environment
 from harness.matrix.workers import start_worker
-from harness.portability import snapshot
+from harness.portability import protos, snapshot
 from harness.results.errors import BadInputError
 from harness.results.files import write_bytes
 from maintenance import task
@@ -45,7 +45,7 @@ def _take(
         event = worker.receive(_SECONDS)
     write_bytes(snapshot.path_of(runtime.name), snapshot.dumps(event["snapshot"]))
     if is_newest:
-        write_bytes(snapshot.DESCRIPTORS, gzip.compress(base64.b64decode(event["descriptors"]), mtime=0))
+        write_bytes(protos.DESCRIPTORS, gzip.compress(base64.b64decode(event["descriptors"]), mtime=0))
     announce("done")
 
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from harness.matrix import runtimes
 from harness.models import describing, examples, making, reading, requests
-from harness.portability import snapshot
+from harness.portability import protos, snapshot
 from harness.results.errors import BadInputError
 
 from .conftest import Project
@@ -116,10 +116,10 @@ def with_node(model, op, is_reached, inputs=(), **attributes):
     graph = model.graph.meta_graph
     node = graph.graph_def.node.add(name="added", op=op, input=inputs)
     for name, value in attributes.items():
-        node.attr[name].CopyFrom(snapshot.message("AttrValue")(**value))
+        node.attr[name].CopyFrom(protos.message("AttrValue")(**value))
     if is_reached:
         graph.signature_def["serving_default"].outputs["added"].name = "added:0"
-    return "".join(verdict.status[0] for verdict in describing.portability(model).values())[:11]  # 2.12 to 2.22
+    return "".join(verdict.status.value[0] for verdict in describing.portability(model).values())[:11]  # 2.12 to 2.22
 
 
 FLOAT, INT32, UINT64 = ({"type": number} for number in (1, 3, 23))

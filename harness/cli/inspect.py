@@ -4,12 +4,14 @@ example: tfharness inspect models/ranker --tf 2.16
 """
 
 import argparse
+import dataclasses
 
 from harness.cli import models, options, output
 from harness.matrix import runtimes
 from harness.models import describing
 from harness.results.errors import BadInputError
 from harness.results.model import Result, Run
+from harness.results.status import Status
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +34,10 @@ def execute(arguments: argparse.Namespace) -> int:
         described[model.given] = describing.facts(model, verdicts)
         for runtime, verdict in verdicts.items():
             is_advisory = verdict.status == "breaks" and runtime not in named
-            results.append(Result(label, runtime, case=label, model=model.given, advisory=is_advisory, **vars(verdict)))
+            result = Result(
+                label, runtime, Status.named(verdict.status), case=label, model=model.given, advisory=is_advisory
+            )
+            results.append(dataclasses.replace(result.with_findings(verdict.findings), detail=verdict.detail))
     run = Run("inspect", results, context={"models": described})
     output.publish(run, arguments)
     return run.strict_exit_code(arguments.strict)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from harness.portability.snapshot import message
+from harness.portability.protos import message
 
 _LISTS = {"string": "bytes_list", "float32": "float_list", "int64": "int64_list"}
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.portability.graph import Graph
-from harness.portability.snapshot import dtype_name
+from harness.portability.protos import dtype_name
 
 _MOST_STEPS, _DEEPEST = 5000, 40
 _CALLS = ("PartitionedCall", "StatefulPartitionedCall")

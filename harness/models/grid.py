@@ -66,7 +66,11 @@ def cells(models: Mapping[str, reading.Model], checked: Sequence[Result]) -> lis
         writer, verdict = label.partition(_BY)[2], predictions[label].get(reader)
         works_at_home = (label, writer) in worst and worst[label, writer].status not in _BREAKS
         is_promised = works_at_home and runtime_order(reader) >= runtime_order(writer)
-        measures = {"writer": writer, "promised": is_promised, "predicted": verdict.status if verdict else "unsure"}
+        measures = {
+            "writer": writer,
+            "promised": is_promised,
+            "predicted": verdict.status.value if verdict else "unsure",
+        }
         # Exact values are never promised.
         is_advisory = bool(result.exit_code) and (not is_promised or result.status == "differs")
         detail = result.detail.replace(str(models[label].folder), "MODEL")

@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.models.flow import Scope, Site, uses
 from harness.models.specs import Shape, Spec, shape_of
-from harness.portability.snapshot import dtype_name
+from harness.portability.protos import dtype_name
 
 _FORMATS = {
     **dict.fromkeys(

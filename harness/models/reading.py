@@ -8,7 +8,7 @@ from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
 from harness.portability.graph import Graph
-from harness.portability.snapshot import message
+from harness.portability.protos import message
 from harness.results.errors import BadInputError
 
 _LARGEST = {".pb": 2**31 - 1, ".pbtxt": 256 << 20}

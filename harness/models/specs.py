@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from harness.portability.snapshot import dtype_name
+from harness.portability.protos import dtype_name
 
 Shape = tuple[int | None, ...] | None
 

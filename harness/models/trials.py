@@ -9,7 +9,7 @@ from harness.models.making import CannotMakeError, Request
 from harness.models.reading import Model
 from harness.models.running import Trial
 from harness.models.specs import specs_of
-from harness.portability.graph import Use
+from harness.portability.graph import NodeUse
 
 _WRITERS = frozenset(
     """WriteFile Save SaveV2 SaveSlices MergeV2Checkpoints CreateSummaryFileWriter
@@ -41,7 +41,7 @@ def trials_for(
 
 def refusal_to_write(model: Model, signature: str) -> Refusal | None:
     for use in filter(_writes, _run_by(model, signature)):
-        return signature, "refused", f"Its {use.place} writes files. If you trust it, pass --allow-writes."
+        return signature, "refused", f"Its op {use.node.op} writes files. If you trust it, pass --allow-writes."
     return None
 
 
@@ -51,7 +51,7 @@ def how_to_give(model: Model, signature: str) -> str:
     return f"Write a real request to a file, and pass it with --inputs:\n{request}"
 
 
-def _run_by(model: Model, signature: str) -> list[Use]:
+def _run_by(model: Model, signature: str) -> list[NodeUse]:
     """The Python loader also runs the functions that make and fill each resource of the object graph."""
     graph = model.graph
     objects = graph.meta_graph.object_graph_def.nodes
@@ -63,10 +63,10 @@ def _run_by(model: Model, signature: str) -> list[Use]:
         if 0 <= child.node_id < len(objects)
     ]
     functions = [name for child in children for name in objects[child].function.concrete_functions]
-    return [*graph.at_load, *graph.by_request[signature], *graph.inside(functions)]
+    return [*graph.at_load, *graph.by_signature[signature], *graph.inside(functions)]
 
 
-def _writes(use: Use) -> bool:
+def _writes(use: NodeUse) -> bool:
     attributes = use.node.attr
     return use.node.op in _WRITERS or (
         "output_stream" in attributes and attributes["output_stream"].s.startswith(b"file:")

@@ -50,7 +50,7 @@ def random_outputs(trial: Trial, outcome: Outcome) -> set[str]:
     """A counter repeats itself after a reload, and can be compared. So does a seeded draw, but only on one release."""
     draws = any(
         "Random" in use.node.op or use.node.op in ("Multinomial", "TruncatedNormal")
-        for use in trial.model.graph.by_request[trial.signature]
+        for use in trial.model.graph.by_signature[trial.signature]
     )
     return changing(trial, outcome, outcome.reloaded) | (changing(trial, outcome, outcome.repeated) if draws else set())
 

@@ -1,34 +1,50 @@
 """A meta graph's nodes, and which of them a request or an initialiser can reach."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+
+from harness.findings import Finding, FindingKind, Json
+from harness.portability.protos import (
+    FunctionDef,
+    MetaGraphDef,
+    NodeDef,
+    SignatureDef,
+    TensorInfo,
+    TensorShapeProto,
+    attribute,
+)
 
 INIT_SIGNATURE = "__saved_model_init_op"
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
 
 
 @dataclass(frozen=True)
-class Use:
-    """A node, in a function or else at the top. Under XLA it needs no CPU kernel."""
+class NodeUse:
+    """A node, in a function or else at the top of the graph. One that XLA compiles needs no CPU kernel."""
 
-    node: Any
+    node: NodeDef
     function: str = ""
     is_compiled: bool = False
 
-    @property
-    def place(self) -> str:
-        name = self.function.removeprefix("__inference_").rstrip("0123456789").removesuffix("_")
-        return f"op {self.node.op} ({f'in function {name}' if name else f'node {self.node.name}'})"
+    def finding(self, kind: FindingKind, signature: str = "", **facts: Json) -> Finding:
+        """Return a finding about this node. Its template may use `{where}`, which names the function or the node."""
+        function = self.function.removeprefix("__inference_").rstrip("0123456789").removesuffix("_")
+        where = f"node {self.node.name}"
+        if function:
+            where = f"in function {function}"
+            facts["function"] = self.function
+        facts["where"] = where
+        return kind.at(signature=signature, input="", output="", node=self.node.name, op=self.node.op, file="", **facts)
 
 
 def node_name(reference: str) -> str:
+    """Return the node that an input such as `dense/MatMul:0` or `^init` refers to."""
     return reference.removeprefix("^").partition(":")[0]
 
 
-def tensor_names(info: Any) -> list[str]:
-    """The tensors of one input or output of a signature: several, if it is sparse or ragged."""
+def tensor_names(info: TensorInfo) -> list[str]:
+    """Return the tensors of one input or output of a signature: several, if it is sparse or ragged."""
     if info.HasField("coo_sparse"):
         sparse = info.coo_sparse
         return [sparse.indices_tensor_name, sparse.values_tensor_name, sparse.dense_shape_tensor_name]
@@ -37,104 +53,125 @@ def tensor_names(info: Any) -> list[str]:
     return [info.name]
 
 
-def _are_compatible(one: Any, other: Any) -> bool:
-    sizes = zip(one.dim, other.dim, strict=False)
-    agree = len(one.dim) == len(other.dim) and all(min(a.size, b.size) < 0 or a.size == b.size for a, b in sizes)
-    return one.unknown_rank or other.unknown_rank or agree
+def all_tensor_names(infos: Mapping[str, TensorInfo]) -> list[str]:
+    """Return the tensors of all the inputs, or all the outputs, of a signature."""
+    return [name for info in infos.values() for name in tensor_names(info)]
 
 
 class Graph:
-    def __init__(self, meta_graph: Any) -> None:
+    """A meta graph, with its top-level nodes, its functions and its public signatures by name."""
+
+    def __init__(self, meta_graph: MetaGraphDef) -> None:
         self.meta_graph = meta_graph
-        self.nodes = {node.name: node for node in meta_graph.graph_def.node}
-        self.functions = {function.signature.name: function for function in meta_graph.graph_def.library.function}
-        self.signatures = {
-            name: each for name, each in sorted(meta_graph.signature_def.items()) if not name.startswith("__")
+        self.nodes: dict[str, NodeDef] = {node.name: node for node in meta_graph.graph_def.node}
+        self.functions: dict[str, FunctionDef] = {
+            function.signature.name: function for function in meta_graph.graph_def.library.function
+        }
+        self.signatures: dict[str, SignatureDef] = {
+            name: signature for name, signature in sorted(meta_graph.signature_def.items()) if not name.startswith("__")
         }
 
-    def inputs(self, signature: str) -> dict[str, Any]:
-        return {name: self.as_built(info) for name, info in self.signatures[signature].inputs.items()}
+    def inputs(self, signature: str) -> dict[str, TensorInfo]:
+        """Return a signature's inputs, with the dtypes and shapes that the graph really takes."""
+        return {name: self._as_built(info) for name, info in self.signatures[signature].inputs.items()}
 
-    def everything(self) -> Iterator[Use]:
-        yield from map(Use, self.nodes.values())
+    def is_misdeclared(self, info: TensorInfo) -> bool:
+        """Return whether a signature declares a shape that its tensor does not have."""
+        return not _are_compatible(self._as_built(info).tensor_shape, info.tensor_shape)
+
+    def everything(self) -> Iterator[NodeUse]:
+        """Yield every node, whether or not anything reaches it."""
+        yield from map(NodeUse, self.nodes.values())
         for name, function in self.functions.items():
-            yield from (Use(node, name) for node in function.node_def)
+            yield from (NodeUse(node, name) for node in function.node_def)
 
     @functools.cached_property
-    def at_load(self) -> list[Use]:
-        """What restoring the variables and running the initialiser reach."""
-        meta = self.meta_graph
-        roots = [meta.saver_def.restore_op_name]
-        if INIT_SIGNATURE in meta.signature_def:
-            roots += [info.name for info in meta.signature_def[INIT_SIGNATURE].outputs.values()]
-        for key in set(_INIT_COLLECTIONS) & set(meta.collection_def):
-            roots += meta.collection_def[key].node_list.value
-        return self._reached(roots, fed=())
+    def at_load(self) -> list[NodeUse]:
+        """The nodes that restoring the variables and running the initialiser reach."""
+        meta_graph = self.meta_graph
+        roots = [meta_graph.saver_def.restore_op_name]
+        if INIT_SIGNATURE in meta_graph.signature_def:
+            roots += [info.name for info in meta_graph.signature_def[INIT_SIGNATURE].outputs.values()]
+        for key in set(_INIT_COLLECTIONS) & set(meta_graph.collection_def):
+            roots += meta_graph.collection_def[key].node_list.value
+        return self._reached_from(roots, fed=())
 
     @functools.cached_property
-    def by_request(self) -> dict[str, list[Use]]:
-        def names(infos: Any) -> list[str]:
-            return [name for info in infos.values() for name in tensor_names(info)]
+    def by_signature(self) -> dict[str, list[NodeUse]]:
+        """The nodes that a request to each signature reaches."""
+        return {
+            name: self._reached_from(all_tensor_names(signature.outputs), fed=all_tensor_names(signature.inputs))
+            for name, signature in self.signatures.items()
+        }
 
-        return {name: self._reached(names(each.outputs), names(each.inputs)) for name, each in self.signatures.items()}
-
-    def reachable(self) -> Iterator[Use]:
+    def reachable(self) -> Iterator[NodeUse]:
+        """Yield the nodes that loading the model, or any request, reaches."""
         yield from self.at_load
-        for uses in self.by_request.values():
+        for uses in self.by_signature.values():
             yield from uses
 
-    def as_built(self, info: Any) -> Any:
-        """A signature's tensor as the graph has it, where the two disagree. Early writers declared no shape at all."""
-        name, _, output = info.name.partition(":")
-        attributes = self.nodes[name].attr if name in self.nodes and output in ("", "0") else {}
+    def inside(self, functions: Iterable[str]) -> list[NodeUse]:
+        """Return the nodes of those functions, and of all that they call."""
+        known = [name for name in functions if name in self.functions]
+        return self._with_callees([NodeUse(node, name) for name in known for node in self.functions[name].node_def])
+
+    def called_by(self, node: NodeDef) -> list[str]:
+        """Return the names of the functions that a node calls."""
+        names = [node.op]
+        for value in node.attr.values():
+            match value.WhichOneof("value"):
+                case "func":
+                    names.append(value.func.name)
+                case "list":
+                    names += [function.name for function in value.list.func]
+        return [name for name in names if name in self.functions]
+
+    def _as_built(self, info: TensorInfo) -> TensorInfo:
+        """Return a signature's tensor as the graph has it, where the two disagree. Early writers declared no shape."""
         built = type(info)()
         built.CopyFrom(info)
-        if "dtype" in attributes and self.nodes[name].op == "Placeholder":
-            built.dtype = attributes["dtype"].type
-        for shape in attributes["_output_shapes"].list.shape[:1] if "_output_shapes" in attributes else ():
+        name, _, output = info.name.partition(":")
+        if name not in self.nodes or output not in ("", "0"):
+            return built
+        node = self.nodes[name]
+        if node.op == "Placeholder" and "dtype" in node.attr:
+            built.dtype = node.attr["dtype"].type
+        for shape in attribute(node, "_output_shapes").list.shape[:1]:
             if not info.HasField("tensor_shape") or not _are_compatible(shape, info.tensor_shape):
                 built.tensor_shape.CopyFrom(shape)
         return built
 
-    def is_misdeclared(self, info: Any) -> bool:
-        return not _are_compatible(self.as_built(info).tensor_shape, info.tensor_shape)
-
-    def called_by(self, node: Any) -> list[str]:
-        names = [node.op]
-        for attribute in node.attr.values():
-            match attribute.WhichOneof("value"):
-                case "func":
-                    names.append(attribute.func.name)
-                case "list":
-                    names += [each.name for each in attribute.list.func]
-        return [name for name in names if name in self.functions]
-
-    def _reached(self, roots: Iterable[str], fed: Iterable[str]) -> list[Use]:
-        given = {name.removesuffix(":0") for name in fed}
-        found: dict[str, Use] = {}
+    def _reached_from(self, roots: Iterable[str], fed: Iterable[str]) -> list[NodeUse]:
+        fed_tensors = {name.removesuffix(":0") for name in fed}
+        reached: dict[str, NodeUse] = {}
         waiting = list(roots)
         while waiting:
             reference = waiting.pop()
             name = node_name(reference)
-            if reference.removesuffix(":0") not in given and name in self.nodes and name not in found:
-                found[name] = Use(self.nodes[name])
+            if reference.removesuffix(":0") not in fed_tensors and name in self.nodes and name not in reached:
+                reached[name] = NodeUse(self.nodes[name])
                 waiting += self.nodes[name].input
-        return self._with_calls(list(found.values()))
+        return self._with_callees(list(reached.values()))
 
-    def inside(self, functions: Iterable[str]) -> list[Use]:
-        return self._with_calls(
-            [Use(node, name) for name in functions if name in self.functions for node in self.functions[name].node_def]
-        )
-
-    def _with_calls(self, uses: list[Use]) -> list[Use]:
+    def _with_callees(self, uses: list[NodeUse]) -> list[NodeUse]:
         entered = set()
         for use in uses:  # It grows as functions are entered.
             for name in self.called_by(use.node):
                 function = self.functions[name]
-                is_compiled = use.is_compiled or any(
-                    "_XlaMustCompile" in a and a["_XlaMustCompile"].b for a in (use.node.attr, function.attr)
-                )
+                is_compiled = use.is_compiled or _must_compile(use.node) or _must_compile(function)
                 if (name, is_compiled) not in entered:
                     entered.add((name, is_compiled))
-                    uses += [Use(node, name, is_compiled) for node in function.node_def]
+                    uses += [NodeUse(node, name, is_compiled) for node in function.node_def]
         return uses
+
+
+def _must_compile(owner: NodeDef | FunctionDef) -> bool:
+    return "_XlaMustCompile" in owner.attr and owner.attr["_XlaMustCompile"].b
+
+
+def _are_compatible(one: TensorShapeProto, other: TensorShapeProto) -> bool:
+    if one.unknown_rank or other.unknown_rank:
+        return True
+    if len(one.dim) != len(other.dim):
+        return False
+    return all(a.size == b.size or min(a.size, b.size) < 0 for a, b in zip(one.dim, other.dim, strict=True))

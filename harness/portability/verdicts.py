@@ -1,56 +1,94 @@
-"""Whether a model runs on each runtime."""
+"""Whether a model runs on each runtime, by all the rules."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from harness.findings import Finding
 from harness.portability import snapshot
-from harness.portability.findings import Finding
 from harness.portability.graph import Graph
-from harness.portability.loader_rules import LoaderRules
-from harness.portability.op_rules import OpRules
-from harness.portability.shape_rules import ShapeRules
+from harness.portability.protos import MetaGraphDef
+from harness.portability.rules import find_obstacles
+from harness.portability.subject import Obstacle, Outlook, Subject
 
 _MOST_SHOWN = 3
 
 
 @dataclass(frozen=True)
 class Verdict:
-    status: str
-    detail: str
-    warnings: list[str]
+    """How a model will fare on one runtime, with the findings that say why, and any warnings."""
+
+    status: Outlook
+    findings: list[Finding]
+
+    @property
+    def causes(self) -> list[Finding]:
+        """The findings that decide its status."""
+        return [finding for finding in self.findings if not finding.is_warning]
+
+    @property
+    def detail(self) -> str:
+        """The first few causes, and the remedy for the first."""
+        causes = self.causes
+        sentences = [cause.message for cause in causes[:_MOST_SHOWN]]
+        if len(causes) > _MOST_SHOWN:
+            sentences.append(f"The findings list {len(causes) - _MOST_SHOWN} more.")
+        sentences += [cause.remedy for cause in causes[:1] if cause.remedy]
+        return " ".join(sentences)
 
 
-def verdicts(meta_graph: Any, releases: Sequence[str]) -> dict[str, Verdict]:
-    """`releases` are the matrix's, oldest first. `breaks` means that either loader fails, for some valid input."""
-    snapshots = {release: snapshot.load(release) for release in releases}
-    written_by = ".".join(meta_graph.meta_info_def.tensorflow_version.split(".")[:2])
-    # An unlisted writer stripped the defaults of the nearer end of the matrix.
-    is_newer = _numbers(written_by) > _numbers(releases[-1])
-    writer = snapshots.get(written_by, snapshots[releases[-1 if is_newer else 0]])
-    graph = Graph(meta_graph)
-    known = list(snapshots.values())
-    rules = OpRules(graph, known, writer), ShapeRules(graph, known, writer), LoaderRules(graph)
-    found = {
-        release: list(dict.fromkeys(each for rule in rules for each in rule.findings(own)))
-        for release, own in snapshots.items()
+def verdicts(meta_graph: MetaGraphDef, releases: Sequence[str]) -> dict[str, Verdict]:
+    """Return the verdict for each of `releases`, which come oldest first.
+
+    `breaks` means that either loader fails, for some valid input.
+    """
+    runtimes = {release: snapshot.load(release) for release in releases}
+    writer = runtimes[_release_most_like_writer(meta_graph, releases)]
+    obstacles = find_obstacles(Subject(Graph(meta_graph), list(runtimes.values()), writer))
+    obstacles_by_release = {
+        release: [obstacle for obstacle in obstacles if obstacle.runtime in (None, runtime)]
+        for release, runtime in runtimes.items()
     }
-    working = [release for release in releases if not any(each.status == "breaks" for each in found[release])]
-    return {release: _verdict(found[release], working) for release in releases}
+    working = [release for release in releases if _gravest(obstacles_by_release[release]) is not Outlook.BREAKS]
+    return {release: _verdict(obstacles_by_release[release], working) for release in releases}
 
 
-def _verdict(findings: list[Finding], working: list[str]) -> Verdict:
-    status = next((status for status in ("breaks", "unsure") if any(each.status == status for each in findings)), "ok")
-    warnings = [f"{each.text}." for each in findings if each.status == "ok"]
-    causes = [each for each in findings if each.status == status != "ok"]
-    if not causes:
-        return Verdict(status, "", warnings)
-    more = [f"and {len(causes) - _MOST_SHOWN} more"] if len(causes) > _MOST_SHOWN else []
-    remedies = [f"serve it on {working[0]}"] if working and status == "breaks" else []
-    remedy = ", or ".join([*remedies, *filter(None, [causes[0].remedy])])
-    sentences = ["; ".join([*(each.text for each in causes[:_MOST_SHOWN]), *more]), remedy]
-    return Verdict(status, " ".join(f"{text[0].upper()}{text[1:]}." for text in sentences if text), warnings)
+def _release_most_like_writer(meta_graph: MetaGraphDef, releases: Sequence[str]) -> str:
+    """A writer that is not listed is taken to have stripped the defaults of the nearer end of the matrix."""
+    written_by = ".".join(meta_graph.meta_info_def.tensorflow_version.split(".")[:2])
+    if written_by in releases:
+        return written_by
+    if _numbers(written_by) > _numbers(releases[-1]):
+        return releases[-1]
+    return releases[0]
 
 
 def _numbers(release: str) -> list[int]:
     return [int(part) for part in release.split(".") if part.isdecimal() and len(part) < 9]
+
+
+def _gravest(obstacles: Sequence[Obstacle]) -> Outlook:
+    outlooks = {obstacle.outlook for obstacle in obstacles}
+    return next((outlook for outlook in Outlook if outlook in outlooks), Outlook.OK)
+
+
+def _verdict(obstacles: Sequence[Obstacle], working: Sequence[str]) -> Verdict:
+    status = _gravest(obstacles)
+    findings_by_message: dict[str, Finding] = {}
+    for obstacle in obstacles:
+        finding = obstacle.finding
+        if obstacle.outlook is Outlook.OK:
+            finding = finding.as_warning()
+        elif obstacle.outlook is not status:
+            continue
+        elif status is Outlook.BREAKS and working:
+            finding = _with_working_runtime(finding, working[0])
+        findings_by_message.setdefault(finding.message, finding)
+    return Verdict(status, list(findings_by_message.values()))
+
+
+def _with_working_runtime(finding: Finding, release: str) -> Finding:
+    remedy = f"Serve it on {release}."
+    if finding.remedy:
+        remedy = f"Serve it on {release}, or {finding.remedy[0].lower()}{finding.remedy[1:]}"
+    return dataclasses.replace(finding, remedy=remedy, facts={**finding.facts, "works_on": release})

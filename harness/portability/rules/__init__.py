@@ -1,0 +1,36 @@
+"""The portability rules, one in each file. To add one, write a file that is a `Rule`, and name it in `RULES`."""
+
+import importlib
+from collections.abc import Iterator
+from typing import Protocol
+
+from harness.portability.subject import Obstacle, Subject
+
+RULES = (
+    "unknown_op",
+    "invalid_attribute",
+    "ignored_attribute",
+    "missing_kernel",
+    "static_length",
+    "uninitialized_resource",
+    "python_call",
+    "legacy_optimizer",
+    "registered_saver",
+    "v1_signature",
+    "graph_version",
+    "unknown_object",
+)
+"""The files of this folder, in the order in which their findings are shown."""
+
+
+class Rule(Protocol):
+    """A module that knows one way in which a model can fail on a runtime."""
+
+    def find(self, subject: Subject) -> Iterator[Obstacle]:
+        """Yield what stands in the model's way, on any of the subject's runtimes."""
+
+
+def find_obstacles(subject: Subject) -> list[Obstacle]:
+    """Return what all the rules find."""
+    rules: list[Rule] = [importlib.import_module(f"{__name__}.{name}") for name in RULES]
+    return [obstacle for rule in rules for obstacle in rule.find(subject)]

@@ -1,0 +1,20 @@
+"""An op that calls back into the Python program that built the graph."""
+
+from collections.abc import Iterator
+
+from harness.findings import FindingKind
+from harness.portability.subject import Obstacle, Outlook, Subject
+
+PYTHON_CALL = FindingKind(
+    "python_call",
+    "Op {op} ({where}) calls Python code, which a SavedModel does not hold.",
+    "Write it with TensorFlow's ops.",
+)
+
+_CALLS_PYTHON = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
+
+
+def find(subject: Subject) -> Iterator[Obstacle]:
+    for use in subject.graph.reachable():
+        if use.node.op in _CALLS_PYTHON:
+            yield Obstacle(Outlook.BREAKS, use.finding(PYTHON_CALL))
