@@ -3,16 +3,16 @@ import math
 import random
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
 import uv
 
 from harness.bench import verdicts
-from harness.bench.comparison import Comparison
+from harness.bench.comparison import BenchPlan, compare
 from harness.bench.sides import Side
 from harness.matrix import runtimes, targets
+from harness.matrix.jobs import Job
 from harness.report import plots, timings
 from harness.results.model import Result, Run
 
@@ -128,9 +128,7 @@ def test_the_device_path_proves_where_the_work_ran(tmp_path, monkeypatch):
     )
     monkeypatch.setattr("harness.bench.comparison.LOOKS", (1,))
     side = Side("tf:newest", targets.managed(runtimes.select("newest")[0]))
-    comparison = Comparison([side, side], [tmp_path], device="CPU:1")
-    comparison.run(lambda state: None, threading.Event())
-    run = comparison.as_run({})
+    run = compare([side, side], BenchPlan([tmp_path], device="CPU:1"), {}, Job())
     assert [(result.status, "did not run on CPU:1" in result.detail) for result in run.results] == [
         ("inconclusive", False),
         ("failed", True),

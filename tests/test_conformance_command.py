@@ -202,10 +202,12 @@ def test_spare_jobs_share_one_runtimes_cases_and_a_crash_costs_one(project):
     project.write(
         "cases/test_lanes.py",
         """
-        import os, pathlib, pytest
+        import os, pathlib, pytest, time
         @pytest.mark.parametrize("n", range(35))
         def test_number(n):
             pathlib.Path(f"{os.getpid()}.pid").touch()
+            while len(list(pathlib.Path().glob("*.pid"))) < 3:  # Or the first worker could take every case.
+                time.sleep(0.01)
             assert n != 12 or os._exit(1)
         """,
     )

@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 
 from harness.conformance.plan import Plan
-from harness.conformance.supervisor import Supervisor
+from harness.conformance.run import run_suites
 from harness.matrix import runtimes
 from harness.matrix.environments import Builder
+from harness.matrix.jobs import Scheduler
 from harness.matrix.processes import Ended
 from harness.matrix.targets import Target
 from harness.results.errors import EnvironmentFailedError
@@ -78,9 +79,7 @@ def test_builds_of_different_runtimes_look_for_uv_one_at_a_time(steps, monkeypat
 
 
 def test_a_fault_of_the_harness_is_a_result_and_so_loses_no_others(tmp_path):
-    supervisor = Supervisor(Target("2.15", (), lambda builder: 1 / 0), Plan(tmp_path), [])
-    supervisor.run(lambda state: None, threading.Event())
-    (result,) = supervisor.results
+    (result,) = run_suites(Plan(tmp_path), [Target("2.15", (), lambda job: 1 / 0)], Scheduler()).results
     assert (result.runtime, result.exit_code) == ("2.15", 3)
     assert result.detail.endswith("ZeroDivisionError: division by zero")
 

@@ -2,55 +2,59 @@
 
 import dataclasses
 import sys
-import threading
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
-from harness.bench.comparison import Comparison
+from harness.bench import machine
+from harness.bench.comparison import BenchPlan, compare
 from harness.bench.sides import Side
 from harness.matrix import targets
-from harness.results.model import Result
+from harness.matrix.jobs import Job
+from harness.results.model import Result, Run
+from harness.results.status import Status
 
-_WORK = Path(__file__).with_name("known_work.py")
+_KNOWN_WORK = Path(__file__).with_name("known_work.py")
 _LEAST_SHARE_RIGHT = 0.95
+_Verdicts: TypeAlias = dict[str, Status]
 
 
-@dataclass
-class Calibration:
-    runs: int
-    statuses: list[dict[str, str]] = field(default_factory=list)
-    problems: list[Result] = field(default_factory=list)
+def calibrate(run_count: int, job: Job) -> Run:
+    """Make `run_count` comparisons of the known work, and return how many of them were right."""
+    target = targets.users_interpreter(sys.executable, needs_tensorflow=False)
+    sides = [Side("as it is", target), Side("slowed", target, variables={"HARNESS_SLOWED": "1"})]
+    runs: list[_Verdicts] = []
+    problems: list[Result] = []
+    while len(runs) < run_count and not problems:
+        job.announce(f"{len(runs)}/{run_count}")
+        results = compare(sides, BenchPlan([_KNOWN_WORK]), {}, Job(cancelled=job.cancelled)).results
+        problems = [result for result in results if not result.measures]
+        if not problems:
+            runs.append({result.id.partition("::")[2]: result.status for result in results})
 
-    def run(self, announce: Callable[[str], None], cancelled: threading.Event) -> None:
-        target = targets.own(sys.executable, needs_tensorflow=False)
-        sides = [Side("as it is", target), Side("slowed", target, variables={"HARNESS_SLOWED": "1"})]
-        while len(self.statuses) < self.runs and not self.problems:
-            announce(f"{len(self.statuses)}/{self.runs}")
-            comparison = Comparison(sides, [_WORK])
-            comparison.run(lambda state: None, cancelled)
-            results = comparison.as_run({}).results
-            self.problems = [result for result in results if not result.measures]
-            if not self.problems:
-                self.statuses.append({result.id.partition("::")[2]: result.status for result in results})
-        announce("done")
+    scores = []
+    if runs:
+        scores = [_false_alarms(runs), _catches(runs, 10), dataclasses.replace(_catches(runs, 5), advisory=True)]
+    return Run("calibrate", [*scores, *problems], context={"machine": machine.describe()})
 
-    def results(self) -> list[Result]:
-        alarms = sum(
-            any(status in ("faster", "slower") for name, status in run.items() if "identical" in name)
-            for run in self.statuses
-        )
-        caught = {size: sum(run[f"test_slowed[{size}]"] == "slower" for run in self.statuses) for size in (10, 5)}
-        count = len(self.statuses)
-        found = [
-            self._result("false alarms", count - alarms, f"{alarms} of {count} runs had any on identical code."),
-            self._result("10% slower", caught[10], f"Caught in {caught[10]} of {count} runs."),
-            dataclasses.replace(
-                self._result("5% slower", caught[5], f"Caught in {caught[5]} of {count} runs."), advisory=True
-            ),
-        ]
-        return [*found, *self.problems] if count else self.problems
 
-    def _result(self, name: str, right: int, detail: str) -> Result:
-        status = "passed" if right >= _LEAST_SHARE_RIGHT * len(self.statuses) else "failed"
-        return Result(name, "this machine", status, detail, case=name)
+def _false_alarms(runs: Sequence[_Verdicts]) -> Result:
+    alarms = sum(map(_has_a_false_alarm, runs))
+    detail = f"{alarms} of {len(runs)} runs had any on identical code."
+    return _score("false alarms", len(runs) - alarms, len(runs), detail)
+
+
+def _has_a_false_alarm(verdicts: _Verdicts) -> bool:
+    return any(status in (Status.FASTER, Status.SLOWER) for name, status in verdicts.items() if "identical" in name)
+
+
+def _catches(runs: Sequence[_Verdicts], percent: int) -> Result:
+    caught = sum(verdicts[f"test_slowed[{percent}]"] is Status.SLOWER for verdicts in runs)
+    return _score(f"{percent}% slower", caught, len(runs), f"Caught in {caught} of {len(runs)} runs.")
+
+
+def _score(name: str, right: int, total: int, detail: str) -> Result:
+    status = Status.FAILED
+    if right >= _LEAST_SHARE_RIGHT * total:
+        status = Status.PASSED
+    return Result(name, "this machine", status, detail, case=name)

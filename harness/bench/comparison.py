@@ -2,31 +2,30 @@
 
 import contextlib
 import random
-import threading
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from harness.bench import outcomes
-from harness.bench.sides import Side, laid_out
-from harness.bench.turns import FailedLaterError, Sample, take_turns
+from harness.bench.figures import judge_samples
+from harness.bench.layouts import laid_out
+from harness.bench.messages import BenchRequest, Collection, Finished
+from harness.bench.sides import ROLES, Side
+from harness.bench.turns import Sample, take_turns
 from harness.bench.verdicts import LOOKS
-from harness.matrix.environments import Builder, Environment
-from harness.matrix.stops import stopped_by
-from harness.matrix.workers import WorkerLostError, start_worker
+from harness.matrix.jobs import Job
+from harness.matrix.supervisor import supervise
+from harness.matrix.worker_process import START_SECONDS, Launch, Worker
+from harness.results.faults import Fault, stopped_by
 from harness.results.model import Result, Run
-
-_ROLES = ("baseline", "candidate")
-_START_SECONDS = 300.0
+from harness.results.status import Status
 
 
-@dataclass
-class Comparison:
-    """After `run`, which never raises, `as_run` has what was found."""
+@dataclass(frozen=True)
+class BenchPlan:
+    """The options of `bench`. `device` is empty for the host, and `least_effect` is a share, not a percentage."""
 
-    sides: Sequence[Side]
     paths: Sequence[Path]
     keyword: str = ""
     full: bool = False
@@ -34,101 +33,153 @@ class Comparison:
     least_effect: float = 0.03
     budget: float = 420.0
     timeout: float = 600.0
+
+
+def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job: Job) -> Run:
+    """Time the benchmarks of `plan` on a baseline and a candidate. An error that ends it early becomes a result."""
+    ledger = _Ledger(plan, runtime=sides[1].target.name)
+    stops = []
+    try:
+        with contextlib.ExitStack() as stack:
+            layouts = [stack.enter_context(laid_out(side, plan.paths)) for side in sides]
+            launches = []
+            for side, layout in zip(sides, layouts, strict=True):
+                request = BenchRequest(
+                    layout, side.implementation, side.variables, plan.keyword, plan.full, plan.device
+                )
+                launches.append(Launch(side.target.prepare(job), "harness.bench.worker", request, layout.cwd))
+            _run_pairs(launches, ledger, job)
+    except Exception as error:
+        stops.append(stopped_by(error))
+
+    context: dict[str, object] = {"machine": machine, "least_effect": plan.least_effect}
+    for role, side in zip(ROLES, sides, strict=True):
+        context[role] = {"side": side.text, "commit": side.commit, **ledger.versions.get(role, {})}
+    return Run("bench", [*stops, *ledger.results()], context=context)
+
+
+def _run_pairs(launches: Sequence[Launch], ledger: "_Ledger", job: Job) -> None:
+    deadline = time.monotonic() + ledger.plan.budget
+    for number in range(1, LOOKS[-1] + 1):
+        supervise(_ProcessPair(number, launches, ledger, job, deque(ledger.open_benchmarks())), job)
+        if number in LOOKS:
+            ledger.settle_clear_verdicts()
+        is_over_budget = number >= LOOKS[0] and time.monotonic() > deadline
+        if is_over_budget or not ledger.open_benchmarks():
+            return
+
+
+@dataclass
+class _Ledger:
+    """The samples of each benchmark so far, and the results that need no more."""
+
+    plan: BenchPlan
+    runtime: str
+    versions: dict[str, dict[str, str]] = field(default_factory=dict)
     _fingerprints: dict[str, str] = field(default_factory=dict)
-    _versions: list[dict[str, str]] = field(default_factory=list)
     _samples: dict[str, list[Sample]] = field(default_factory=dict)
     _settled: dict[str, Result] = field(default_factory=dict)
 
-    def run(self, announce: Callable[[str], None], cancelled: threading.Event) -> None:
-        try:
-            with contextlib.ExitStack() as stack:
-                layouts = [stack.enter_context(laid_out(side, self.paths)) for side in self.sides]
-                environments = [side.target.prepare(Builder(announce, cancelled)) for side in self.sides]
-                deadline = time.monotonic() + self.budget
-                for pair in range(1, LOOKS[-1] + 1):
-                    self._run_pair(layouts, environments, pair, announce, cancelled)
-                    if pair in LOOKS:
-                        self._settled |= {r.id: r for r in map(self._judge, self._open()) if r.status != "inconclusive"}
-                    if not self._open() or (pair >= LOOKS[0] and time.monotonic() > deadline):
-                        break
-        except Exception as error:
-            self._settled["run"] = stopped_by(error)
-        announce("done")
+    def start(self, collections: dict[str, Collection]) -> None:
+        """Learn the benchmarks from what each side collected."""
+        for role, collection in collections.items():
+            self.versions[role] = collection.versions
+            self._fingerprints |= collection.fingerprints
+        self._samples = {name: [] for name in self._fingerprints}
+        for role, collection in collections.items():
+            for module, detail in collection.broken_modules.items():
+                self.settle(module, Status.FAILED, f"On the {role}: {detail}")
+            for name in self._fingerprints.keys() - collection.fingerprints.keys():
+                self.settle(name, Status.MISSING, f"The {role} has no such benchmark.")
 
-    def as_run(self, machine: dict[str, str]) -> Run:
-        results = {name: self._judge(name) for name in self._open() if self._samples[name]} | self._settled
-        order = {name: place for place, name in enumerate(self._fingerprints)}
-        sides = {
-            role: {"side": side.text, "commit": side.commit, **versions}
-            for role, side, versions in zip(_ROLES, self.sides, self._versions or [{}, {}], strict=True)
-        }
-        context = {"machine": machine, **sides, "least_effect": self.least_effect}
-        return Run("bench", sorted(results.values(), key=lambda result: order.get(result.id, -1)), context=context)
-
-    def _open(self) -> list[str]:
+    def open_benchmarks(self) -> list[str]:
         return [name for name in self._samples if name not in self._settled]
 
-    def _run_pair(
-        self,
-        layouts: list[dict[str, Any]],
-        environments: list[Environment],
-        pair: int,
-        announce: Callable[[str], None],
-        cancelled: threading.Event,
-    ) -> None:
-        """A crash or a hang settles that benchmark, and a new pair takes the rest."""
-        done: set[str] = set()
-        while not self._versions or set(self._open()) - done:
-            with contextlib.ExitStack() as stack:
-                started = {}
-                for side in random.sample([0, 1], 2):
-                    request = {**layouts[side], "keyword": self.keyword, "full": self.full, "device": self.device}
-                    started[side] = stack.enter_context(
-                        start_worker(
-                            environments[side], "harness.bench.worker", request, cancelled, Path(request["cwd"])
-                        )
-                    )
-                workers = [started[0], started[1]]
-                self._take_collections([worker.receive(_START_SECONDS) for worker in workers])
-                for name in [name for name in self._open() if name not in done]:
-                    announce(f"{pair}: {name}")
-                    done.add(name)
-                    try:
-                        self._take(name, take_turns(workers, name, self.timeout))
-                    except (WorkerLostError, FailedLaterError) as error:
-                        self._settle(name, "failed", str(error))
-                        break
-
-    def _take_collections(self, events: list[dict[str, Any]]) -> None:
-        if self._versions:
-            return
-        self._versions = [event["versions"] for event in events]
-        self._fingerprints = events[0]["fingerprints"] | events[1]["fingerprints"]
-        self._samples = {name: [] for name in self._fingerprints}
-        for role, event in zip(_ROLES, events, strict=True):
-            for name, detail in event["broken"].items():
-                self._settle(name, "failed", f"On the {role}: {detail}")
-            for name in self._fingerprints.keys() - event["fingerprints"].keys():
-                self._settle(name, "missing", f"The {role} has no such benchmark.")
-
-    def _take(self, name: str, sample: Sample) -> None:
-        by_role = dict(zip(_ROLES, sample.reports, strict=True))
-        faults = {role: report for role, report in by_role.items() if report["status"] != "passed"}
-        statuses = [report["status"] for report in faults.values()]
-        if faults:
-            status = "failed" if "failed" in statuses else "unsupported" if len(faults) == 2 else "missing"
-            self._settle(
-                name, status, "\n".join(f"On the {role}: {report['detail']}" for role, report in faults.items())
-            )
-        elif sample.log_ratio is None:
-            self._settle(name, "missing", "The test did not call `benchmark` on both sides.")
+    def add(self, name: str, endings: Sequence[Finished], sample: Sample | None) -> None:
+        """Keep a pair's sample, or settle the benchmark if the pair gave none that counts."""
+        unpassed = {role: ending for role, ending in zip(ROLES, endings, strict=True) if ending.status != Status.PASSED}
+        if unpassed:
+            detail = "\n".join(f"On the {role}: {ending.detail}" for role, ending in unpassed.items())
+            self.settle(name, _status_of_unpassed(endings), detail)
+        elif sample is None:
+            self.settle(name, Status.MISSING, "The test did not call `benchmark` on both sides.")
         else:
             self._samples[name].append(sample)
 
-    def _settle(self, name: str, status: str, detail: str) -> None:
-        self._settled[name] = Result(name, self.sides[1].target.name, status, detail, case=name)
+    def settle(self, name: str, status: Status, detail: str) -> None:
+        self._settled[name] = Result(name, self.runtime, status, detail, case=name)
+
+    def settle_clear_verdicts(self) -> None:
+        for name in self.open_benchmarks():
+            result = self._judge(name)
+            if result.status is not Status.INCONCLUSIVE:
+                self._settled[name] = result
+
+    def results(self) -> list[Result]:
+        """Return the broken files, then the benchmarks in the order in which they were collected."""
+        results = [result for name, result in self._settled.items() if name not in self._samples]
+        for name, samples in self._samples.items():
+            if name in self._settled:
+                results.append(self._settled[name])
+            elif samples:
+                results.append(self._judge(name))
+        return results
 
     def _judge(self, name: str) -> Result:
-        status, detail, measures = outcomes.of(self._samples[name], len(self._samples), self.least_effect)
-        measures["fingerprint"] = self._fingerprints[name]
-        return Result(name, self.sides[1].target.name, status, detail, case=name, measures=measures)
+        try:
+            result = judge_samples(name, self.runtime, self._samples[name], len(self._samples), self.plan.least_effect)
+        except Exception as error:
+            fault = Fault.of(error)
+            return Result(name, self.runtime, fault.status, fault.detail, case=name)
+        result.measures["fingerprint"] = self._fingerprints[name]
+        return result
+
+
+def _status_of_unpassed(endings: Sequence[Finished]) -> Status:
+    statuses = {ending.status for ending in endings}
+    if Status.FAILED in statuses:
+        return Status.FAILED
+    if Status.PASSED in statuses:
+        return Status.MISSING
+    return Status.UNSUPPORTED
+
+
+@dataclass
+class _ProcessPair:
+    """The work of one fresh pair of workers: a sample of each open benchmark."""
+
+    number: int
+    sides: Sequence[Launch]
+    ledger: _Ledger
+    job: Job
+    waiting: deque[str]
+    _is_swapped: bool = False
+
+    def launches(self) -> Sequence[Launch]:
+        """Return the sides in random order, so that neither always starts first."""
+        self._is_swapped = random.random() < 0.5
+        if self._is_swapped:
+            return self.sides[::-1]
+        return self.sides
+
+    def greet(self, workers: Sequence[Worker]) -> None:
+        collections = [worker.receive(Collection, START_SECONDS) for worker in self._baseline_first(workers)]
+        if not self.ledger.versions:
+            self.ledger.start(dict(zip(ROLES, collections, strict=True)))
+            self.waiting.extend(self.ledger.open_benchmarks())
+
+    def handle(self, item: str, workers: Sequence[Worker]) -> None:
+        self.job.announce(f"{self.number}: {item}")
+        endings, sample = take_turns(self._baseline_first(workers), item, self.ledger.plan.timeout)
+        self.ledger.add(item, endings, sample)
+
+    def blame(self, item: str, fault: Fault) -> None:
+        status = fault.status
+        if status in (Status.CRASHED, Status.TIMED_OUT):
+            status = Status.FAILED
+        self.ledger.settle(item, status, fault.detail)
+
+    def _baseline_first(self, workers: Sequence[Worker]) -> Sequence[Worker]:
+        if self._is_swapped:
+            return workers[::-1]
+        return workers

@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib
-from typing import Any
 
 from harness.results.errors import EnvironmentFailedError
 
@@ -10,22 +9,25 @@ from harness.results.errors import EnvironmentFailedError
 class Device:
     """The host, which needs no TensorFlow and has nothing to wait for."""
 
-    def scope(self) -> contextlib.AbstractContextManager[Any]:
+    def scope(self) -> contextlib.AbstractContextManager[object]:
+        """Return a context in which ops are placed here."""
         return contextlib.nullcontext()
 
     def wait(self) -> None:
-        """Until the work that was sent to it is done."""
+        """Wait until the work that was sent to it is done."""
 
     def reset_peak(self) -> None:
         """Start measuring its memory afresh."""
 
     def peak(self) -> int:
+        """Return the most bytes that it has held since `reset_peak`, above what it held then."""
         return 0
 
-    def check_used(self, result: Any) -> None:
-        """Fail unless the call that gave `result` ran here."""
+    def check_used(self, answer: object) -> None:
+        """Fail unless the call that gave `answer` ran here."""
 
     def facts(self) -> dict[str, str]:
+        """Return what a result should say of it."""
         return {}
 
 
@@ -34,7 +36,8 @@ class TensorFlowDevice(Device):
 
     def __init__(self, name: str) -> None:
         self._tf = tf = importlib.import_module("tensorflow")
-        self._name, (self._kind, _, index) = name, name.partition(":")
+        self._name = name
+        self._kind, _, index = name.partition(":")
         self._physical = tf.config.list_physical_devices(self._kind)
         if not self._physical:
             raise EnvironmentFailedError(
@@ -48,7 +51,7 @@ class TensorFlowDevice(Device):
             tf.config.experimental.set_memory_growth(self._physical[0], True)
         self._resting = 0
 
-    def scope(self) -> contextlib.AbstractContextManager[Any]:
+    def scope(self) -> contextlib.AbstractContextManager[object]:
         return self._tf.device(self._name)
 
     def wait(self) -> None:
@@ -62,10 +65,15 @@ class TensorFlowDevice(Device):
     def peak(self) -> int:
         return max(0, self._memory("peak") - self._resting)
 
-    def check_used(self, result: Any) -> None:
+    def check_used(self, answer: object) -> None:
         """Eager results say where they were made. A Session's do not, but it leaves a peak in the device's memory."""
-        places = [each.backing_device for each in self._tf.nest.flatten(result) if hasattr(each, "backing_device")]
-        if not (all(place.endswith(self._name) for place in places) if places else self.peak()):
+        tensors = [value for value in self._tf.nest.flatten(answer) if hasattr(value, "backing_device")]
+        places = [tensor.backing_device for tensor in tensors]
+        if places:
+            ran_here = all(place.endswith(self._name) for place in places)
+        else:
+            ran_here = self.peak() > 0
+        if not ran_here:
             raise AssertionError(f"The timed work did not run on {self._name}, but on {places or 'the host'}.")
 
     def facts(self) -> dict[str, str]:
@@ -73,4 +81,6 @@ class TensorFlowDevice(Device):
         return {"card": card, "cuda": str(self._tf.sysconfig.get_build_info().get("cuda_version", "none"))}
 
     def _memory(self, figure: str) -> int:
-        return self._tf.config.experimental.get_memory_info(self._name)[figure] if self._kind == "GPU" else 0
+        if self._kind != "GPU":
+            return 0
+        return self._tf.config.experimental.get_memory_info(self._name)[figure]

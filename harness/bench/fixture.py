@@ -6,81 +6,116 @@ import re
 import resource
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn, TypeAlias, TypeVar
+
+import pytest
 
 from harness.bench.devices import Device
+from harness.bench.messages import Ready, SetUp, TimeCalls, Timed
+from harness.matrix.channel import Channel
 
-Event = dict[str, Any]
+_Answer = TypeVar("_Answer")
+_Arguments: TypeAlias = tuple[Sequence[object], Mapping[str, object]]
+
+
+@dataclass(frozen=True)
+class BenchmarkOptions:
+    """What a test's marks ask for. `on_host` says that its work needs no device."""
+
+    timer: Callable[[], float]
+    group: str | None
+    disable_gc: bool
+    on_host: bool
+
+    @classmethod
+    def of(cls, test: pytest.Item) -> "BenchmarkOptions":
+        """Return the options in the `benchmark` and `host` marks of a test."""
+        options = test.get_closest_marker("benchmark", pytest.mark.benchmark.mark).kwargs
+        return cls(
+            timer=options.get("timer", time.perf_counter),
+            group=options.get("group"),
+            disable_gc=options.get("disable_gc", False),
+            on_host=test.get_closest_marker("host") is not None,
+        )
 
 
 class Benchmark:
-    enabled, disabled = True, False
+    """What a test gets as `benchmark`."""
 
-    def __init__(
-        self, send: Callable[[Event], None], receive: Callable[[], Event], device: Device, options: dict[str, Any]
-    ) -> None:
-        """`options` are those of the `benchmark` mark, and `on_host` if the work needs no device."""
-        self._send, self._receive, self._device, self._options = send, receive, device, options
-        self._timer = options.get("timer", time.perf_counter)
-        self.group = options.get("group")
+    enabled = True
+    disabled = False
+
+    def __init__(self, channel: Channel, device: Device, options: BenchmarkOptions) -> None:
+        self._channel = channel
+        self._device = device
+        self._options = options
+        self._was_used = False
+        self.group = options.group
         self.extra_info: dict[str, Any] = {}
-        self.was_used = False
 
-    def __call__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, function: Callable[..., _Answer], /, *args: object, **kwargs: object) -> _Answer:
+        """Time `function(*args, **kwargs)`, and return what its first call gave."""
         return self.pedantic(function, args, kwargs)
 
     def pedantic(
         self,
-        target: Callable[..., Any],
-        args: Any = (),
-        kwargs: Any = None,
-        setup: Callable[[], Any] | None = None,
-        teardown: Callable[..., Any] | None = None,
+        target: Callable[..., _Answer],
+        args: Sequence[object] = (),
+        kwargs: Mapping[str, object] | None = None,
+        setup: Callable[[], _Arguments | None] | None = None,
+        teardown: Callable[..., object] | None = None,
         rounds: int = 1,
         warmup_rounds: int = 0,
         iterations: int = 1,
-    ) -> Any:
-        """The supervisor sets the rounds and iterations, so that both sides get the same."""
-        if self.was_used:
-            raise RuntimeError("A test may use `benchmark` once. Split it in two.")
-        self.was_used = True
+    ) -> _Answer:
+        """Time `target` between an untimed `setup` and `teardown`, and return what its first call gave.
 
-        def timed(calls: int) -> tuple[float, Any]:
-            positional, named = (setup and setup()) or (args, kwargs or {})
+        The supervisor sets the rounds and iterations, so that both sides get the same.
+        """
+        if self._was_used:
+            raise RuntimeError("A test may use `benchmark` once. Split it in two.")
+        self._was_used = True
+
+        def time_round(calls: int) -> tuple[float, _Answer]:
+            positional, named = args, kwargs or {}
+            if setup and (arguments := setup()):
+                positional, named = arguments
             self._device.wait()
             with self._collector():
-                start = self._timer()
+                start = self._options.timer()
                 for _ in range(calls):
-                    result = target(*positional, **named)
+                    answer = target(*positional, **named)
                 self._device.wait()
-                seconds = self._timer() - start
+                seconds = self._options.timer() - start
             if teardown:
                 teardown(*positional, **named)
-            return seconds / calls, result
+            return float(seconds / calls), answer
 
-        self._send({"event": "set up"})
-        self._receive()  # The first call is timed, so it waits until the other side is idle.
+        self._channel.send(SetUp())
+        self._channel.receive(TimeCalls)
         self._device.reset_peak()
-        before = _reset_peak_memory()
-        seconds, result = timed(1)
-        peaks = {"peak_bytes": max(0, _peak_memory() - before), "device_peak_bytes": self._device.peak()}
-        if not self._options.get("on_host"):
-            self._device.check_used(result)
+        resident_bytes = _reset_peak_memory()
+        first_seconds, answer = time_round(1)
+        peak_bytes = max(0, _peak_memory() - resident_bytes)
+        ready = Ready(first_seconds, not (setup or teardown), peak_bytes, self._device.peak())
+        if not self._options.on_host:
+            self._device.check_used(answer)
         for _ in range(warmup_rounds):
-            timed(1)
-        self._send({"event": "ready", "first_seconds": seconds, "can_repeat": not (setup or teardown), **peaks})
-        while calls := self._receive()["calls"]:
-            self._send({"event": "timed", "seconds": timed(calls)[0]})
-        return result
+            time_round(1)
+        self._channel.send(ready)
+        while calls := self._channel.receive(TimeCalls).count:
+            self._channel.send(Timed(time_round(calls)[0]))
+        return answer
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"tfharness bench has no benchmark.{name}. Use benchmark(...) or benchmark.pedantic(...).")
 
     @contextlib.contextmanager
     def _collector(self) -> Iterator[None]:
-        if self._options.get("disable_gc"):
+        if self._options.disable_gc:
             gc.disable()
         try:
             yield
@@ -89,7 +124,7 @@ class Benchmark:
 
 
 def _reset_peak_memory() -> int:
-    """Where Linux allows it, the peak falls to what is resident now."""
+    """Return the peak in bytes, after lowering it to what is resident now where Linux allows that."""
     with contextlib.suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")
     return _peak_memory()
@@ -97,6 +132,9 @@ def _reset_peak_memory() -> int:
 
 def _peak_memory() -> int:
     with contextlib.suppress(OSError):
-        if found := re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text()):
-            return int(found[1]) * 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        if high_water_mark := re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text()):
+            return int(high_water_mark[1]) * 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    if sys.platform == "darwin":
+        return peak
+    return peak * 1024

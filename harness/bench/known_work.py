@@ -2,10 +2,12 @@
 
 import json
 import os
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import pytest
+
+from harness.bench.fixture import Benchmark
 
 _IS_SLOWED = bool(os.environ.get("HARNESS_SLOWED"))
 _RECORD = {"name": "dense/kernel", "shape": [3, 4], "values": list(range(12))}
@@ -25,11 +27,11 @@ def _allocate(count: int) -> int:
 
 
 @pytest.mark.parametrize("work", [_interpret, _multiply, _allocate])
-def test_identical(benchmark: Any, work: Any) -> None:
+def test_identical(benchmark: Benchmark, work: Callable[[int], int]) -> None:
     assert benchmark(work, 200) == 600
 
 
 @pytest.mark.parametrize("percent", [10, 5])
-def test_slowed(benchmark: Any, percent: int) -> None:
+def test_slowed(benchmark: Benchmark, percent: int) -> None:
     count = 200 + 2 * percent * _IS_SLOWED
     assert benchmark(_interpret, count) == 3 * count

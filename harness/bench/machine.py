@@ -11,22 +11,20 @@ from harness.results.errors import EnvironmentFailedError
 
 
 def describe() -> dict[str, str]:
+    """Return the system, the processor and the number of cores."""
     processor = platform.processor()
     with contextlib.suppress(OSError):
-        found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-        processor = found[1] if found else processor
+        if model_name := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
+            processor = model_name[1]
     return {"system": f"{platform.system()} {platform.machine()}", "processor": processor, "cores": str(os.cpu_count())}
 
 
 def require_gpu() -> dict[str, str]:
-    """Ask the driver, so that a machine with no GPU finds out before it downloads CUDA."""
+    """Return the card and its driver. Asking the driver lets a machine with no GPU fail before it downloads CUDA."""
     with contextlib.suppress(OSError, subprocess.SubprocessError, ValueError, IndexError):
         query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
-        card, driver = (
-            subprocess.run(query, capture_output=True, text=True, check=True, timeout=60)
-            .stdout.splitlines()[0]
-            .split(", ")
-        )
+        cards = subprocess.run(query, capture_output=True, text=True, check=True, timeout=60).stdout.splitlines()
+        card, driver = cards[0].split(", ")
         if os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1"):
             return {"card": card, "driver": driver}
     raise EnvironmentFailedError(

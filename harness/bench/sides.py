@@ -1,27 +1,21 @@
-"""A side of a comparison, such as `tf:2.15,impl:upstream`: its runtime, its implementation and its code."""
+"""A side of a comparison, such as `tf:2.15,impl:upstream`: its runtime, its implementation and its revision."""
 
-import contextlib
-import io
-import shutil
-import subprocess
 import sys
-import tarfile
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
-from harness.conformance.layout import bundled_suites
+from harness.bench import git
 from harness.matrix import runtimes, targets
 from harness.results.errors import BadInputError
 
+ROLES = ("baseline", "candidate")
 _KEYS = ("tf", "impl", "git", "python")
-_FILES = ("bench_*.py", "test_*.py", "*_test.py")
 
 
 @dataclass(frozen=True)
 class Side:
+    """`text` is as the user wrote it. `implementation` is empty for a user's own benchmarks."""
+
     text: str
     target: targets.Target
     implementation: str = ""
@@ -29,104 +23,68 @@ class Side:
     variables: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class _Settings:
+    """The parts of a side's text. Those that it leaves out are empty."""
+
+    tf: str = ""
+    impl: str = ""
+    git: str = ""
+    python: str = ""
+
+    @property
+    def names_a_runtime(self) -> bool:
+        return bool(self.tf or self.python)
+
+
 def parse_sides(texts: Sequence[str], is_bundled: bool, on_gpu: bool) -> list[Side]:
-    """A side that names no runtime takes the other's."""
-    settings = [_settings(text, is_bundled) for text in texts]
-    named: list[dict[str, str]] = [{key: each[key] for key in ("tf", "python") if key in each} for each in settings]
-    has_upstream = any(each.get("impl") == "upstream" for each in settings)
-    default = {"tf": "2.15" if has_upstream else "newest"} if is_bundled or on_gpu else {"python": sys.executable}
+    """Return the sides that `texts` describe, or raise BadInputError. One that names no runtime takes the other's."""
+    all_settings = [_parse(text, is_bundled) for text in texts]
+    needs_tensorflow = is_bundled or on_gpu
     sides = []
-    for text, own, runtime in zip(texts, settings, named, strict=True):
-        target = _target(runtime or next(filter(None, named), default), is_bundled, on_gpu)
-        commit = _commit_of(own["git"]) if "git" in own else ""
-        sides.append(Side(text, target, own.get("impl", "reference") if is_bundled else "", commit))
+    for text, settings in zip(texts, all_settings, strict=True):
+        candidates = [settings, *all_settings, _default_runtime(all_settings, needs_tensorflow)]
+        runtime = next(candidate for candidate in candidates if candidate.names_a_runtime)
+        implementation = ""
+        if is_bundled:
+            implementation = settings.impl or "reference"
+        commit = settings.git and git.commit_of(settings.git)
+        sides.append(Side(text, _target(runtime, needs_tensorflow, on_gpu), implementation, commit))
     return sides
 
 
-def _settings(text: str, is_bundled: bool) -> dict[str, str]:
-    pairs = [part.strip().partition(":")[::2] for part in text.split(",")]
-    settings = dict(pairs)
-    if (
-        len(settings) < len(pairs)
-        or not all(key in _KEYS and value for key, value in pairs)
-        or {"tf", "python"} <= set(settings)
-    ):
-        raise BadInputError(f"{text!r} is not a side. Join tf:2.15 or python:PATH, impl:NAME and git:REF with commas.")
-    if "impl" in settings and not is_bundled:
+def _parse(text: str, is_bundled: bool) -> _Settings:
+    malformed = BadInputError(
+        f"{text!r} is not a side. Join tf:2.15 or python:PATH, impl:NAME and git:REF with commas."
+    )
+    values: dict[str, str] = {}
+    for part in text.split(","):
+        key, _, value = part.strip().partition(":")
+        if key not in _KEYS or key in values or not value:
+            raise malformed
+        values[key] = value
+    settings = _Settings(**values)
+    if settings.tf and settings.python:
+        raise malformed
+    if settings.impl and not is_bundled:
         raise BadInputError("impl: picks what the bundled benchmarks run. For your own, use git:, tf: or python:.")
     return settings
 
 
-def _target(runtime: dict[str, str], is_bundled: bool, on_gpu: bool) -> targets.Target:
-    if "python" in runtime:
-        return targets.own(runtime["python"], needs_tensorflow=is_bundled or on_gpu)
-    chosen, *others = runtimes.select(runtime["tf"])
+def _default_runtime(all_settings: Sequence[_Settings], needs_tensorflow: bool) -> _Settings:
+    if not needs_tensorflow:
+        return _Settings(python=sys.executable)
+    if any(settings.impl == "upstream" for settings in all_settings):
+        return _Settings(tf=runtimes.LAST_WITH_EVERY_UPSTREAM)
+    return _Settings(tf="newest")
+
+
+def _target(settings: _Settings, needs_tensorflow: bool, on_gpu: bool) -> targets.Target:
+    if settings.python:
+        return targets.users_interpreter(settings.python, needs_tensorflow=needs_tensorflow)
+    runtime, *others = runtimes.select(settings.tf)
     if others:
-        raise BadInputError(f"tf:{runtime['tf']} is several runtimes. A side has one.")
-    return targets.managed(runtimes.with_cuda(chosen) if on_gpu else chosen)
-
-
-@contextlib.contextmanager
-def laid_out(side: Side, paths: Sequence[Path]) -> Iterator[dict[str, Any]]:
-    """Where a worker finds the benchmarks and the code. The benchmarks are today's, whatever the revision."""
-    here = Path.cwd()
-    layout: dict[str, Any] = {"implementation": side.implementation, "variables": side.variables, "reference": None}
-    layout["files"] = _FILES[0] if side.implementation else " ".join(_FILES)
-    if side.implementation:
-        root = bundled_suites()
-    else:
-        root = here if all(path.is_relative_to(here) for path in paths) else paths[0].parent
-    with tempfile.TemporaryDirectory(prefix="tfharness-") as scratch:
-        if side.commit:
-            top = Path(_git("rev-parse", "--show-toplevel").decode().strip())
-            tree = _export(side.commit, top, Path(scratch, "tree"))
-            if side.implementation:
-                layout["reference"] = str(_reference_of(tree, Path(scratch, "reference")))
-            else:
-                paths = [_overlay(path, top, tree) for path in paths]
-                root, here = (tree / each.relative_to(top) for each in (root, here))
-                here.mkdir(parents=True, exist_ok=True)
-        yield {
-            **layout,
-            "root": str(root),
-            "paths": list(map(str, paths)),
-            "cwd": str(here),
-            "import_path": [str(here), str(here / "src")],
-        }
-
-
-def _commit_of(revision: str) -> str:
-    return _git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
-
-
-def _export(commit: str, top: Path, folder: Path) -> Path:
-    with tarfile.open(fileobj=io.BytesIO(_git("-C", str(top), "archive", commit))) as archive:
-        archive.extractall(folder, filter="tar")
-    return folder
-
-
-def _reference_of(tree: Path, folder: Path) -> Path:
-    if not (tree / "harness/reference").is_dir():
-        raise BadInputError("That revision has no harness/reference. To time your own code, name your benchmark files.")
-    folder.mkdir()
-    for package in ("reference", "compat"):
-        (folder / package).symlink_to(tree / "harness" / package)
-    return folder
-
-
-def _overlay(path: Path, top: Path, tree: Path) -> Path:
-    if not path.is_relative_to(top):
-        raise BadInputError(f"{path} is outside this repository, so git: cannot change what it runs. Move it in.")
-    for file in [path] if path.is_file() else [file for pattern in _FILES for file in path.rglob(pattern)]:
-        (tree / file.relative_to(top)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(file, tree / file.relative_to(top))
-    return tree / path.relative_to(top)
-
-
-def _git(*arguments: str) -> bytes:
-    try:
-        return subprocess.run(["git", *arguments], capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        raise BadInputError(
-            f"`git {' '.join(arguments)}` failed. Run from a repository that has that revision."
-        ) from None
+        raise BadInputError(f"tf:{settings.tf} is several runtimes. A side has one.")
+    if on_gpu:
+        runtime = runtimes.with_cuda(runtime)
+    return targets.managed(runtime)

@@ -5,16 +5,20 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from harness.results.status import Status
+
 LOOKS = (4, 6, 9, 14, 22)  # After this many process pairs, each open verdict is looked at again.
 _FALSE_ALARM_RATE = 0.05
-_LEAST_MEMORY, _LEAST_MEMORY_SHARE = 32 << 20, 0.1
+_WIDEST_MARGIN = 20.0  # Its exponential is still a number that JSON can hold.
+_LEAST_MEMORY = 32 << 20
+_LEAST_MEMORY_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Verdict:
     """`ratio` is the candidate's time over the baseline's, and lies between `low` and `high`."""
 
-    status: str
+    status: Status
     ratio: float
     low: float
     high: float
@@ -22,26 +26,41 @@ class Verdict:
 
 
 def judge(log_ratios: Sequence[float], benchmark_count: int, least_effect: float) -> Verdict:
-    """A t-test on one log ratio for each process pair, corrected for the benchmarks and for the looks."""
+    """Return the verdict of a t-test on one log ratio for each process pair."""
+    mean = statistics.fmean(log_ratios)
+    margin = _margin(log_ratios, benchmark_count)
+    least_change = math.log1p(least_effect)
+
+    is_a_change = abs(mean) > margin and abs(mean) >= least_change
+    if is_a_change and mean > 0:
+        status = Status.SLOWER
+    elif is_a_change:
+        status = Status.FASTER
+    elif abs(mean) + margin < least_change:
+        status = Status.SAME
+    else:
+        status = Status.INCONCLUSIVE
+    return Verdict(
+        status,
+        ratio=math.exp(mean),
+        low=math.exp(mean - margin),
+        high=math.exp(mean + margin),
+        smallest_visible=math.expm1(max(margin, least_change)),
+    )
+
+
+def _margin(log_ratios: Sequence[float], benchmark_count: int) -> float:
+    """Return half the width of the confidence interval, corrected for the benchmarks and for the looks."""
     from scipy import special  # Slow to import.
 
-    mean, count = statistics.fmean(log_ratios), len(log_ratios)
+    count = len(log_ratios)
+    if count == 1:
+        return _WIDEST_MARGIN
     tail = _FALSE_ALARM_RATE / benchmark_count / len(LOOKS) / 2
-    margin = (
-        special.stdtrit(count - 1, 1 - tail) * statistics.stdev(log_ratios) / math.sqrt(count)
-        if count > 1
-        else math.inf
-    )
-    margin, least = min(margin, 20.0), math.log1p(least_effect)
-    if abs(mean) > margin and abs(mean) >= least:
-        status = "slower" if mean > 0 else "faster"
-    else:
-        status = "same" if abs(mean) + margin < least else "inconclusive"
-    return Verdict(
-        status, math.exp(mean), math.exp(mean - margin), math.exp(mean + margin), math.expm1(max(margin, least))
-    )
+    standard_error = statistics.stdev(log_ratios) / math.sqrt(count)
+    return min(float(special.stdtrit(count - 1, 1 - tail)) * standard_error, _WIDEST_MARGIN)
 
 
-def needs_more_memory(pairs: Sequence[tuple[int, int]]) -> bool:
-    """An allocator's growth comes in lumps, so only a large rise counts, and only if every pair shows it."""
+def needs_more_memory(pairs: Sequence[tuple[float, float]]) -> bool:
+    """Return whether every pair of peaks shows a large rise. An allocator grows in lumps, so a small one is noise."""
     return all(after - before > max(_LEAST_MEMORY, _LEAST_MEMORY_SHARE * before) for before, after in pairs)

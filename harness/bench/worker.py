@@ -8,97 +8,106 @@ import io
 import os
 import platform
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 import pytest
 
 from harness.bench.devices import Device, TensorFlowDevice
-from harness.bench.fixture import Benchmark, Event
-from harness.conformance import failures
-from harness.results.errors import HarnessError
+from harness.bench.fixture import Benchmark, BenchmarkOptions
+from harness.bench.messages import BenchRequest, Collection, Finished, RunBenchmark
+from harness.conformance import failures, pytest_options
+from harness.conformance.messages import CaseOutcome
+from harness.conformance.variants import Variant
+from harness.matrix.channel import Channel
+from harness.results.errors import BadInputError
+from harness.results.status import Status
+
+_LONGEST_OUTPUT = 2000
 
 
-def serve(request: dict[str, Any], send: Callable[[Event], None], receive: Callable[[], Event]) -> None:
-    sys.path[:0] = request["import_path"]
-    if request["reference"]:  # Another revision's reference and compat.
-        sys.modules["harness"].__path__.insert(0, request["reference"])
-    os.environ.update(request["variables"])
-    try:
-        device = TensorFlowDevice(request["device"]) if request["device"] else Device()
-    except HarnessError as error:
-        send({"event": "stopped", "status": error.status, "detail": str(error)})
-        return
-    plugins: list[object] = [_Runner(request, send, receive, device)]
-    arguments = [f"--rootdir={request['root']}", "-p", "no:cacheprovider", "-p", "no:faulthandler", "--tb=line"]
-    arguments += ["-o", "addopts=", "-o", f"python_files={request['files']}", "--continue-on-collection-errors"]
-    if request["implementation"]:
+def serve(request: BenchRequest, channel: Channel) -> None:
+    """Send a Collection, then take each RunBenchmark as `messages` describes."""
+    layout = request.layout
+    sys.path[:0] = [str(layout.cwd), str(layout.cwd / "src")]
+    if layout.reference:
+        sys.modules["harness"].__path__.insert(0, str(layout.reference))
+    os.environ.update(request.variables)
+    device = Device()
+    if request.device:
+        device = TensorFlowDevice(request.device)
+
+    plugins: list[object] = [_Runner(request, channel, device)]
+    if request.implementation:
         plugins.append(importlib.import_module("harness.conformance.plugin"))
-        arguments += ["-c", os.devnull, "--import-mode=importlib", f"--impl={request['implementation']}"]
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as said:
-        pytest.main([*arguments, "-k", f" {request['keyword']}", *request["paths"]], plugins)
-    send({"event": "stopped", "status": "bad_input", "detail": f"pytest stopped early. {said.getvalue()[-2000:]}"})
+        options = pytest_options.isolated(layout.root, [request.implementation])
+    else:
+        options = [*pytest_options.SUPERVISED, f"--rootdir={layout.root}", "-o", "addopts="]
+    options += ["-o", f"python_files={' '.join(layout.file_patterns)}", *pytest_options.keyword(request.keyword)]
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as errors:
+        pytest.main([*options, *map(str, layout.paths)], plugins)
+    raise BadInputError(f"pytest stopped early. {errors.getvalue()[-_LONGEST_OUTPUT:]}")
 
 
 @dataclass(eq=False)
 class _Runner:
-    request: dict[str, Any]
-    send: Callable[[Event], None]
-    receive: Callable[[], Event]
+    """The pytest plugin that gives the `benchmark` fixture, and takes the supervisor's orders."""
+
+    request: BenchRequest
+    channel: Channel
     device: Device
-    broken: dict[str, str] = field(default_factory=dict)
-    outcome: Event = field(default_factory=dict)
+    broken_modules: dict[str, str] = field(default_factory=dict)
+    outcome: CaseOutcome = field(init=False)
+    counts: dict[str, int] = field(init=False)
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "benchmark: the options of pytest-benchmark")
 
     @pytest.fixture
     def benchmark(self, request: pytest.FixtureRequest) -> Generator[Benchmark]:
-        mark = request.node.get_closest_marker("benchmark")
-        options = {**(mark.kwargs if mark else {}), "on_host": bool(request.node.get_closest_marker("host"))}
-        benchmark = Benchmark(self.send, self.receive, self.device, options)
+        benchmark = Benchmark(self.channel, self.device, BenchmarkOptions.of(request.node))
         yield benchmark
-        self.outcome["counts"] = {
-            str(name): int(count) for name, count in benchmark.extra_info.get("counts", {}).items()
-        }
+        self.counts = {str(name): int(count) for name, count in benchmark.extra_info.get("counts", {}).items()}
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.broken[report.nodeid] = failures.without_paths(report.longreprtext, Path(self.request["root"]))
+            self.broken_modules[report.nodeid] = failures.without_paths(report.longreprtext, self.request.layout.root)
 
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        items = {self._name(item): item for item in session.items if self._wanted(item)}
-        prints = {name: hashlib.sha256(item.path.read_bytes()).hexdigest()[:12] for name, item in items.items()}
+        items = {self._name(item): item for item in session.items if self._is_wanted(item)}
+        fingerprints = {name: hashlib.sha256(item.path.read_bytes()).hexdigest()[:12] for name, item in items.items()}
         versions = {"python": platform.python_version(), **self.device.facts()}
-        if tf := sys.modules.get("tensorflow"):
-            versions["tensorflow"] = tf.__version__
+        if "tensorflow" in sys.modules:
+            versions["tensorflow"] = sys.modules["tensorflow"].__version__
         gc.freeze()  # Otherwise a round is slow or fast by whether it happens to hold a pass over all of TensorFlow.
-        self.send({"event": "collected", "fingerprints": prints, "broken": self.broken, "versions": versions})
+        self.channel.send(Collection(fingerprints, self.broken_modules, versions))
         while True:
-            item = items[self.receive()["benchmark"]]
-            self.outcome = {"event": "result", "status": "passed", "detail": ""}
-            with self.device.scope():
-                item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
-            gc.collect()
-            self.send(self.outcome)
+            order = self.channel.receive(RunBenchmark)
+            self.channel.send(self._run(items[order.name]))
+
+    def _run(self, item: pytest.Item) -> Finished:
+        self.outcome, self.counts = CaseOutcome(Status.PASSED), {}
+        with self.device.scope():
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
+        gc.collect()
+        return Finished(self.outcome.status, self.outcome.detail, self.counts)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
         self, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if call.excinfo and self.outcome["status"] == "passed":
-            self.outcome |= failures.outcome_of(report, call.excinfo, Path(self.request["root"]))
+        if call.excinfo and self.outcome.status is Status.PASSED:
+            self.outcome = failures.outcome_of(report, call, self.request.layout.root)
         return report
 
-    def _wanted(self, item: pytest.Item) -> bool:
-        return "benchmark" in getattr(item, "fixturenames", ()) and (
-            self.request["full"] or not item.get_closest_marker("full")
-        )
+    def _is_wanted(self, item: pytest.Item) -> bool:
+        if item.get_closest_marker("full") and not self.request.full:
+            return False
+        return "benchmark" in getattr(item, "fixturenames", ())
 
     def _name(self, item: pytest.Item) -> str:
-        if not self.request["implementation"]:
-            return item.nodeid
-        return importlib.import_module("harness.conformance.plugin").Variant.of(item).case
+        """Return a name that is the same on both sides, whatever their implementations."""
+        if self.request.implementation:
+            return Variant.of(item).case
+        return item.nodeid

@@ -6,15 +6,12 @@ example: tfharness bench --baseline git:main --candidate tf:2.22 -k finalizer
 import argparse
 from pathlib import Path
 
-from harness.bench import machine
-from harness.bench.comparison import Comparison
-from harness.bench.sides import parse_sides
-from harness.cli import options, output
-from harness.cli.jobs import run_jobs
+from harness.bench.comparison import BenchPlan
+from harness.bench.run import run_benchmarks
+from harness.cli import options, output, progress
 from harness.conformance.layout import bundled_suites
-from harness.conformance.plan import Plan
-from harness.results.errors import BadInputError
-from harness.results.model import require_a_tested_case
+
+_DEVICES = {"cpu": "", "gpu": "GPU:0"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="SIDE",
             help="tf:2.15, impl:upstream, git:REF or python:PATH; commas combine them",
         )
-    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu")
+    parser.add_argument("--device", choices=list(_DEVICES), default="cpu")
     options.add_keyword(parser)
     parser.add_argument("--full", action="store_true", help="also the slow, large sizes")
     parser.add_argument(
@@ -48,20 +45,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    paths = [path.resolve() for path in arguments.paths] or [bundled_suites()]
-    if absent := [path for path in arguments.paths if not path.exists()]:
-        raise BadInputError(f"{absent[0]} does not exist. Give a file or a folder of benchmarks.")
-    on_gpu = arguments.device == "gpu"
-    is_bundled = all(path.is_relative_to(bundled_suites()) for path in paths)
-    sides = parse_sides([arguments.baseline, arguments.candidate], is_bundled, on_gpu)
-    for side in sides:
-        Plan(bundled_suites(), (side.implementation or "reference",), arguments.keyword).check([side.target])
+    plan = BenchPlan(
+        paths=[path.resolve() for path in arguments.paths] or [bundled_suites()],
+        keyword=arguments.keyword,
+        full=arguments.full,
+        device=_DEVICES[arguments.device],
+        least_effect=arguments.least_effect / 100,
+        budget=arguments.budget,
+        timeout=arguments.timeout,
+    )
     output.check_destination(arguments)
-    facts = machine.describe() | (machine.require_gpu() if on_gpu else {})
-
-    limits = arguments.least_effect / 100, arguments.budget, arguments.timeout
-    comparison = Comparison(sides, paths, arguments.keyword, arguments.full, "GPU:0" if on_gpu else "", *limits)
-    finished = run_jobs({"pair": comparison.run}, 1)
-    run = require_a_tested_case(comparison.as_run(facts))
-    output.publish(run, arguments)
-    return run.strict_exit_code(arguments.strict) if finished else output.INTERRUPTED
+    scheduler = progress.scheduler()
+    run = run_benchmarks(arguments.baseline, arguments.candidate, plan, scheduler)
+    return output.finish(run, arguments, scheduler)

@@ -4,12 +4,10 @@ example: tfharness calibrate --runs 20
 """
 
 import argparse
+import functools
 
-from harness.bench import machine
-from harness.bench.calibration import Calibration
-from harness.cli import options, output
-from harness.cli.jobs import run_jobs
-from harness.results.model import Run
+from harness.bench.calibration import calibrate
+from harness.cli import options, output, progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,8 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    calibration = Calibration(arguments.runs)
-    finished = run_jobs({"run": calibration.run}, 1)
-    run = Run("calibrate", calibration.results(), context={"machine": machine.describe()})
+    scheduler = progress.scheduler()
+    (run,) = scheduler.run({"run": functools.partial(calibrate, arguments.runs)}).values()
     output.show(run, arguments)
-    return run.exit_code if finished else output.INTERRUPTED
+    return output.exit_code(run, scheduler)

@@ -6,14 +6,11 @@ example: tfharness conformance --tf 2.15,2.22 -k finalizers
 import argparse
 from pathlib import Path
 
-from harness.cli import options, output
-from harness.cli.jobs import run_jobs
-from harness.conformance import expectations
-from harness.conformance.layout import expectations_file
+from harness.cli import options, output, progress
 from harness.conformance.plan import BUILT_IN, Plan
-from harness.conformance.supervisor import Supervisor
+from harness.conformance.run import run_suites
+from harness.conformance.validation import check_plan
 from harness.matrix.targets import select_targets
-from harness.results.model import Run, require_a_tested_case
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,20 +30,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    implementations = tuple(dict.fromkeys(arguments.impl or BUILT_IN))
+    shard, shards = arguments.shard
     plan = Plan(
-        arguments.suites, implementations, arguments.keyword, tuple(arguments.case), arguments.shard, arguments.timeout
+        arguments.suites,
+        implementations=tuple(dict.fromkeys(arguments.impl or BUILT_IN)),
+        keyword=arguments.keyword,
+        cases=tuple(arguments.case),
+        shard=shard,
+        shards=shards,
+        timeout=arguments.timeout,
+        expectations=tuple(arguments.expectations),
     )
     targets = select_targets(arguments.tf, arguments.python)
-    plan.check(targets)
+    check_plan(plan, targets)
     output.check_destination(arguments)
-    files = [*filter(Path.exists, [expectations_file(plan.suites)]), *arguments.expectations]
-    known = [entry for path in files for entry in expectations.load(path)]
-
-    lanes = 1 if plan.cases else max(1, arguments.jobs // len(targets))
-    supervisors = [Supervisor(target, plan, known, lanes) for target in targets]
-    finished = run_jobs({each.target.name: each.run for each in supervisors}, arguments.jobs)
-    results = [result for each in supervisors for result in each.results]
-    run = require_a_tested_case(Run("conformance", results, [each.part for each in supervisors]))
-    output.publish(run, arguments)
-    return run.exit_code if finished else output.INTERRUPTED
+    scheduler = progress.scheduler(arguments.jobs)
+    return output.finish(run_suites(plan, targets, scheduler), arguments, scheduler)

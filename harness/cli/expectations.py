@@ -14,6 +14,7 @@ from harness.report.wording import printable
 from harness.results import store
 from harness.results.errors import BadInputError
 from harness.results.model import Result, Run
+from harness.results.status import Status
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +32,7 @@ def execute(arguments: argparse.Namespace) -> int:
         raise BadInputError(f"There is no folder {arguments.file.parent}. Name your expectations file with --file.")
     changes = update(arguments.file, read_run(arguments.results), arguments.reason)
     if arguments.json:
-        print(store.dumps(Run("expectations", [Result(change, "", "passed") for change in changes])))
+        print(store.dumps(Run("expectations", [Result(change, "", Status.PASSED) for change in changes])))
     else:
         print(printable("\n".join(changes)) or "Nothing to change.")
     return 0

@@ -8,10 +8,11 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from harness.cli.output import INTERRUPTED, complain
+from harness.cli.output import complain
 from harness.results import store
 from harness.results.errors import BadInputError, HarnessError
-from harness.results.model import Result, Run
+from harness.results.model import RUN_ID, Result, Run
+from harness.results.status import ExitCode
 
 COMMANDS = (
     "conformance",
@@ -34,7 +35,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parser_for(names: Sequence[str]) -> argparse.ArgumentParser:
-    """Only the commands named are imported, which keeps `inspect` quick."""
+    """Return a parser of the commands named. Only those are imported, which keeps `inspect` quick."""
     parser = _Parser(
         prog="tfharness",
         description="Test TensorFlow's export paths across its releases.",
@@ -65,22 +66,32 @@ class _Version(argparse.Action):
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if words is None else words
+    """Run the command that `words`, or else the program's arguments, describe, and return its exit code."""
+    if words is None:
+        words = sys.argv[1:]
+    command = next(iter(words), "")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a character of the user's text.
     try:
-        arguments = parser_for([name for name in COMMANDS if name in words[:1]] or COMMANDS).parse_args(words)
-        code: int = arguments.execute(arguments)
-        sys.stdout.flush()
-        return code
-    except HarnessError as error:
-        refused = Run(words[0] if words else "", [Result("run", "", error.status, str(error))])
-        complain(str(error))
-        if "--json" in words and words[0] != "run":
-            print(store.dumps(refused))
-        return refused.exit_code
+        return _execute(command, words)
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return ExitCode.INTERRUPTED
     except BrokenPipeError:  # The reader has left, as `head` does. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+        return ExitCode.FAILURE
+    except HarnessError as error:
+        refusal = Run(command, [Result(RUN_ID, "", error.status, str(error))])
+        complain(str(error))
+        if "--json" in words and command != "run":
+            print(store.dumps(refusal))
+        return refusal.exit_code
+
+
+def _execute(command: str, words: Sequence[str]) -> int:
+    needed = list(COMMANDS)
+    if command in COMMANDS:
+        needed = [command]
+    arguments = parser_for(needed).parse_args(words)
+    exit_code: int = arguments.execute(arguments)
+    sys.stdout.flush()
+    return exit_code

@@ -14,10 +14,11 @@ from harness.results.errors import BadInputError
 from harness.results.model import Run
 from harness.results.status import ExitCode
 
-INTERRUPTED = 130
+INTERRUPTED = ExitCode.INTERRUPTED
 
 
 def complain(message: str) -> None:
+    """Print an error, on standard error."""
     print(f"tfharness: {printable(message)}", file=sys.stderr)
 
 
@@ -30,33 +31,38 @@ def check_destination(arguments: argparse.Namespace) -> None:
 
 
 def finish(run: Run, arguments: argparse.Namespace, scheduler: Scheduler | None = None) -> ExitCode:
-    """Write the report of a new run, print its summary, and return the command's exit code."""
+    """Keep a new run and write its report, print its summary, and return the command's exit code."""
+    if arguments.out is None:
+        folder.archive(run)
     publish(run, arguments)
+    return exit_code(run, scheduler, arguments.strict)
+
+
+def exit_code(run: Run, scheduler: Scheduler | None, strict: bool = False) -> ExitCode:
+    """Return the exit code of a run whose jobs `scheduler` ran."""
     if scheduler is not None and scheduler.was_interrupted:
         return ExitCode.INTERRUPTED
-    return run.strict_exit_code(arguments.strict)
+    return run.strict_exit_code(strict)
+
+
+def publish(
+    run: Run, arguments: argparse.Namespace, changes: Changes | None = None, history: Sequence[Run] = ()
+) -> None:
+    """Write the report and print its summary. Benchmarks are plotted beside `history`, or else the kept runs."""
+    destination = arguments.out or folder.LATEST
+    if run.command == "bench" and not history:
+        history = folder.archived("bench")
+    folder.write(run, destination, changes, history)
+    show(run, arguments, changes)
+    print(f"Report: {destination / folder.PAGE}", file=sys.stderr)
 
 
 def show(run: Run, arguments: argparse.Namespace, changes: Changes | None = None) -> None:
+    """Print a run's summary or its JSON. Bad input and lost runtimes also go to standard error."""
     for result in run.problems:
-        if result.exit_code > 1:
-            complain(f"{result.runtime}: {result.detail}" if result.runtime else result.detail)
+        if result.exit_code > ExitCode.FAILURE:
+            complain(": ".join(filter(None, [result.runtime, result.detail])))
     if arguments.json:
         print(folder.as_json(run, changes))
     else:
         terminal.show(run, changes)
-
-
-def publish(
-    run: Run,
-    arguments: argparse.Namespace,
-    changes: Changes | None = None,
-    is_new: bool = True,
-    history: Sequence[Run] = (),
-) -> None:
-    destination = arguments.out or folder.LATEST
-    folder.write(run, destination, changes, history or (folder.archived("bench") if run.command == "bench" else ()))
-    if is_new and arguments.out is None:
-        folder.archive(run)
-    show(run, arguments, changes)
-    print(f"Report: {destination / folder.PAGE}", file=sys.stderr)

@@ -36,6 +36,8 @@ class _LiveTable:
 
     def show(self, name: str, state: str) -> None:
         if name not in self.rows:
+            if state == DONE:  # It never had anything to say.
+                return
             self.rows[name] = self.progress.add_task(name, total=1)
         self.progress.update(self.rows[name], description=f"{name} {state}", completed=state == DONE)
 
@@ -49,6 +51,8 @@ class _Log:
     printed_at: dict[str, float] = field(default_factory=dict)
 
     def show(self, name: str, state: str) -> None:
+        if state == DONE and self.stages.get(name, DONE) == DONE:  # It never had anything to say, or has ended.
+            return
         stage = state
         if state[0].isdigit():
             stage = "counting"

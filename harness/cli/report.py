@@ -45,7 +45,7 @@ def execute(arguments: argparse.Namespace) -> int:
     run = read_run(arguments.results, expected)
     if arguments.against is None:
         history = _load(arguments.results) if run.command == "bench" and arguments.results else ()
-        output.publish(run, arguments, is_new=False, history=history)
+        output.publish(run, arguments, history=history)
         return run.strict_exit_code(arguments.strict)
     before = read_run([arguments.against])
     if before.command != run.command:
@@ -57,5 +57,5 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.out is None and is_against_latest:  # The new report would replace its own baseline.
         output.show(run, arguments, changes)
     else:
-        output.publish(run, arguments, changes, is_new=False)
+        output.publish(run, arguments, changes)
     return run.exit_code if run.exit_code > 1 else int(bool(changes.broke or (arguments.strict and changes.vanished)))

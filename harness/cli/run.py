@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from harness.matrix.targets import find_interpreter
+from harness.matrix.interpreters import find_interpreter
 from harness.results.errors import BadInputError
 
 _LAUNCHER = Path(__file__).parents[1] / "matrix" / "launcher.py"
@@ -28,9 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    words = arguments.words[1:] if arguments.words[:1] == ["--"] else arguments.words
-    if not words or not Path(words[0]).is_file():
-        raise BadInputError(f"{words[0] if words else 'The script'} is not a file. Give the path of a Python script.")
+    words = arguments.words
+    if words[:1] == ["--"]:
+        words = words[1:]
+    if not words:
+        raise BadInputError("There is nothing to run. Give the path of a Python script.")
+    if not Path(words[0]).is_file():
+        raise BadInputError(f"{words[0]} is not a file. Give the path of a Python script.")
     python = find_interpreter(arguments.python)
     try:  # The script takes this process over, so its signals and its exit code are the command's.
         os.execv(python, [str(python), str(_LAUNCHER), arguments.keras, *words])

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeAlias
 
 import tomlkit
 
@@ -15,34 +16,39 @@ from harness.matrix.versions import Condition
 from harness.results.errors import BadInputError
 from harness.results.files import write_text
 from harness.results.model import Part, Result, Run
+from harness.results.status import Status
 
-_Found = list[tuple[Result, Part]]
+_Outcomes: TypeAlias = list[tuple[Result, Part]]
 
 
 def update(path: Path, run: Run, reason: str) -> list[str]:
-    """Rewrite the file, and return a line for each change."""
-    if unusable := [result for result in run.problems if result.status in ("bad_input", "environment_failed")]:
-        raise BadInputError(f"That run is incomplete: {unusable[0].detail}\nUpdate from a whole run.")
+    """Rewrite the file, and return a line for each change. `reason` is given to the run's new failures."""
+    for result in run.problems:
+        if result.status in (Status.BAD_INPUT, Status.ENVIRONMENT_FAILED):
+            raise BadInputError(f"That run is incomplete: {result.detail}\nUpdate from a whole run.")
     parts = {part.runtime: part for part in run.parts}
-    found = [(result, parts[result.runtime]) for result in run.results if result.case and result.runtime in parts]
-    entries = load(path) if path.exists() else []
-    document = read_document(path) if path.exists() else tomlkit.parse(f"schema = {SCHEMA}\n")
+    outcomes = [(result, parts[result.runtime]) for result in run.results if result.case and result.runtime in parts]
+    entries = []
+    document = tomlkit.parse(f"schema = {SCHEMA}\n")
+    if path.exists():
+        entries = load(path)
+        document = read_document(path)
     tables = document.setdefault("expectation", tomlkit.aot())
-    stale = {result.id for result in run.problems}
-    changes, added = [], list(_for_failures(found, reason))
+
+    changes = []
+    new_entries = list(_entries_for_failures(outcomes, reason))
+    unmatched_labels = {result.id for result in run.problems}
     for index, entry in reversed(list(enumerate(entries))):
-        covered = [(result, part) for result, part in found if entry.applies(result, part)]
-        passing = {result.runtime: part for result, part in covered if result.status == "unexpected_pass"}
-        condition = _without(entry, passing.values())
-        still = [(r, part) for r, part in covered if r.status == "expected_failure" and r.runtime in passing]
-        added += _exact_entries(still, entry)
-        if entry.label in stale or (passing and not _can_hold(condition)):
+        passing, still_failing = _where_it_no_longer_holds(entry, outcomes)
+        new_entries += _exact_entries(still_failing, entry)
+        condition = _condition_without(entry, passing)
+        if entry.label in unmatched_labels or (passing and not _can_hold(condition)):
             del tables[index]
             changes.append(f"removed {entry.case}")
         elif passing:
             tables[index]["runtime"] = condition
             changes.append(f"narrowed {entry.case} to {condition}")
-    for entry in added:
+    for entry in new_entries:
         if entry not in entries:
             tables.append(_table(entry))
             changes.append(f"added {entry.case} {entry.implementation} {entry.runtime}".strip())
@@ -51,53 +57,82 @@ def update(path: Path, run: Run, reason: str) -> list[str]:
     return changes
 
 
-def _for_failures(found: _Found, reason: str) -> Iterator[Expectation]:
-    kinds: dict[tuple[str, str], _Found] = defaultdict(list)
-    for result, part in found:
+def _where_it_no_longer_holds(entry: Expectation, outcomes: _Outcomes) -> tuple[list[Part], _Outcomes]:
+    """Return the parts in which a case of `entry` passed, and its cases that still fail in those parts."""
+    covered = [(result, part) for result, part in outcomes if entry.applies(result, part)]
+    passing = {result.runtime: part for result, part in covered if result.status is Status.UNEXPECTED_PASS}
+    still_failing = [
+        (result, part)
+        for result, part in covered
+        if result.status is Status.EXPECTED_FAILURE and result.runtime in passing
+    ]
+    return list(passing.values()), still_failing
+
+
+def _entries_for_failures(outcomes: _Outcomes, reason: str) -> Iterator[Expectation]:
+    failures_by_kind: dict[tuple[Status, str], _Outcomes] = defaultdict(list)
+    for result, part in outcomes:
         if result.status in FAULTS:
-            error_type = re.match(r"[\w.]+(?=:)", result.detail)
-            kinds[result.status, error_type[0] if error_type else ""].append((result, part))
-    if kinds and not reason.strip():
+            failures_by_kind[result.status, _error_type(result.detail)].append((result, part))
+    if failures_by_kind and not reason.strip():
         raise BadInputError("That run has new failures. Say why they are expected with --reason, or mend them.")
-    for (status, match), failures in kinds.items():
-        yield from _exact_entries(failures, Expectation("", reason, status=str(status), match=match))
+    for (status, error_type), failures in failures_by_kind.items():
+        yield from _exact_entries(failures, Expectation("", reason, status=str(status), match=error_type))
 
 
-def _exact_entries(found: _Found, model: Expectation) -> Iterator[Expectation]:
-    """Entries like `model` that cover just these results."""
-    failing: dict[Expectation, set[str]] = defaultdict(set)
-    for result, part in found:
-        where = {"case": result.case, "implementation": result.implementation, "keras": result.keras}
-        failing[dataclasses.replace(model, device="gpu" if part.device == "gpu" else model.device, **where)].add(
-            _release(part)
+def _error_type(detail: str) -> str:
+    """Return the name of the exception that a failure's detail starts with, if it does."""
+    if name := re.match(r"[\w.]+(?=:)", detail):
+        return name[0]
+    return ""
+
+
+def _exact_entries(outcomes: _Outcomes, template: Expectation) -> Iterator[Expectation]:
+    """Yield entries like `template` that cover just these results."""
+    releases_by_entry: dict[Expectation, set[str]] = defaultdict(set)
+    for result, part in outcomes:
+        entry = dataclasses.replace(
+            template, case=result.case, implementation=result.implementation, keras=result.keras
         )
-    for entry, names in failing.items():
-        yield from (dataclasses.replace(entry, runtime=condition) for condition in _conditions(names))
+        if part.device == "gpu":
+            entry = dataclasses.replace(entry, device="gpu")
+        releases_by_entry[entry].add(_release(part))
+    for entry, releases in releases_by_entry.items():
+        for condition in _conditions(releases):
+            yield dataclasses.replace(entry, runtime=condition)
 
 
-def _conditions(names: set[str]) -> Iterator[str]:
-    """One for each unbroken stretch of the matrix."""
+def _conditions(releases: set[str]) -> Iterator[str]:
+    """Yield conditions that cover just `releases`: one for each unbroken stretch of the matrix."""
     matrix = [runtime.name for runtime in runtimes.listed()]
-    yield from sorted(names - set(matrix))
-    for failing, stretch in itertools.groupby(matrix, names.__contains__):
-        first, *rest = stretch
-        if failing:
-            yield "" if [first, *rest] == matrix else f">={first}, <={rest[-1]}" if rest else first
+    yield from sorted(releases - set(matrix))
+    for is_covered, group in itertools.groupby(matrix, lambda name: name in releases):
+        stretch = list(group)
+        if not is_covered:
+            continue
+        if stretch == matrix:
+            yield ""
+        elif len(stretch) == 1:
+            yield stretch[0]
+        else:
+            yield f">={stretch[0]}, <={stretch[-1]}"
 
 
-def _without(entry: Expectation, parts: Iterable[Part]) -> str:
-    clauses = [entry.runtime] if entry.runtime else []
+def _condition_without(entry: Expectation, parts: Iterable[Part]) -> str:
+    """Return the entry's condition on runtimes, with those of `parts` left out."""
+    clauses = [entry.runtime]
     for part in parts:
         if part.selection:
             raise BadInputError(f"That run left cases out, so it cannot narrow {entry.case}. Run without -k or --case.")
         clauses.append(f"!={_release(part)}")
-    return ", ".join(clauses)
+    return ", ".join(filter(None, clauses))
 
 
 def _release(part: Part) -> str:
-    """The runtime's name, as a condition can hold it."""
-    version = re.match(r"\d+(\.\d+)*", part.runtime)
-    return version[0] if version else part.runtime
+    """Return the runtime's name, as a condition can hold it."""
+    if version := re.match(r"\d+(\.\d+)*", part.runtime):
+        return version[0]
+    return part.runtime
 
 
 def _can_hold(condition: str) -> bool:
@@ -105,5 +140,6 @@ def _can_hold(condition: str) -> bool:
 
 
 def _table(entry: Expectation) -> dict[str, str]:
+    """Return the keys that an entry sets, with its conditions first."""
     fields = sorted(dataclasses.fields(entry), key=lambda field: field.name in ("reason", "workaround"))
     return {field.name: value for field in fields if (value := getattr(entry, field.name)) != field.default}

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from harness.conformance.variants import Variant
 from harness.matrix.versions import Condition
 from harness.results.errors import BadInputError
 from harness.results.files import check_schema, read_text
@@ -19,71 +19,87 @@ from harness.results.status import Status
 
 SCHEMA = 1
 FAULTS = (Status.FAILED, Status.CRASHED, Status.TIMED_OUT)
-_CHOICES = {"status": FAULTS, "device": ("cpu", "gpu")}
+_CHOICES: dict[str, tuple[str, ...]] = {"status": FAULTS, "device": ("cpu", "gpu")}
 
 
 @dataclass(frozen=True)
 class Expectation:
+    """A known failure. A condition that is empty always holds."""
+
     case: str
     reason: str
     runtime: str = ""
     keras: str = ""
     implementation: str = ""
     device: str = ""
-    status: str = "failed"
+    status: str = Status.FAILED
     match: str = ""
     workaround: str = ""
 
     @property
     def label(self) -> str:
+        """The id of a result about this expectation."""
         return " ".join(filter(None, ("expectation", self.case, self.implementation, self.keras)))
 
     def names(self, case: str) -> bool:
-        """Only `*` is special, and a name without brackets covers all of the case's parameters."""
+        """Return whether it is about `case`. Only `*` is special, and a name without brackets covers all parameters."""
         pattern = ".*".join(map(re.escape, self.case.split("*")))
         return any(re.fullmatch(pattern, name) for name in (case, case.partition("[")[0]))
 
     def applies(self, result: Result, part: Part) -> bool:
-        keras = part.versions.get(f"keras{result.keras}", result.keras)
+        """Return whether all its conditions hold for `result`, which came from `part`."""
         return (
             self.implementation in ("", result.implementation)
             and self.device in ("", part.device)
             and self.names(result.case)
             and Condition.parse(self.runtime).holds(part.versions["tensorflow"])
-            and (not self.keras or (bool(keras) and Condition.parse(self.keras).holds(keras)))
+            and self._applies_to_keras(part.versions.get(f"keras{result.keras}", result.keras))
         )
+
+    def _applies_to_keras(self, version: str) -> bool:
+        if not self.keras:
+            return True
+        return bool(version) and Condition.parse(self.keras).holds(version)
 
 
 def judge(result: Result, part: Part, expectations: Sequence[Expectation]) -> Result:
-    applying = [entry for entry in expectations if entry.applies(result, part)]
-    if not applying or result.status == "unsupported":
+    """Return `result` as an expected failure or an unexpected pass, where an expectation makes it one."""
+    if result.status is not Status.PASSED and result.status not in FAULTS:
         return result
-    if result.status == "passed":
+    applying = [expectation for expectation in expectations if expectation.applies(result, part)]
+    if not applying:
+        return result
+    if result.status is Status.PASSED:
         detail = "It passes, but is expected to fail. Run `tfharness expectations update`."
-        return dataclasses.replace(result, status="unexpected_pass", detail=detail, reason=applying[0].reason)
-    for entry in applying:
-        if entry.status == result.status and entry.match in result.detail:
+        return dataclasses.replace(result, status=Status.UNEXPECTED_PASS, detail=detail, reason=applying[0].reason)
+    for expectation in applying:
+        if expectation.status == result.status and expectation.match in result.detail:
             return dataclasses.replace(
-                result, status="expected_failure", reason=entry.reason, workaround=entry.workaround
+                result, status=Status.EXPECTED_FAILURE, reason=expectation.reason, workaround=expectation.workaround
             )
-    expected = f"{applying[0].status} with {applying[0].match!r}" if applying[0].match else applying[0].status
-    return dataclasses.replace(
-        result, detail=f"{result.detail}\nIt is expected to fail, but in another way: {expected}."
-    )
+    expected = str(applying[0].status)
+    if applying[0].match:
+        expected += f" with {applying[0].match!r}"
+    detail = f"{result.detail}\nIt is expected to fail, but in another way: {expected}."
+    return dataclasses.replace(result, detail=detail)
 
 
-def unmatched(expectations: Sequence[Expectation], variants: Sequence[Result], runtime: str) -> Iterator[Result]:
-    """A failed result for each entry that no collected case could meet, on any runtime."""
-    present = {variant.implementation for variant in variants}
-    for label, entry in {entry.label: entry for entry in expectations}.items():
-        wanted = entry.implementation if entry.implementation in present else ""
-        candidates = {v.case for v in variants if wanted in ("", v.implementation) and (v.keras or not entry.keras)}
-        if not any(map(entry.names, candidates)):
+def unmatched(expectations: Sequence[Expectation], variants: Sequence[Variant], runtime: str) -> Iterator[Result]:
+    """Yield a failed result for each expectation that no collected case could meet, on any runtime."""
+    implementations = {variant.implementation for variant in variants}
+    for label, expectation in {expectation.label: expectation for expectation in expectations}.items():
+        candidates = variants
+        if expectation.implementation and expectation.implementation in implementations:
+            candidates = [variant for variant in candidates if variant.implementation == expectation.implementation]
+        if expectation.keras:
+            candidates = [variant for variant in candidates if variant.keras]
+        if not any(map(expectation.names, {variant.case for variant in candidates})):
             detail = "This expectation matches no case. Correct it, or run `tfharness expectations update`."
-            yield Result(label, runtime, "failed", detail)
+            yield Result(label, runtime, Status.FAILED, detail)
 
 
 def read_document(path: Path) -> tomlkit.TOMLDocument:
+    """Return an expectations file with its comments and its order, for editing."""
     try:
         return tomlkit.parse(read_text(path))
     except (TOMLKitError, RecursionError) as error:
@@ -91,6 +107,7 @@ def read_document(path: Path) -> tomlkit.TOMLDocument:
 
 
 def load(path: Path) -> list[Expectation]:
+    """Return the expectations in a file, or raise a BadInputError that names the entry at fault."""
     document = read_document(path).unwrap()
     check_schema(document, SCHEMA, path, "an expectations file")
     entries = document.get("expectation", [])
@@ -105,7 +122,7 @@ def load(path: Path) -> list[Expectation]:
     return expectations
 
 
-def _parse(entry: Any) -> Expectation:
+def _parse(entry: object) -> Expectation:
     if not isinstance(entry, Mapping):
         raise ValueError("it is not a table; start it with [[expectation]]")
     known = [field.name for field in dataclasses.fields(Expectation)]

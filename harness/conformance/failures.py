@@ -6,16 +6,26 @@ from pathlib import Path
 
 import pytest
 
+from harness.conformance.messages import CaseOutcome
+from harness.results.status import Status
+
 _MACHINERY = re.compile(r"/(_pytest|pluggy|hypothesis)/|^<|__autograph_generated")
+_PATH_TO_A_LIBRARY = re.compile(r"(?<![^\s\"'(])[./][^\s\"']*/(?:site-packages|lib/python[\d.]+(?!\S*/site-packages))/")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _LONGEST = 4000
 _INNER_FRAMES = 4
 
 
-def outcome_of(report: pytest.TestReport, error: pytest.ExceptionInfo[BaseException], suites: Path) -> dict[str, str]:
-    """An xfail mark counts for nothing: known failures belong in the expectations."""
+def outcome_of(report: pytest.TestReport, call: pytest.CallInfo[None], suites: Path) -> CaseOutcome:
+    """Return the outcome of a step that did not pass.
+
+    An xfail mark counts for nothing: known failures belong in the expectations.
+    """
+    if call.excinfo is None:
+        return CaseOutcome(Status.FAILED, report.longreprtext)
     if report.skipped and not hasattr(report, "wasxfail"):
-        return {"status": "unsupported", "detail": str(error.value)}
-    return {"status": "failed", "detail": _describe(error, suites)}
+        return CaseOutcome(Status.UNSUPPORTED, str(call.excinfo.value))
+    return CaseOutcome(Status.FAILED, _describe(call.excinfo, suites))
 
 
 def _describe(error: pytest.ExceptionInfo[BaseException], suites: Path) -> str:
@@ -31,11 +41,11 @@ def _describe(error: pytest.ExceptionInfo[BaseException], suites: Path) -> str:
 
 
 def without_paths(text: str, suites: Path) -> str:
+    """Return `text` with this machine's folders left out or named, and with no colour codes."""
     for folder, name in (
         (suites, "suites"),
         (Path(__file__).parents[1], "harness"),
         (tempfile.gettempdir(), "$TMPDIR"),
     ):
         text = text.replace(f"{folder}/", f"{name}/")
-    text = re.sub(r"(?<![^\s\"'(])[./][^\s\"']*/(?:site-packages|lib/python[\d.]+(?!\S*/site-packages))/", "", text)
-    return re.sub(r"\x1b\[[\d;]*m", "", text)
+    return _COLOUR_CODE.sub("", _PATH_TO_A_LIBRARY.sub("", text))

@@ -2,22 +2,26 @@
 
 import importlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import pytest
 
 from harness.conformance import upstream
+from harness.conformance.plan import BUILT_IN
 from harness.results.errors import BadInputError
 
 SYSTEMS = ("ensemble", "estimator", "finalizers", "keras_conversion", "serialization")
 
+System: TypeAlias = Any
+"""A module or a namespace with the names that one package of `harness.reference` has."""
+
 
 @dataclass(frozen=True)
-class Offered:
+class _ForeignSystem:
     """A system of someone else's, in which a missing name makes the case unsupported."""
 
     _label: str
-    _names: Any
+    _names: System
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
@@ -27,16 +31,18 @@ class Offered:
         return getattr(self._names, name)
 
 
-def load_system(implementation: str, system: str, keras: int | None = None) -> Any:
+def load_system(implementation: str, system: str, keras: int | None = None) -> System:
+    """Return one of SYSTEMS from `reference`, `upstream` or a user's module. `keras` is the case's major version."""
     if implementation == "reference":
         return importlib.import_module(f"harness.reference.{system}")
     if implementation == "upstream":
-        return Offered("upstream", upstream.load(system, keras))
-    return Offered(implementation, _users_system(implementation, system))
+        return _ForeignSystem("upstream", upstream.load(system, keras))
+    return _ForeignSystem(implementation, _users_system(implementation, system))
 
 
 def check_importable(implementation: str) -> None:
-    if implementation in ("reference", "upstream"):
+    """Raise BadInputError if a user's module, or one of its systems, fails at import."""
+    if implementation in BUILT_IN:
         return
     try:
         for system in SYSTEMS:
@@ -48,8 +54,8 @@ def check_importable(implementation: str) -> None:
         ) from None
 
 
-def _users_system(name: str, system: str) -> Any:
-    """`name.system`, as an attribute or a submodule; or else `name` itself."""
+def _users_system(name: str, system: str) -> System:
+    """Return `name.system`, as an attribute or a submodule; or else `name` itself."""
     module = importlib.import_module(name)
     if hasattr(module, system):
         return getattr(module, system)

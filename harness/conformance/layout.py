@@ -4,14 +4,18 @@ from pathlib import Path
 
 
 def bundled_suites() -> Path:
-    """Inside the package once installed; beside it in a checkout."""
+    """Return the folder of our suites: inside the package once installed, and beside it in a checkout."""
     package = Path(__file__).parents[1]
-    return package / "suites" if (package / "suites").is_dir() else package.parent / "suites"
+    if (package / "suites").is_dir():
+        return package / "suites"
+    return package.parent / "suites"
 
 
 def expectations_file(suites: Path) -> Path:
+    """Return the file of known failures that a folder of suites may have."""
     return suites / "expectations.toml"
 
 
 def recording_file(module: Path) -> Path:
+    """Return the file that holds the recordings of a module of cases."""
     return module.parent / "recordings" / f"{module.stem.removeprefix('test_')}.json"

@@ -1,29 +1,30 @@
-"""What a conformance run was asked to do, checked before any environment is built."""
+"""What a conformance run was asked to do."""
 
-import importlib.machinery
-import os
-import subprocess
-import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.conformance.layout import bundled_suites
-from harness.matrix.targets import Target
-from harness.results.errors import BadInputError
+from harness.conformance.variants import Variant
 
 BUILT_IN = ("reference", "upstream")
+"""The implementations that are not a user's module."""
+
+DEFAULT_TIMEOUT = 300.0
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The options of `conformance` and `record`. `expectations` are the user's files, beside the suites' own."""
+
     suites: Path
     implementations: tuple[str, ...] = BUILT_IN
     keyword: str = ""
     cases: tuple[str, ...] = ()
-    shard: tuple[int, int] = (1, 1)
-    timeout: float = 300.0
+    shard: int = 1
+    shards: int = 1
+    timeout: float = DEFAULT_TIMEOUT
+    expectations: tuple[Path, ...] = ()
     record: bool = False
 
     @property
@@ -33,45 +34,13 @@ class Plan:
 
     @property
     def is_bundled(self) -> bool:
+        """Whether the suites are the ones that come with the harness."""
         return self.suites == bundled_suites()
 
-    def check(self, targets: Sequence[Target]) -> None:
-        if not self.suites.is_dir():
-            raise BadInputError(f"--suites {self.suites} is not a folder. Give one that holds test_*.py cases.")
-        for name in self.implementations:
-            _check_implementation(name, managed=any(target.flags[0] == "--tf" for target in targets))
-        if self.keyword:
-            _check_keyword(self.keyword)
-
-
-def _check_implementation(name: str, managed: bool) -> None:
-    if not all(part.isidentifier() for part in name.split(".")):
-        raise BadInputError(f"--impl {name} is not a module name. Give reference, upstream or one like my.module.")
-    path = [str(Path.cwd()), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
-    if managed and name not in BUILT_IN and not importlib.machinery.PathFinder.find_spec(name.split(".")[0], path):
-        raise BadInputError(
-            f"--impl {name} is not in this folder or on PYTHONPATH. "
-            "Run from its folder, or give an interpreter that has it with --python."
-        )
-
-
-def _check_keyword(keyword: str) -> None:
-    """pytest has no public parser for -k, so it is asked to apply it to an empty folder."""
-    with tempfile.TemporaryDirectory() as empty:
-        command = [
-            sys.executable,
-            "-I",
-            "-m",
-            "pytest",
-            "-c",
-            os.devnull,
-            "-p",
-            "no:cacheprovider",
-            "-k",
-            f" {keyword}",
-        ]
-        done = subprocess.run(
-            [*command, "."], cwd=empty, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}, capture_output=True
-        )
-    if b"'-k'" in done.stderr:
-        raise BadInputError(f"-k {keyword!r} is not an expression. Join words with `and`, `or` and `not`.")
+    def select(self, variants: Sequence[Variant]) -> list[Variant]:
+        """Return the variants that `--case` names and that fall in this shard."""
+        if self.record:
+            variants = [variant for variant in variants if variant.uses_recordings]
+        if self.cases:
+            variants = [variant for variant in variants if variant.names.intersection(self.cases)]
+        return list(variants[self.shard - 1 :: self.shards])

@@ -2,10 +2,9 @@
 
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
 import hypothesis
 import pytest
@@ -14,29 +13,16 @@ from harness.compare import nested
 from harness.compare.arrays import Rules
 from harness.compat.keras import load_keras
 from harness.conformance import recordings
-from harness.conformance.implementations import SYSTEMS, load_system
+from harness.conformance.implementations import SYSTEMS, System, load_system
 from harness.conformance.layout import recording_file
+from harness.conformance.plan import BUILT_IN
+from harness.conformance.variants import Variant
+from harness.findings import Json
 
-RECORDED = pytest.StashKey[list[Any]]()
+RECORDED = pytest.StashKey[list[Json]]()
+"""The encoded values that a case has asked of upstream so far."""
 
-
-@dataclass(frozen=True)
-class Variant:
-    """One run of a case. `case` is its id less the implementation and the Keras."""
-
-    id: str
-    case: str
-    implementation: str
-    keras: str
-
-    @classmethod
-    def of(cls, item: pytest.Item) -> "Variant":
-        parameters = item.callspec.params if hasattr(item, "callspec") else {}
-        implementation, keras = parameters.get("implementation", ""), str(parameters.get("keras", ""))
-        function, _, rest = item.nodeid.partition("[")
-        ours = "-".join(filter(None, (implementation, keras and f"keras{keras}")))
-        own = rest.removesuffix("]").removeprefix(ours).removeprefix("-" if ours else "")
-        return cls(item.nodeid, f"{function}[{own}]" if own else function, implementation, keras)
+FromUpstream: TypeAlias = Callable[[Callable[[], object]], Any]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -62,11 +48,12 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(tryfirst=True)  # So that these parameters lead each id.
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "implementation" in metafunc.fixturenames:
-        chosen = metafunc.config.getoption("impl") or ["reference", "upstream"]
-        # Holding upstream against itself would be a check that cannot fail.
-        others = [name for name in chosen if name != "upstream" or "upstream" not in metafunc.fixturenames]
-        itself = pytest.param("upstream", marks=pytest.mark.skip("this case compares with upstream"))
-        metafunc.parametrize("implementation", others or [itself])
+        chosen = metafunc.config.getoption("impl") or BUILT_IN
+        if "upstream" in metafunc.fixturenames:  # Holding upstream against itself would be a check that cannot fail.
+            chosen = [name for name in chosen if name != "upstream"]
+        if not chosen:
+            chosen = [pytest.param("upstream", marks=pytest.mark.skip("this case compares with upstream"))]
+        metafunc.parametrize("implementation", chosen)
     if "keras" in metafunc.fixturenames:
         metafunc.parametrize("keras", [2, 3], ids=["keras2", "keras3"], indirect=True)
 
@@ -78,13 +65,15 @@ def keras(request: pytest.FixtureRequest) -> ModuleType:
 
 
 @pytest.fixture
-def upstream(request: pytest.FixtureRequest) -> Callable[[str], Any]:
+def upstream(request: pytest.FixtureRequest) -> Callable[[str], System]:
     """`upstream("serialization")` is the real package, for a case that compares with it live."""
     return lambda system: load_system("upstream", system, _keras_major(request))
 
 
 def _system_fixture(system: str) -> object:
-    def load(request: pytest.FixtureRequest, implementation: str) -> Any:
+    """Return the fixture, named after `system`, that gives it from the implementation under test."""
+
+    def load(request: pytest.FixtureRequest, implementation: str) -> System:
         if "keras" in request.fixturenames:
             request.getfixturevalue("keras")
         return load_system(implementation, system, _keras_major(request))
@@ -100,7 +89,10 @@ def _keras_major(request: pytest.FixtureRequest) -> int | None:
 
 
 def current_device() -> str:
-    return "gpu" if importlib.import_module("tensorflow").config.list_physical_devices("GPU") else "cpu"
+    """Return `gpu` if TensorFlow sees one, and else `cpu`."""
+    if importlib.import_module("tensorflow").config.list_physical_devices("GPU"):
+        return "gpu"
+    return "cpu"
 
 
 @pytest.fixture(scope="session")
@@ -108,7 +100,7 @@ def assert_matches() -> Callable[..., None]:
     """Compare nested values, within the tolerance of their dtype on this device or the case's own."""
     device = current_device()
 
-    def check(actual: Any, expected: Any, **rules: Any) -> None:
+    def check(actual: object, expected: object, **rules: Any) -> None:
         __tracebackhide__ = True
         nested.assert_matches(actual, expected, Rules(device, **rules))
 
@@ -116,29 +108,30 @@ def assert_matches() -> Callable[..., None]:
 
 
 @pytest.fixture
-def from_upstream(request: pytest.FixtureRequest) -> Callable[[Callable[[], Any]], Any]:
+def from_upstream(request: pytest.FixtureRequest) -> FromUpstream:
     """`from_upstream(make)` is what `make()` gave on upstream. Only `tfharness record` calls `make`."""
     name = Variant.of(request.node).case.partition("::")[2]
     seen = request.node.stash.setdefault(RECORDED, [])
 
-    def replay(make: Callable[[], Any]) -> Any:
+    def replay(make: Callable[[], object]) -> Any:
         __tracebackhide__ = True
         if request.config.getoption("record"):
             seen.append(recordings.encode(make()))
         else:
-            values = recordings.read(recording_file(request.path)).get(name, {}).get("values", [])
-            assert len(seen) < len(values), "This value has no recording. Run `tfharness record`."
-            seen.append(values[len(seen)])
+            recording = recordings.read(recording_file(request.path)).get(name)
+            if recording is None or len(seen) >= len(recording["values"]):
+                raise AssertionError("This value has no recording. Run `tfharness record`.")
+            seen.append(recording["values"][len(seen)])
         return recordings.decode(seen[-1])
 
     return replay
 
 
 @pytest.fixture
-def assert_as_recorded(from_upstream: Callable[..., Any], assert_matches: Callable[..., None]) -> Callable[..., None]:
+def assert_as_recorded(from_upstream: FromUpstream, assert_matches: Callable[..., None]) -> Callable[..., None]:
     """Compare a value with what upstream gave at the same point of this case."""
 
-    def check(actual: Any, **rules: Any) -> None:
+    def check(actual: object, **rules: Any) -> None:
         __tracebackhide__ = True
         assert_matches(actual, from_upstream(lambda: actual), **{"same_dtype": True, **rules})
 
@@ -146,10 +139,10 @@ def assert_as_recorded(from_upstream: Callable[..., Any], assert_matches: Callab
 
 
 @pytest.fixture
-def recorded_folder(from_upstream: Callable[..., Any], tmp_path: Path) -> Callable[[Callable[[Path], Any]], Path]:
+def recorded_folder(from_upstream: FromUpstream, tmp_path: Path) -> Callable[[Callable[[Path], object]], Path]:
     """`recorded_folder(write)` is a fresh copy of the folder that `write` filled on upstream, less its logs."""
 
-    def copy(write: Callable[[Path], Any]) -> Path:
+    def copy(write: Callable[[Path], object]) -> Path:
         def files() -> dict[str, bytes]:
             write(tmp_path / "written")
             return recordings.files_in(tmp_path / "written")

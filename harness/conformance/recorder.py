@@ -1,24 +1,45 @@
-"""Storing what a recording run saw."""
+"""A recording run: the cases that ask for upstream's values run on upstream, and the values are stored."""
 
+import json
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 from harness.conformance import recordings
 from harness.conformance.layout import recording_file
-from harness.conformance.supervisor import Supervisor
+from harness.conformance.plan import Plan
+from harness.conformance.run import run_on_each
+from harness.conformance.runtime_run import RuntimeRun
+from harness.matrix.jobs import Scheduler
+from harness.matrix.targets import Target
+from harness.results.model import Run, require_a_tested_case
+from harness.results.status import Status
 
 
-def store(finished: Supervisor) -> list[Path]:
-    """Write the recordings of the cases that passed, and return the files."""
+def record(plan: Plan, target: Target, scheduler: Scheduler) -> tuple[Run, list[Path]]:
+    """Record the cases of `plan` that pass, and return the run and the files that were written."""
+    (runtime_run,) = run_on_each(plan, [target], [], scheduler)
+    files = _store(runtime_run)
+    return require_a_tested_case(Run("record", runtime_run.results(), [runtime_run.part])), files
+
+
+def _store(finished: RuntimeRun) -> list[Path]:
+    if finished.collection is None:
+        return []
     provenance = {"device": finished.part.device, **finished.part.versions}
-    by_module: dict[str, dict[str, Any]] = defaultdict(dict)
-    for result in finished.results:
-        if result.status == "passed":
-            module, _, name = result.case.partition("::")
-            by_module[module].setdefault(name, {"provenance": provenance, "values": finished.recorded[result.id]})
-    cases = [variant.case.partition("::") for variant in finished.variants.values()]
-    paths = {module: recording_file(finished.plan.suites / module) for module in by_module}
-    for module, path in paths.items():
-        recordings.update(path, by_module[module], {name for owner, _, name in cases if owner == module})
-    return list(paths.values())
+    recorded_by_module: dict[str, dict[str, recordings.Recording]] = defaultdict(dict)
+    for variant, outcome in finished.outcomes.items():
+        if outcome.status is Status.PASSED:
+            module, _, name = variant.case.partition("::")
+            recording = recordings.Recording(provenance=provenance, values=json.loads(outcome.recorded))
+            recorded_by_module[module].setdefault(name, recording)
+
+    cases_by_module: dict[str, set[str]] = defaultdict(set)
+    for variant in finished.collection.variants:
+        module, _, name = variant.case.partition("::")
+        cases_by_module[module].add(name)
+
+    files = []
+    for module, recorded in recorded_by_module.items():
+        files.append(recording_file(finished.plan.suites / module))
+        recordings.update(files[-1], recorded, cases_by_module[module])
+    return files

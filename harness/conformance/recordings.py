@@ -5,11 +5,12 @@ import json
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from harness.compare.plain import to_plain
+from harness.findings import Json
 from harness.results.errors import BadInputError
 from harness.results.files import check_schema, read_json, write_text
 
@@ -18,11 +19,20 @@ _LOGS = re.compile(r"tfevents|\.meta$|^graph\.pbtxt$")
 _REMEDY = "Restore it, or delete it and run `tfharness record`."
 
 
-def encode(value: Any) -> Any:
-    """JSON's own types stand for themselves. Any other is an object with one key that starts with `$`."""
+class Recording(TypedDict):
+    """One case's encoded values, in the order in which it asks for them, and the device and versions that gave them."""
+
+    provenance: dict[str, str]
+    values: list[Json]
+
+
+def encode(value: object) -> Json:
+    """Return `value` as JSON's types. Any other type becomes an object with one key, which starts with `$`."""
     value = to_plain(value)
     if isinstance(value, np.ndarray):
-        dtype = "object" if value.dtype.kind in "OSU" else value.dtype.name
+        dtype = value.dtype.name
+        if value.dtype.kind in "OSU":
+            dtype = "object"
         return {"$array": {"dtype": dtype, "shape": list(value.shape), "values": encode(value.ravel().tolist())}}
     if isinstance(value, dict):
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
@@ -32,7 +42,9 @@ def encode(value: Any) -> Any:
         return [encode(item) for item in value]
     if isinstance(value, bytes):
         text = value.decode(errors="replace")
-        return {"$bytes": text} if text.encode() == value else {"$base64": base64.b64encode(value).decode()}
+        if text.encode() == value:
+            return {"$bytes": text}
+        return {"$base64": base64.b64encode(value).decode()}
     if isinstance(value, float) and not np.isfinite(value):
         return {"$float": str(value)}
     if value is None or isinstance(value, str | int | float):
@@ -43,6 +55,7 @@ def encode(value: Any) -> Any:
 
 
 def decode(stored: Any) -> Any:
+    """Return the value that `encode` turned into `stored`."""
     match stored:
         case {"$array": array}:
             return np.array(decode(array["values"]), array["dtype"]).reshape(array["shape"])
@@ -62,19 +75,21 @@ def decode(stored: Any) -> Any:
 
 
 def files_in(folder: Path) -> dict[str, bytes]:
-    """A model folder's files, less the events and graphs that are large and that nothing resumes from."""
+    """Return a model folder's files, less the events and graphs that are large and that nothing resumes from."""
     paths = [path for path in sorted(folder.rglob("*")) if path.is_file() and not _LOGS.search(path.name)]
     return {path.relative_to(folder).as_posix(): _relocatable(path) for path in paths}
 
 
 def _relocatable(path: Path) -> bytes:
-    """Some savers list their checkpoints by absolute path."""
+    """Return a file's content, less the absolute paths by which some savers list their checkpoints."""
     content = path.read_bytes()
-    return content.replace(bytes(path.parent) + b"/", b"") if path.name == "checkpoint" else content
+    if path.name == "checkpoint":
+        return content.replace(bytes(path.parent) + b"/", b"")
+    return content
 
 
-def read(path: Path) -> dict[str, Any]:
-    """Each case's `provenance` and encoded `values`, by the case's name."""
+def read(path: Path) -> dict[str, Recording]:
+    """Return the recordings in a file, by the names of their cases."""
     if not path.exists():
         return {}
     document = read_json(path, _REMEDY)
@@ -85,14 +100,14 @@ def read(path: Path) -> dict[str, Any]:
     return cases
 
 
-def update(path: Path, recorded: dict[str, Any], existing_cases: Collection[str]) -> None:
+def update(path: Path, recorded: dict[str, Recording], existing_cases: Collection[str]) -> None:
     """Add `recorded` to the file, and drop the recordings of cases that are gone."""
     cases = {name: case for name, case in {**read(path), **recorded}.items() if name in existing_cases}
     write_text(path, _layout({"schema": SCHEMA, "cases": dict(sorted(cases.items()))}) + "\n")
 
 
-def _layout(value: Any, indent: str = "") -> str:
-    """JSON with each part that fits on one line, so that a change shows as a small diff."""
+def _layout(value: object, indent: str = "") -> str:
+    """Return JSON with each part that fits on one line, so that a change shows as a small diff."""
     line = json.dumps(value)
     if len(indent + line) <= 120 or not isinstance(value, dict | list):
         return line

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
 from unittest import mock
 
 import pytest
@@ -18,13 +17,13 @@ _TFF = "tensorflow_federated"
 
 
 @functools.cache
-def load(system: str, keras: int | None) -> Any:
-    """Upstream's `system`. Where the runtime does not hold it, the case is unsupported."""
+def load(system: str, keras: int | None) -> ModuleType | SimpleNamespace:
+    """Return upstream's `system`. Where the runtime does not hold it, the case is unsupported."""
     return _LOADERS[system](keras)
 
 
 def _finalizers(keras: int | None) -> ModuleType:
-    """TFF's one file, alone: importing the package would start its runtime."""
+    """Return TFF's one file, alone: importing the package would start its runtime."""
     root = _folder_of(_TFF) / "python"
     checks = _run_file(root / "common_libs" / "py_typecheck.py")
     stand_ins = {name: SimpleNamespace(py_typecheck=checks) for name in (_TFF, f"{_TFF}.python.common_libs")}
@@ -50,9 +49,9 @@ def _estimator(_: int | None) -> SimpleNamespace:
     tf = importlib.import_module("tensorflow")
     public, library = tf.estimator, importlib.import_module("tensorflow_estimator.python.estimator.export.export_lib")
     unlisted = {name: getattr(library, name) for name in ("TrainOutput", "SupervisedInputReceiver")}
-    return _joined(
+    return _public_names(
         public,
-        export=_joined(public.export, **unlisted),
+        export=_public_names(public.export, **unlisted),
         inputs=tf.compat.v1.estimator.inputs,
         export_outputs_for_mode=library.export_outputs_for_mode,
     )
@@ -60,7 +59,7 @@ def _estimator(_: int | None) -> SimpleNamespace:
 
 def _keras_conversion(_: int | None) -> SimpleNamespace:
     _folder_of("tensorflow_estimator")
-    return _joined(importlib.import_module("tensorflow").keras.estimator)
+    return _public_names(importlib.import_module("tensorflow").keras.estimator)
 
 
 def _ensemble(_: int | None) -> SimpleNamespace:
@@ -70,7 +69,7 @@ def _ensemble(_: int | None) -> SimpleNamespace:
         importlib.import_module(f"adanet{part}")
         for part in ("", ".core.ensemble_builder", ".core.summary", ".core.architecture")
     )
-    return _joined(
+    return _public_names(
         adanet,
         EnsembleBuilder=builders._EnsembleBuilder,
         SubnetworkManager=builders._SubnetworkManager,
@@ -79,8 +78,10 @@ def _ensemble(_: int | None) -> SimpleNamespace:
     )
 
 
-def _joined(module: ModuleType, **more: Any) -> SimpleNamespace:
-    return SimpleNamespace(**{**{name: getattr(module, name) for name in dir(module) if name[0] != "_"}, **more})
+def _public_names(module: ModuleType, **added: object) -> SimpleNamespace:
+    """Return the public names of `module`, together with `added`."""
+    public = {name: getattr(module, name) for name in dir(module) if not name.startswith("_")}
+    return SimpleNamespace(**(public | added))
 
 
 def _folder_of(package: str) -> Path:
@@ -99,7 +100,7 @@ def _run_file(path: Path) -> ModuleType:
     return module
 
 
-_LOADERS: dict[str, Callable[[int | None], Any]] = {
+_LOADERS: dict[str, Callable[[int | None], ModuleType | SimpleNamespace]] = {
     "ensemble": _ensemble,
     "estimator": _estimator,
     "keras_conversion": _keras_conversion,

@@ -1,115 +1,111 @@
-"""Runs cases with pytest inside a runtime, and tells the supervisor of each one as it goes."""
+"""Collects cases with pytest inside a runtime, and runs each when the supervisor names it."""
 
 import contextlib
+import dataclasses
 import importlib
 import importlib.metadata
 import io
-import os
+import json
 import platform
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
 
 import pytest
 
-from harness.conformance import failures, plugin
+from harness.conformance import failures, plugin, pytest_options
 from harness.conformance.implementations import check_importable
-from harness.results.errors import BadInputError
+from harness.conformance.messages import CaseOutcome, Collection, RunCase
+from harness.conformance.plan import Plan
+from harness.conformance.variants import Variant
+from harness.matrix.channel import Channel
+from harness.results.errors import BadInputError, EnvironmentFailedError
+from harness.results.status import Status
 
-Event = dict[str, Any]
-_Item = TypeVar("_Item")
-_RUN_LENGTH = 4
-_UPSTREAM_PACKAGES = ("tensorflow-estimator", "tensorflow-federated", "adanet")
+_KERAS_PACKAGES = ("keras", "tf-keras")
+_OTHER_PACKAGES = ("tensorflow-estimator", "tensorflow-federated", "adanet")
+_LONGEST_OUTPUT = 2000
 
 
-def serve(request: dict[str, Any], send: Callable[[Event], None], _: object) -> None:
-    send({"event": "hello", "versions": _versions(), "device": plugin.current_device()})
+def serve(plan: Plan, channel: Channel) -> None:
+    """Send a Collection, then answer each RunCase with a CaseOutcome."""
+    importlib.import_module("tensorflow")
     sys.path.append(str(Path.cwd()))
-    try:
-        for implementation in request["implementations"]:
-            check_importable(implementation)
-    except BadInputError as error:
-        send({"event": "stopped", "status": error.status, "detail": str(error)})
-        return
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as said:
-        code = pytest.main(_arguments(request), plugins=[plugin, _Reporter(request, send)])
-    status = "bad_input" if code == pytest.ExitCode.USAGE_ERROR else "environment_failed"
-    send({"event": "stopped", "status": status, "detail": f"pytest stopped early. {said.getvalue()[-2000:]}".strip()})
+    for implementation in plan.implementations:
+        check_importable(implementation)
+    options = [*pytest_options.isolated(plan.suites, plan.implementations), *pytest_options.keyword(plan.keyword)]
+    if plan.record:
+        options.append("--record")
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as errors:
+        exit_code = pytest.main([*options, str(plan.suites)], plugins=[plugin, _Runner(plan, channel)])
 
-
-def share_of(items: list[_Item], lane: int, lanes: int) -> list[_Item]:
-    """Dealt in short runs: neighbouring cases may share a costly fixture, but slow ones stand together too."""
-    return [item for place, item in enumerate(items) if place // _RUN_LENGTH % lanes == lane]
-
-
-def _arguments(request: dict[str, Any]) -> list[str]:
-    suites = request["suites"]
-    return [
-        *("-c", os.devnull, f"--rootdir={suites}", f"--confcutdir={suites}", "--import-mode=importlib"),
-        *("-p", "no:cacheprovider", "-p", "no:faulthandler", "--tb=line", "--continue-on-collection-errors"),
-        *(f"--impl={name}" for name in request["implementations"]),
-        *(["--record"] if request["record"] else []),
-        *("-k", f" {request['keyword']}", suites),
-    ]
+    message = f"pytest stopped early. {errors.getvalue()[-_LONGEST_OUTPUT:]}".strip()
+    if exit_code == pytest.ExitCode.USAGE_ERROR:
+        raise BadInputError(message)
+    raise EnvironmentFailedError(message)
 
 
 def _versions() -> dict[str, str]:
     versions = {"python": platform.python_version(), "tensorflow": importlib.import_module("tensorflow").__version__}
-    for package in ("keras", "tf-keras", *_UPSTREAM_PACKAGES):
-        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+    for package in (*_KERAS_PACKAGES, *_OTHER_PACKAGES):
+        try:
             version = importlib.metadata.version(package)
-            versions[f"keras{version[0]}" if "keras" in package else package] = version
+        except importlib.metadata.PackageNotFoundError:
+            continue
+        if package in _KERAS_PACKAGES:
+            versions[f"keras{version[0]}"] = version
+        else:
+            versions[package] = version
     return versions
 
 
 @dataclass(eq=False)
-class _Reporter:
-    request: dict[str, Any]
-    send: Callable[[Event], None]
-    broken: list[Event] = field(default_factory=list)
-    outcome: Event = field(default_factory=dict)
+class _Runner:
+    """The pytest plugin that takes the supervisor's orders."""
+
+    plan: Plan
+    channel: Channel
+    variants: list[Variant] = field(default_factory=list)
+    broken_modules: dict[str, CaseOutcome] = field(default_factory=dict)
+    outcome: CaseOutcome = field(init=False)
+    seconds: float = 0.0
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if not report.passed:
-            status = "failed" if report.failed else "unsupported"
-            detail = failures.without_paths(report.longreprtext, Path(self.request["suites"]))
-            self.broken.append({"id": report.nodeid, "case": report.nodeid, "status": status, "detail": detail})
+        detail = failures.without_paths(report.longreprtext, self.plan.suites)
+        if report.failed:
+            self.broken_modules[report.nodeid] = CaseOutcome(Status.FAILED, detail)
+        elif report.skipped:
+            self.broken_modules[report.nodeid] = CaseOutcome(Status.UNSUPPORTED, detail)
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
-        variants = [vars(plugin.Variant.of(item)) for item in items]
-        yield  # pytest applies -k.
-        wanted = [item for item in items if self._wanted(item)]
-        shard, shards = self.request["shard"]
-        shared, done = wanted[shard - 1 :: shards], set(self.request["done"])
-        items[:] = [item for item in share_of(shared, *self.request["lane"]) if item.nodeid not in done]
-        collection = {"variants": variants, "selected": [item.nodeid for item in items], "total": len(shared)}
-        self.send({"event": "collected", "broken": self.broken, **collection})
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self.variants.append(Variant.of(item))
 
-    def _wanted(self, item: pytest.Item) -> bool:
-        if self.request["record"] and "from_upstream" not in getattr(item, "fixturenames", ()):
-            return False
-        names = {item.nodeid, plugin.Variant.of(item).case, item.nodeid.partition("[")[0]}
-        return not self.request["cases"] or not names.isdisjoint(self.request["cases"])
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        items = {item.nodeid: item for item in session.items}
+        matching = [Variant.of(item) for item in session.items]
+        self.channel.send(
+            Collection(plugin.current_device(), _versions(), self.variants, matching, self.broken_modules)
+        )
+        while True:
+            order = self.channel.receive(RunCase)
+            self.channel.send(self._run(items[order.id], items.get(order.next_id or "")))
+
+    def _run(self, item: pytest.Item, next_item: pytest.Item | None) -> CaseOutcome:
+        self.outcome, self.seconds = CaseOutcome(Status.PASSED), 0.0
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+        outcome = dataclasses.replace(self.outcome, seconds=round(self.seconds, 3))
+        if self.plan.record:
+            return dataclasses.replace(outcome, recorded=json.dumps(item.stash.get(plugin.RECORDED, [])))
+        return outcome
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
+        self, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """Keep the first failure of a case's set-up, call and teardown."""
         report = yield
-        if call.when == "setup":
-            self.outcome = {"status": "passed", "detail": "", "seconds": 0.0}
-        self.outcome["seconds"] = round(self.outcome["seconds"] + report.duration, 3)
-        if not report.passed and self.outcome["status"] != "failed":
-            self.outcome.update(self._judge(report, call))
-        if call.when == "teardown":
-            recorded = item.stash.get(plugin.RECORDED, []) if self.request["record"] else []
-            self.send({"event": "result", "outcome": self.outcome, "recorded": recorded})
+        self.seconds += report.duration
+        if not report.passed and self.outcome.status is not Status.FAILED:
+            self.outcome = failures.outcome_of(report, call, self.plan.suites)
         return report
-
-    def _judge(self, report: pytest.TestReport, call: pytest.CallInfo[None]) -> Event:
-        if call.excinfo is None:
-            return {"status": "failed", "detail": report.longreprtext}
-        return failures.outcome_of(report, call.excinfo, Path(self.request["suites"]))

@@ -89,7 +89,7 @@ class Builder:
     def _locked(self, folder: Path) -> contextlib.AbstractContextManager[object]:
         lock = filelock.FileLock(f"{folder}.lock")
         while True:
-            Job(self.announce, self.cancelled).check_cancelled()
+            Job(cancelled=self.cancelled).check_cancelled()
             try:
                 return lock.acquire(timeout=0.2)
             except filelock.Timeout:
@@ -101,7 +101,7 @@ class Builder:
 
     def _run(self, command: list[str], step: str, remedy: str) -> None:
         # In the cache, so that no project's uv settings apply.
-        ended = run_to_end(command, Job(self.announce, self.cancelled), cwd=_cache_root())
+        ended = run_to_end(command, Job(cancelled=self.cancelled), cwd=_cache_root())
         if ended.exit_code:
             raise EnvironmentFailedError(f"No environment. {step} failed:\n{last_lines(ended.output)}\n{remedy}")
 

@@ -1,7 +1,6 @@
 """Running a command's jobs side by side, until they end or the user stops them."""
 
 import contextlib
-import functools
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -24,8 +23,13 @@ _Value = TypeVar("_Value")
 class Job:
     """What running work is given: a way to say what it is doing, and to learn that it should stop."""
 
-    announce: Callable[[str], None] = lambda state: None
+    name: str = ""
+    show: ShowState = lambda name, state: None
     cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def announce(self, state: str) -> None:
+        """Tell the user what the job is doing. A state that starts with a digit is a count, and may be skipped."""
+        self.show(self.name, state)
 
     def check_cancelled(self) -> None:
         """Raise CancelledError if the user has stopped the command."""
@@ -58,8 +62,7 @@ class Scheduler:
         with self._cancel_on_signals(), self.display() as show, ThreadPoolExecutor(self.at_a_time) as pool:
             futures = {}
             for name, function in jobs.items():
-                job = Job(functools.partial(show, name), self._cancelled)
-                futures[name] = pool.submit(_run_job, function, job)
+                futures[name] = pool.submit(_run_job, function, Job(name, show, self._cancelled))
             return {name: future.result() for name, future in futures.items()}
 
     @contextlib.contextmanager

@@ -28,7 +28,7 @@ def _main(keras: str, script: str, *arguments: str) -> None:
         _stop("is older than Python 3.10. Give a newer one with --python.")
     if not importlib.util.find_spec("tensorflow"):
         _stop("has no TensorFlow. Install it there, or give another interpreter with --python.")
-    runpy.run_path(str(Path(__file__).with_name("bootstrap.py")))["import_harness"]()
+    runpy.run_path(str(Path(__file__).with_name("worker_main.py")))["import_harness"]()
     try:
         importlib.import_module("harness.compat.keras").select_keras(int(keras))
     except LookupError as error:

@@ -14,6 +14,7 @@ from harness.matrix.versions import Condition, release_of
 from harness.results.errors import BadInputError
 
 FILE = Path(__file__).with_name("matrix.toml")
+LAST_WITH_EVERY_UPSTREAM = "2.15"
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,11 @@ class Condition:
 
     @classmethod
     def parse(cls, text: str) -> "Condition":
+        """Return the condition that `text` states, or raise ValueError. An empty one always holds."""
+        if not text.strip():
+            return cls()
         clauses = []
-        for clause in text.split(",") if text.strip() else ():
+        for clause in text.split(","):
             match = _CLAUSE.fullmatch(clause.strip())
             if not match:
                 raise ValueError(f'{text!r} is not a version condition; write one like "2.15" or ">=2.16, <2.20"')
@@ -36,6 +39,7 @@ class Condition:
         return cls(tuple(clauses))
 
     def holds(self, version: str) -> bool:
+        """Return whether `version` meets every clause."""
         if not self.clauses:
             return True
         digits = (*Version(version).release, 0, 0)
@@ -43,5 +47,6 @@ class Condition:
 
 
 def release_of(version: str) -> str:
+    """Return `2.15` for `2.15.1`."""
     parsed = Version(version)
     return f"{parsed.major}.{parsed.minor}"

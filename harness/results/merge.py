@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.results.errors import BadInputError
 from harness.results.model import Part, Result, Run, require_a_tested_case
+from harness.results.status import Status
 
 _ABSENT = "absent"
 
@@ -41,7 +42,7 @@ def _absent_shards(runtime: str, parts: list[Part]) -> Iterator[Result]:
 
 
 def _absent(name: str, runtime: str, what: str) -> Result:
-    return Result(name, runtime, "environment_failed", f"No results came from {what}. Run it, and merge again.")
+    return Result(name, runtime, Status.ENVIRONMENT_FAILED, f"No results came from {what}. Run it, and merge again.")
 
 
 def _refuse_repeats(results: list[Result]) -> None:

@@ -11,8 +11,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness.cli import options
-from harness.cli.jobs import run_jobs
+from harness.cli import options, progress
 from harness.matrix import runtimes
 from harness.matrix.environments import Builder, Environment
 from harness.results.errors import BadInputError
@@ -33,16 +32,17 @@ def main(parser: argparse.ArgumentParser) -> int:
         raise BadInputError(f"No fault has {arguments.text!r} in its name. See maintenance/mutation/faults.")
     python = Builder(print, threading.Event()).environment(runtimes.listed()[-1]).python
     environment, lanes = Environment(python, tools=task.ROOT), range(arguments.jobs)
+    scheduler = progress.scheduler(arguments.jobs)
     with tempfile.TemporaryDirectory(prefix="tfharness-") as scratch:
         tracing = Tracing(environment, Path(scratch), len(lanes))
-        run_jobs({f"tracing {lane + 1}": functools.partial(tracing.run, lane) for lane in lanes}, len(lanes))
+        scheduler.run({f"tracing {lane + 1}": functools.partial(tracing.run, lane) for lane in lanes})
         for case, detail in tracing.failed.items():
             print(f"{case} fails with no fault. Mend that first.\n{detail}")
         if tracing.failed:
             return 1
         reach = tracing.reach()
         trials = Trials(environment, deque((fault, reach.cases_for(fault)) for fault in faults))
-    run_jobs({f"faults {lane + 1}": trials.run for lane in lanes}, len(lanes))
+    scheduler.run({f"faults {lane + 1}": trials.run for lane in lanes})
     _summarize(trials.done, reach)
     problems = list(_problems(trials.done, reach))
     print(*problems or ["All is well."], sep="\n")
@@ -55,8 +55,8 @@ def _summarize(trials: Sequence[Trial], reach: Reach) -> None:
         if trial.fault.survives:
             print(f"{trial.fault.id} is known to survive. {trial.fault.survives}")
     for system in sorted({trial.fault.system for trial in trials}):
-        own = [trial for trial in trials if trial.fault.system == system]
-        print(f"{system}: {sum(bool(trial.case) for trial in own)} of {len(own)} faults caught")
+        of_system = [trial for trial in trials if trial.fault.system == system]
+        print(f"{system}: {sum(bool(trial.case) for trial in of_system)} of {len(of_system)} faults caught")
     print(f"{reach.branch_count - len(reach.missed_branches)} of {reach.branch_count} branches taken")
 
 

@@ -7,34 +7,34 @@ import shutil
 import signal
 import sys
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pytest
 
 from harness.compat.keras import load_keras
+from harness.matrix.channel import Channel
 from maintenance.mutation.cases import run_cases
+from maintenance.mutation.messages import FirstFailure, TryCases
 
 _HANG_SECONDS = 40
 
 
-def serve(request: dict[str, Any], send: Callable[[dict[str, Any]], None], receive: Callable[[], Any]) -> None:
-    """Nothing here may run an op, as TensorFlow's threads would not survive a fork."""
+def serve(reference: Path, channel: Channel) -> None:
+    """Answer each TryCases. Nothing here may run an op, as TensorFlow's threads would not survive a fork."""
     importlib.import_module("tensorflow")
     for major in (2, 3):
         load_keras(major)
     while True:
-        order = receive()
+        order = channel.receive(TryCases)
         with tempfile.TemporaryDirectory() as scratch:
-            shutil.copytree(request["reference"], Path(scratch, "reference"), ignore=shutil.ignore_patterns("*.pyc"))
-            for file, source in order["sources"].items():
+            shutil.copytree(reference, Path(scratch, "reference"), ignore=shutil.ignore_patterns("*.pyc"))
+            for file, source in order.sources.items():
                 Path(scratch, "reference", file).write_text(source, encoding="utf-8")
-            send({"event": "tried", **_first_failure(order["cases"], Path(scratch))})
+            channel.send(_first_failure(order.cases, Path(scratch)))
 
 
-def _first_failure(cases: list[str], scratch: Path) -> dict[str, str]:
+def _first_failure(cases: list[str], scratch: Path) -> FirstFailure:
     watcher = _Watcher(cases, scratch / "outcome.json")
     watcher.note("", "pytest did not start")
     if (child := os.fork()) == 0:
@@ -44,7 +44,7 @@ def _first_failure(cases: list[str], scratch: Path) -> dict[str, str]:
         finally:
             os._exit(0)
     os.waitpid(child, 0)
-    return dict(json.loads(watcher.outcome.read_bytes()))
+    return FirstFailure(**json.loads(watcher.outcome.read_bytes()))
 
 
 @dataclass(eq=False)

@@ -1,15 +1,16 @@
 """Which cases reach each line of the reference, and which branches none does."""
 
 import json
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import coverage
 
 from harness.matrix.environments import Builder, Environment
-from harness.matrix.workers import start_worker
+from harness.matrix.jobs import Job
+from harness.matrix.worker_process import Launch, start_worker
+from maintenance.mutation.messages import TracedCase, TraceShare
 from maintenance.mutation.table import REFERENCE, Fault
 
 _SECONDS_FOR_A_CASE = 300.0
@@ -17,26 +18,28 @@ _SECONDS_FOR_A_CASE = 300.0
 
 @dataclass
 class Tracing:
+    """A run of all the cases under coverage, shared among `lanes` workers. Its data goes to `folder`."""
+
     environment: Environment
     folder: Path
     lanes: int
     seconds: dict[str, float] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
 
-    def run(self, lane: int, announce: Callable[[str], None], cancelled: threading.Event) -> None:
+    def run(self, lane: int, job: Job) -> None:
+        """Trace one lane's share of the cases."""
         python = self.environment.python
-        tools = Builder(announce, cancelled).tools(python, str(python), [f"coverage=={coverage.__version__}"])
-        request = {"tools": str(tools), "reference": str(REFERENCE), "lane": [lane, self.lanes]}
-        request["data"] = str(self.folder / f"coverage.{lane}")
-        with start_worker(self.environment, "maintenance.mutation.tracing_worker", request, cancelled) as worker:
-            count = 0
-            while (event := worker.receive(_SECONDS_FOR_A_CASE))["event"] != "traced":
-                announce(f"{(count := count + 1)} cases")
-        self.seconds |= event["seconds"]
-        self.failed |= event["failed"]
-        announce("done")
+        package = Builder(job.announce, job.cancelled).tools(python, str(python), [f"coverage=={coverage.__version__}"])
+        request = TraceShare(package, REFERENCE, self.folder / f"coverage.{lane}", lane, self.lanes)
+        with start_worker(Launch(self.environment, "maintenance.mutation.tracing_worker", request), job) as worker:
+            while isinstance(case := worker.receive(object, _SECONDS_FOR_A_CASE), TracedCase):
+                self.seconds[case.id] = case.seconds
+                if case.failure:
+                    self.failed[case.id] = case.failure
+                job.announce(f"{len(self.seconds)} cases")
 
     def reach(self) -> "Reach":
+        """Return what all the lanes traced."""
         measured = coverage.Coverage(self.folder / "coverage", config_file=False)
         measured.combine([str(self.folder)])
         measured.json_report(outfile=str(self.folder / "report.json"))
@@ -51,15 +54,21 @@ class Tracing:
 
 @dataclass(frozen=True)
 class Reach:
+    """Which cases reach which lines, how long each case takes, and the branches that none takes."""
+
     data: coverage.CoverageData
     seconds: dict[str, float]
     branch_count: int
     missed_branches: Sequence[str]
 
     def cases_for(self, fault: Fault) -> list[str]:
-        """Those that run its lines, quickest first. A line that runs on import may matter to any that uses its file."""
+        """Return the cases that run a fault's lines, quickest first.
+
+        A line that runs on import may matter to any case that uses its file.
+        """
         by_line = self.data.contexts_by_lineno(str(REFERENCE / fault.file))
-        near, anywhere = (
-            {case for line in lines for case in by_line.get(line, ()) if case} for lines in (fault.lines, by_line)
-        )
-        return sorted(near or anywhere or self.seconds, key=self.seconds.__getitem__)
+
+        def cases_on(lines: Iterable[int]) -> set[str]:
+            return {case for line in lines for case in by_line.get(line, ()) if case}
+
+        return sorted(cases_on(fault.lines) or cases_on(by_line) or self.seconds, key=self.seconds.__getitem__)

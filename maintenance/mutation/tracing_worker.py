@@ -3,50 +3,61 @@
 import importlib
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import pytest
 
 from harness.conformance.implementations import SYSTEMS
-from harness.conformance.worker import share_of
+from harness.matrix.channel import Channel
 from maintenance.mutation.cases import run_cases
+from maintenance.mutation.messages import TracedCase, TraceShare, TracingDone
+
+_NEIGHBOURS_KEPT_TOGETHER = 4  # They may share a costly fixture.
 
 
-def serve(request: dict[str, Any], send: Callable[[dict[str, Any]], None], _: object) -> None:
+def serve(request: TraceShare, channel: Channel) -> None:
+    """Send a TracedCase for each case, and then TracingDone."""
     importlib.import_module("tensorflow")  # Before tracing starts, which would slow it.
-    sys.path.append(request["tools"])
+    sys.path.append(str(request.coverage_package))
     coverage = importlib.import_module("coverage").Coverage(
-        request["data"], branch=True, source=[request["reference"]], config_file=False
+        str(request.data_file), branch=True, source=[str(request.reference)], config_file=False
     )
-    watcher = _Watcher(coverage, request["lane"], send)
     with coverage.collect():
         for system in SYSTEMS:
             importlib.import_module(f"harness.reference.{system}")
-        run_cases(["."], watcher)
+        run_cases(["."], _Watcher(request, channel, coverage.switch_context))
     coverage.save()
-    send({"event": "traced", "seconds": watcher.seconds, "failed": watcher.failed})
+    channel.send(TracingDone())
 
 
 @dataclass(eq=False)
 class _Watcher:
-    coverage: Any
-    lane: list[int]
-    send: Callable[[dict[str, Any]], None]
-    seconds: dict[str, float] = field(default_factory=dict)
-    failed: dict[str, str] = field(default_factory=dict)
+    request: TraceShare
+    channel: Channel
+    switch_context: Callable[[str], None]
+    seconds: float = 0.0
+    failure: str = ""
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.channel.send(TracedCase(report.nodeid, failure=report.longreprtext))
 
     def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
-        items[:] = share_of([item for item in items if "implementation" in item.fixturenames], *self.lane)
+        cases = [item for item in items if "implementation" in item.fixturenames]
+        items[:] = [
+            case
+            for place, case in enumerate(cases)
+            if place // _NEIGHBOURS_KEPT_TOGETHER % self.request.lanes == self.request.lane
+        ]
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self.coverage.switch_context(nodeid)
-        self.send({"event": "started"})
+        self.switch_context(nodeid)
+        self.seconds, self.failure = 0.0, ""
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.seconds[report.nodeid] = self.seconds.get(report.nodeid, 0.0) + report.duration
-        self.pytest_collectreport(report)
-
-    def pytest_collectreport(self, report: pytest.CollectReport | pytest.TestReport) -> None:
+        self.seconds += report.duration
         if report.failed:
-            self.failed[report.nodeid] = report.longreprtext
+            self.failure = report.longreprtext
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self.channel.send(TracedCase(nodeid, self.seconds, self.failure))

@@ -1,13 +1,14 @@
 """Whether the cases catch each fault."""
 
 import contextlib
-import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.matrix.environments import Environment
-from harness.matrix.workers import Worker, start_worker
+from harness.matrix.jobs import Job
+from harness.matrix.worker_process import Launch, Worker, start_worker
+from maintenance.mutation.messages import FirstFailure, TryCases
 from maintenance.mutation.table import REFERENCE, Fault
 
 _SECONDS_FOR_A_FAULT = 900.0
@@ -32,26 +33,26 @@ class Trials:
     done: list[Trial] = field(default_factory=list)
     _sound: set[str] = field(default_factory=set)
 
-    def run(self, announce: Callable[[str], None], cancelled: threading.Event) -> None:
-        module, request = "maintenance.mutation.fault_worker", {"reference": str(REFERENCE)}
-        with start_worker(self.environment, module, request, cancelled) as worker, contextlib.suppress(IndexError):
+    def run(self, job: Job) -> None:
+        """Try faults until none is left."""
+        launch = Launch(self.environment, "maintenance.mutation.fault_worker", REFERENCE)
+        with start_worker(launch, job) as worker, contextlib.suppress(IndexError):
             while True:
-                announce(f"{len(self.done)} tried, {len(self.waiting)} to go")
+                job.announce(f"{len(self.done)} tried, {len(self.waiting)} to go")
                 self.done.append(self._try(worker, *self.waiting.popleft()))
-        announce("done")
 
     def _try(self, worker: Worker, fault: Fault, cases: Sequence[str]) -> Trial:
-        case, error = _first_failure(worker, cases, {fault.file: fault.source})
-        if error.startswith(_SLIPS) or (error and not case):
-            return Trial(fault, "", f"The fault is not valid code: {error}")
-        if case and case not in self._sound:
-            if error := _first_failure(worker, [case], {})[1]:
-                return Trial(fault, "", f"{case} fails without the fault too: {error}")
-            self._sound.add(case)
-        return Trial(fault, case)
+        failure = _first_failure(worker, cases, {fault.file: fault.source})
+        if failure.error.startswith(_SLIPS) or (failure.error and not failure.case):
+            return Trial(fault, "", f"The fault is not valid code: {failure.error}")
+        if failure.case and failure.case not in self._sound:
+            without_the_fault = _first_failure(worker, [failure.case], {})
+            if without_the_fault.error:
+                return Trial(fault, "", f"{failure.case} fails without the fault too: {without_the_fault.error}")
+            self._sound.add(failure.case)
+        return Trial(fault, failure.case)
 
 
-def _first_failure(worker: Worker, cases: Sequence[str], sources: dict[str, str]) -> tuple[str, str]:
-    worker.order(cases=cases, sources=sources)
-    event = worker.receive(_SECONDS_FOR_A_FAULT)
-    return event["case"], event["error"]
+def _first_failure(worker: Worker, cases: Sequence[str], sources: dict[str, str]) -> FirstFailure:
+    worker.order(TryCases(list(cases), sources))
+    return worker.receive(FirstFailure, _SECONDS_FOR_A_FAULT)

@@ -1,0 +1,31 @@
+"""A benchmark run: two sides and a plan in, results out."""
+
+import functools
+
+from harness.bench import machine
+from harness.bench.comparison import BenchPlan, compare
+from harness.bench.sides import parse_sides
+from harness.conformance.layout import bundled_suites
+from harness.conformance.validation import check_implementation, check_keyword
+from harness.matrix.jobs import Scheduler
+from harness.results.errors import BadInputError
+from harness.results.model import Run, require_a_tested_case
+
+
+def run_benchmarks(baseline: str, candidate: str, plan: BenchPlan, scheduler: Scheduler) -> Run:
+    """Check what the user asked for, and then compare the two sides that the texts describe."""
+    for path in plan.paths:
+        if not path.exists():
+            raise BadInputError(f"{path} does not exist. Give a file or a folder of benchmarks.")
+    is_bundled = all(path.is_relative_to(bundled_suites()) for path in plan.paths)
+    sides = parse_sides([baseline, candidate], is_bundled, on_gpu=bool(plan.device))
+    for side in sides:
+        if side.implementation:
+            check_implementation(side.implementation, [side.target])
+    check_keyword(plan.keyword)
+
+    hardware = machine.describe()
+    if plan.device:
+        hardware |= machine.require_gpu()
+    (run,) = scheduler.run({"pair": functools.partial(compare, sides, plan, hardware)}).values()
+    return require_a_tested_case(run)

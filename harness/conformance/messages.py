@@ -1,0 +1,44 @@
+"""What the conformance worker and its supervisor say to each other. The worker's request is the Plan."""
+
+from dataclasses import dataclass
+
+from harness.conformance.variants import Variant
+from harness.results.status import Status
+
+
+@dataclass(frozen=True)
+class CaseOutcome:
+    """What happened to one variant, before any expectation is applied.
+
+    `recorded` is the JSON of the values that it asked of upstream, in a recording run.
+    """
+
+    status: Status
+    detail: str = ""
+    seconds: float = 0.0
+    recorded: str = "[]"
+
+
+@dataclass(frozen=True)
+class Collection:
+    """The worker's first message: its runtime, and the cases that it found.
+
+    Attributes:
+        variants: All that the suites hold.
+        matching: Those that `-k` selects, in the order in which they should run.
+        broken_modules: The files that could not be collected, by their ids.
+    """
+
+    device: str
+    versions: dict[str, str]
+    variants: list[Variant]
+    matching: list[Variant]
+    broken_modules: dict[str, CaseOutcome]
+
+
+@dataclass(frozen=True)
+class RunCase:
+    """An order to run one variant. The fixtures that it shares with `next_id`, the next order's, are kept."""
+
+    id: str
+    next_id: str | None

@@ -1,0 +1,155 @@
+"""The cases of one runtime, which any number of workers take from one queue."""
+
+import dataclasses
+import shlex
+import threading
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from harness.conformance.expectations import Expectation, judge, unmatched
+from harness.conformance.messages import CaseOutcome, Collection, RunCase
+from harness.conformance.plan import BUILT_IN, Plan
+from harness.conformance.variants import Variant
+from harness.matrix.environments import Environment
+from harness.matrix.jobs import DONE, Job
+from harness.matrix.supervisor import supervise
+from harness.matrix.targets import Target
+from harness.matrix.worker_process import START_SECONDS, Launch, Worker
+from harness.results.faults import Fault, stopped_by
+from harness.results.model import Part, Result
+from harness.results.status import Status
+
+# Neighbouring cases may share a costly fixture, but slow ones stand together too.
+_CASES_TAKEN_AT_ONCE = 4
+
+
+@dataclass
+class RuntimeRun:
+    """One runtime's share of a run. `work` may be called from several threads, each of which gets a worker."""
+
+    target: Target
+    plan: Plan
+    expectations: Sequence[Expectation]
+    part: Part
+    collection: Collection | None = None
+    outcomes: dict[Variant, CaseOutcome] = field(default_factory=dict)
+    stop: Result | None = None
+    _selected: list[Variant] = field(default_factory=list)
+    _untaken: deque[Variant] = field(default_factory=deque)
+    _environment: Environment | None = None
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def work(self, job: Job) -> None:
+        """Run cases until none is left to take. An error that ends the runtime's run is kept in `stop`."""
+        try:
+            job.check_cancelled()
+            environment = self._prepare(job)
+            if self.collection is None:
+                job.announce("starting")
+            supervise(_Lane(self, environment, job), job)
+        except Exception as error:
+            self.stop = self.stop or stopped_by(error, self.target.name)
+        if self.stop or len(self.outcomes) == len(self._selected):
+            job.announce(DONE)
+
+    def results(self) -> list[Result]:
+        """Return what was found, in the suites' order, with the expectations applied."""
+        results = [self._judge(variant) for variant in self._selected if variant in self.outcomes]
+        if self.collection and self.plan.shard == 1:
+            results += self._about_the_suites(self.collection)
+        if self.stop:
+            results.append(self.stop)
+        return results
+
+    def progress(self) -> str:
+        """Return how far it has come, for the user."""
+        return f"{len(self.outcomes)}/{len(self._selected)}"
+
+    def set_collection(self, collection: Collection) -> None:
+        """Fill the queue. Every worker collects the same, so the first speaks for all."""
+        with self._lock:
+            if self.collection is None:
+                self._selected = self.plan.select(collection.matching)
+                self._untaken = deque(self._selected)
+                self.part = dataclasses.replace(self.part, device=collection.device, versions=collection.versions)
+                self.collection = collection
+
+    def take_cases(self) -> list[Variant]:
+        """Return the next few cases of the queue, which no other worker will then get."""
+        with self._lock:
+            return [self._untaken.popleft() for _ in range(min(_CASES_TAKEN_AT_ONCE, len(self._untaken)))]
+
+    def _prepare(self, job: Job) -> Environment:
+        with self._lock:
+            if self._environment is None:
+                self._environment = self.target.prepare(job)
+            return self._environment
+
+    def _about_the_suites(self, collection: Collection) -> list[Result]:
+        """Return the modules that are broken; or else the expectations that match no case."""
+        runtime = self.target.name
+        if not collection.broken_modules:
+            return list(unmatched(self.expectations, collection.variants, runtime))
+        return [
+            Result(module, runtime, outcome.status, outcome.detail, case=module)
+            for module, outcome in collection.broken_modules.items()
+        ]
+
+    def _judge(self, variant: Variant) -> Result:
+        outcome = self.outcomes[variant]
+        result = Result(
+            variant.id,
+            self.target.name,
+            outcome.status,
+            outcome.detail,
+            case=variant.case,
+            implementation=variant.implementation,
+            keras=variant.keras,
+            seconds=outcome.seconds,
+        )
+        result = judge(result, self.part, self.expectations)
+        if result.exit_code or result.status is Status.EXPECTED_FAILURE:
+            return dataclasses.replace(result, rerun=self._rerun_command(variant))
+        return result
+
+    def _rerun_command(self, variant: Variant) -> str:
+        words = ["tfharness", "conformance", *self.target.flags, "--case", variant.id]
+        if variant.implementation not in ("", *BUILT_IN):
+            words += ["--impl", variant.implementation]
+        if not self.plan.is_bundled:
+            words += ["--suites", str(self.plan.suites)]
+        return shlex.join(words)
+
+
+@dataclass
+class _Lane:
+    """The work of one worker, and of those that replace it."""
+
+    run: RuntimeRun
+    environment: Environment
+    job: Job
+    waiting: deque[Variant] = field(default_factory=deque)
+
+    def launches(self) -> list[Launch]:
+        return [Launch(self.environment, "harness.conformance.worker", self.run.plan)]
+
+    def greet(self, workers: Sequence[Worker]) -> None:
+        self.run.set_collection(workers[0].receive(Collection, 2 * START_SECONDS))
+        self._next_id()
+
+    def handle(self, item: Variant, workers: Sequence[Worker]) -> None:
+        self.job.announce(self.run.progress())
+        workers[0].order(RunCase(item.id, self._next_id()))
+        self.run.outcomes[item] = workers[0].receive(CaseOutcome, self.run.plan.timeout)
+
+    def blame(self, item: Variant, fault: Fault) -> None:
+        self.run.outcomes[item] = CaseOutcome(fault.status, fault.detail)
+
+    def _next_id(self) -> str | None:
+        """Return the id of the case that this lane will run next, taking more from the queue if need be."""
+        if not self.waiting:
+            self.waiting.extend(self.run.take_cases())
+        if not self.waiting:
+            return None
+        return self.waiting[0].id

@@ -1,0 +1,43 @@
+"""One case on one implementation and one Keras."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pytest
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One run of a case. `case` is its id less the implementation and the Keras, either of which may be empty."""
+
+    id: str
+    case: str
+    implementation: str
+    keras: str
+    uses_recordings: bool
+
+    @classmethod
+    def of(cls, item: "pytest.Item") -> "Variant":
+        """Return the variant that a collected test stands for."""
+        parameters = {}
+        if hasattr(item, "callspec"):
+            parameters = item.callspec.params
+        implementation = str(parameters.get("implementation", ""))
+        keras = str(parameters.get("keras", ""))
+
+        # The plugin's parameters lead the id: `test_a[reference-keras3-wide]` is the case `test_a[wide]`.
+        function, _, bracketed = item.nodeid.partition("[")
+        own_parameters = bracketed.removesuffix("]")
+        for leading in (implementation, keras and f"keras{keras}"):
+            if leading:
+                own_parameters = own_parameters.removeprefix(leading).removeprefix("-")
+        case = function
+        if own_parameters:
+            case = f"{function}[{own_parameters}]"
+        return cls(item.nodeid, case, implementation, keras, "from_upstream" in getattr(item, "fixturenames", ()))
+
+    @property
+    def names(self) -> set[str]:
+        """What `--case` may call it: its id, its case, or its function."""
+        return {self.id, self.case, self.id.partition("[")[0]}

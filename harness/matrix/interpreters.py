@@ -1,0 +1,68 @@
+"""A user's own interpreter: finding it, and asking what it has."""
+
+import json
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.matrix.processes import last_lines
+from harness.results.errors import BadInputError
+
+_PROBE_SECONDS = 120
+# It reads metadata where it can, since importing TensorFlow takes seconds.
+_PROBE = """
+import sys
+del sys.path[0]
+import importlib.metadata, importlib.util, json, re, sysconfig
+
+versions = {}
+for distribution in importlib.metadata.distributions():
+    versions[(distribution.metadata["Name"] or "").lower().replace("_", "-")] = distribution.version
+builds = [versions[name] for name in versions if re.fullmatch("(tensorflow|tf-nightly)(-cpu|-gpu|-macos|-rocm)?", name)]
+if not builds and importlib.util.find_spec("tensorflow"):
+    builds = [importlib.import_module("tensorflow").__version__]
+print(json.dumps({
+    "version": "%d.%d" % sys.version_info[:2],
+    "abi": str(sysconfig.get_config_var("SOABI")),
+    "tensorflow": next(iter(builds), None),
+    "packages": versions,
+}))
+"""
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """A Python, its release of TensorFlow if it has one, and the version of each package that it has."""
+
+    path: Path
+    version: str
+    abi: str
+    tensorflow: str | None
+    packages: dict[str, str]
+
+
+def find_interpreter(given: str) -> Path:
+    """Return the absolute path of the program that `--python` names, or raise BadInputError."""
+    command: str | Path = given
+    if given.startswith("~"):
+        command = Path(given).expanduser()
+    path = shutil.which(command)
+    if path is None:
+        raise BadInputError(f"--python {given} is not a program. Give an interpreter, such as .venv/bin/python.")
+    return Path(path).absolute()  # Not resolved: a virtual environment's interpreter is a link out of it.
+
+
+def probe(given: str) -> Interpreter:
+    """Return what the interpreter that `--python` names says of itself, or raise BadInputError."""
+    path = find_interpreter(given)
+    complaint = ""
+    try:
+        ended = subprocess.run(
+            [path, "-c", _PROBE], stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS
+        )
+        complaint = last_lines(ended.stderr.decode(errors="replace"), 1)
+        return Interpreter(path, **json.loads(ended.stdout.splitlines()[-1]))
+    except (OSError, ValueError, TypeError, IndexError, subprocess.TimeoutExpired):
+        message = f"--python {given} did not answer as Python 3.10 or later does. {complaint}"
+        raise BadInputError(message.strip()) from None
