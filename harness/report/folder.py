@@ -1,7 +1,6 @@
 """A report on disk: the results, and each form made from them."""
 
 import contextlib
-import json
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,12 +18,14 @@ PAGE = "index.html"
 
 
 def as_json(run: Run, changes: Changes | None = None) -> str:
+    """Return the text of results.json, which `--json` also prints."""
     if changes is None:
         return store.dumps(run)
-    return store.dumps(run, changes=json.loads(json.dumps(changes, default=vars)))
+    return store.dumps(run, changes=changes.by_kind())
 
 
 def write(run: Run, folder: Path, changes: Changes | None = None, history: Sequence[Run] = ()) -> None:
+    """Write every form of the report to `folder`. The results come first, since the rest can be made from them."""
     write_text(folder / store.FILE_NAME, as_json(run, changes) + "\n")
     write_text(folder / PAGE, page.render(run, changes, history))
     write_text(folder / "junit.xml", junit.render(run))
@@ -38,7 +39,7 @@ def archive(run: Run) -> None:
 
 
 def archived(command: str) -> list[Run]:
-    """The kept runs of a command. One that cannot be read is no reason to lose a new report."""
+    """Return the kept runs of a command. One that cannot be read is no reason to lose a new report."""
     runs = []
     for path in sorted(RUNS.glob(f"*-{command}-*.json")):
         with contextlib.suppress(BadInputError):

@@ -4,16 +4,20 @@ from collections import Counter
 from xml.etree import ElementTree
 
 from harness.report.wording import explanation, printable
-from harness.results.model import Result, Run
+from harness.results.model import RUN_ID, Result, Run
+from harness.results.status import ExitCode
 
 _TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def render(run: Run) -> str:
+    """Return the XML of `run`. Only a result that shows a right behaviour counts as a pass."""
     root = ElementTree.Element("testsuites", {"name": printable(run.command), **_totals(run.results)})
     for runtime in dict.fromkeys(result.runtime for result in run.results):
         results = [result for result in run.results if result.runtime == runtime]
-        name = printable(f"TF {runtime}" if runtime else "run")
+        name = RUN_ID
+        if runtime:
+            name = printable(f"TF {runtime}")
         suite = ElementTree.SubElement(root, "testsuite", {"name": name, **_totals(results)})
         for result in results:
             names = {"classname": f"{name}: {printable(result.suite)}", "name": printable(result.id)}
@@ -26,9 +30,13 @@ def render(run: Run) -> str:
 
 
 def _tag(result: Result) -> str | None:
+    if result.exit_code == ExitCode.FAILURE:
+        return "failure"
     if result.exit_code:
-        return "failure" if result.exit_code == 1 else "error"
-    return None if result.behaves else "skipped"
+        return "error"
+    if not result.behaves:
+        return "skipped"
+    return None
 
 
 def _totals(results: list[Result]) -> dict[str, str]:

@@ -14,36 +14,63 @@ _LONGEST_DETAIL = 2000
 
 
 def render(run: Run, changes: Changes | None = None) -> str:
-    return "\n\n".join(_blocks(run, changes)) + "\n"
+    """Return the summary of `run`. Users' text stands in code spans and fences, so it stays text."""
+    blocks = [f"## {_code(f'tfharness {run.command}')}: {verdict(run)}", _counts(run), _timings(run)]
+    if changes:
+        blocks += _changes(changes)
+    blocks += _problems(run)
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _blocks(run: Run, changes: Changes | None) -> Iterator[str]:
-    yield f"## {_code(f'tfharness {run.command}')}: {verdict(run)}"
+def _counts(run: Run) -> str:
     statuses = list(run.counts())
-    table: list[Sequence[str]] = [["Runtime", *statuses], ["---", *("---:" for _ in statuses)]]
+    rows = []
     for runtime in run.runtimes:
         counts = run.counts(runtime)
-        table.append([_code(runtime).replace("|", "\\|"), *(str(counts.get(status, "")) for status in statuses)])
-    yield "\n".join(f"| {' | '.join(row)} |" for row in table)
-    if rows := timings.rows(run):
-        table = [timings.HEADINGS[:6], ["---"] * 6, *([_code(row[0]).replace("|", "\\|"), *row[1:6]] for row in rows)]
-        yield "\n".join(f"| {' | '.join(line)} |" for line in table)
-    for kind, changed in (changes.by_kind() if changes else {}).items():
+        rows.append([_cell(runtime), *(str(counts.get(status, "")) for status in statuses)])
+    return _table(["Runtime", *statuses], ["---", *["---:"] * len(statuses)], *rows)
+
+
+def _timings(run: Run) -> str:
+    rows = [[_cell(row.result.id), row.result.status, *row.figures] for row in timings.rows(run)]
+    if not rows:
+        return ""
+    return _table(timings.HEADINGS, ["---"] * len(timings.HEADINGS), *rows)
+
+
+def _changes(changes: Changes) -> Iterator[str]:
+    for kind, changed in changes.by_kind().items():
         yield f"### {len(changed)} {kind}"
-        lines = [f"- {_code(f'{c.id} on {c.runtime}')}: {c.before} to {c.after}" for c in changed[:_MOST_SHOWN]]
-        yield from filter(None, ["\n".join(lines), _rest(changed)])
+        yield "\n".join(
+            f"- {_code(place(change.id, change.runtime))}: {change.before} to {change.after}"
+            for change in changed[:_MOST_SHOWN]
+        )
+        yield _how_many_more(changed)
+
+
+def _problems(run: Run) -> Iterator[str]:
     for result in run.problems[:_MOST_SHOWN]:
-        yield f"**{result.status}** {_code(place(result))}"
+        yield f"**{result.status}** {_code(place(result.id, result.runtime))}"
         text = explanation(result)
         if len(text) > _LONGEST_DETAIL:
             text = f"{text[: _LONGEST_DETAIL // 2]}\n[...]\n{text[-_LONGEST_DETAIL // 2 :]}"
         fence = _ticks(text, 3)
         yield f"{fence}text\n{text}\n{fence}"
-    yield from filter(None, [_rest(run.problems)])
+    yield _how_many_more(run.problems)
 
 
-def _rest(items: Sequence[object]) -> str:
-    return f"And {len(items) - _MOST_SHOWN} more, in the HTML report." if len(items) > _MOST_SHOWN else ""
+def _how_many_more(items: Sequence[object]) -> str:
+    if len(items) <= _MOST_SHOWN:
+        return ""
+    return f"And {len(items) - _MOST_SHOWN} more, in the HTML report."
+
+
+def _table(*rows: Sequence[str]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _cell(text: str) -> str:
+    return _code(text).replace("|", "\\|")
 
 
 def _code(text: str) -> str:
@@ -52,5 +79,5 @@ def _code(text: str) -> str:
 
 
 def _ticks(text: str, least: int) -> str:
-    """A run of backticks that nothing in `text` can close."""
+    """Return a run of backticks that nothing in `text` can close."""
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -8,16 +8,24 @@ from harness.report import models, plots, timings, wording
 from harness.report.grid import rows_by_suite
 from harness.results.changes import Changes
 from harness.results.model import Run
-from harness.results.status import Status
+from harness.results.status import Evidence, Status
 
-_TONES = {
-    **dict.fromkeys(["faster", "same", "ok", "added"], "passed"),
-    **dict.fromkeys(["inconclusive", "unsure"], "expected_failure"),
+_MARKS = {
+    Status.PASSED: "✓",
+    Status.EXPECTED_FAILURE: "known",
+    Status.UNSUPPORTED: "·",
+    Status.UNEXPECTED_PASS: "passes",
 }
-_MARKS = {"passed": "✓", "expected_failure": "known", "unsupported": "·", "unexpected_pass": "passes"}
+_TONES = {
+    Evidence.RIGHT: "passed",
+    Evidence.WRONG: "expected_failure",
+    Evidence.DOUBTFUL: "expected_failure",
+    Evidence.NONE: "unsupported",
+}
 
 
 def render(run: Run, changes: Changes | None = None, history: Sequence[Run] = ()) -> str:
+    """Return the page of `run`. Benchmarks are plotted beside those of `history`."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=True,
@@ -34,12 +42,24 @@ def render(run: Run, changes: Changes | None = None, history: Sequence[Run] = ()
         changes=changes,
         descriptions=models.descriptions(run),
         by_writer=models.by_writer(run),
-        timing_headings=timings.HEADINGS,
+        timing_headings=timings.PAGE_HEADINGS,
         timings=timings.rows(run),
         sides=timings.sides_of(run),
         plots=list(plots.render(run, history)),
         verdict=wording.verdict(run),
         explanation=wording.explanation,
-        mark=lambda status: _MARKS.get(status, status.replace("_", " ")),
-        tone=lambda status: "problem" if Status.named(status).exit_code else _TONES.get(status, status),
+        mark=_mark,
+        tone=_tone,
     )
+
+
+def _mark(status: Status) -> str:
+    """Return the text of a cell."""
+    return _MARKS.get(status, status.replace("_", " "))
+
+
+def _tone(status: Status) -> str:
+    """Return the CSS class that colours a status."""
+    if status.exit_code:
+        return "problem"
+    return _TONES[status.evidence]

@@ -5,51 +5,72 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 from harness.report import timings
 from harness.report.wording import printable
 from harness.results.model import Run, runtime_order
+from harness.results.status import Status
 
-_Lines = Mapping[str, Mapping[Any, float]]
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_Points: TypeAlias = dict[int | str, float]
 _SIZE = re.compile(r"(?<=[\[-])\d+(?=[\]-])")
+_COLOURS = {Status.FASTER: "#14632f", Status.SLOWER: "#a3160c"}
+_GREY = "#5c6570"
 
 
 def render(run: Run, history: Sequence[Run]) -> Iterator[tuple[str, str]]:
-    """Each plot that there is data for, as its title and a data URL."""
+    """Yield each plot that there is data for, as its title and a data URL."""
     if not timings.measured(run):
         return
     yield "Time against the baseline", _ratios(run)
-    by_size: dict[str, dict[int, float]] = defaultdict(dict)
+    for title, unit, lines in (
+        ("Across sizes", "the candidate's seconds", _seconds_by_size(run)),
+        ("Across TF versions", "seconds", _seconds_by_version(run, history)),
+        ("Over stored runs", "time ratio", _ratio_by_run(run, history)),
+    ):
+        if long_enough := {name: points for name, points in lines.items() if len(points) > 1}:
+            yield title, _lines(long_enough, unit)
+
+
+def _seconds_by_size(run: Run) -> dict[str, _Points]:
+    lines: dict[str, _Points] = defaultdict(dict)
     for result in timings.measured(run):
         if size := _SIZE.search(result.id):
-            by_size[_SIZE.sub("N", result.id, count=1)][int(size[0])] = result.measures["candidate"]["seconds"]
-    by_version: dict[str, dict[str, float]] = defaultdict(dict)
-    by_run: dict[str, dict[str, float]] = defaultdict(dict)
-    for name, found in timings.alike(run, history).items():
-        for each, result in found:
-            for role, side in zip(("baseline", "candidate"), timings.sides_of(each), strict=True):
-                version = each.context.get(role, {}).get("tensorflow")
-                if version and _code_of(side) == _code_of(timings.sides_of(run)[1]):
-                    by_version[name][version] = result.measures[role]["seconds"]
-            if timings.sides_of(each) == timings.sides_of(run):
-                by_run[name][each.created[:19]] = result.measures["ratio"]
-    plots: list[tuple[str, str, _Lines]] = [
-        ("Across sizes", "the candidate's seconds", by_size),
-        ("Across TF versions", "seconds", by_version),
-        ("Over stored runs", "time ratio", by_run),
-    ]
-    for title, unit, lines in plots:
-        if drawn := {name: points for name, points in lines.items() if len(points) > 1}:
-            yield title, _lines(drawn, unit)
+            lines[_SIZE.sub("N", result.id, count=1)][int(size[0])] = result.measures["candidate"]["seconds"]
+    return lines
+
+
+def _seconds_by_version(run: Run, history: Sequence[Run]) -> dict[str, _Points]:
+    """Return the times of the candidate's code, on whichever side of a stored run it was."""
+    candidates_code = _code_of(timings.sides_of(run)[1])
+    lines: dict[str, _Points] = defaultdict(dict)
+    for name, timed in timings.alike(run, history).items():
+        for other, result in timed:
+            for role, side in zip(("baseline", "candidate"), timings.sides_of(other), strict=True):
+                version = other.context.get(role, {}).get("tensorflow")
+                if version and _code_of(side) == candidates_code:
+                    lines[name][version] = result.measures[role]["seconds"]
+    return lines
+
+
+def _ratio_by_run(run: Run, history: Sequence[Run]) -> dict[str, _Points]:
+    lines: dict[str, _Points] = defaultdict(dict)
+    for name, timed in timings.alike(run, history).items():
+        for other, result in timed:
+            if timings.sides_of(other) == timings.sides_of(run):
+                lines[name][other.created[:19]] = result.measures["ratio"]
+    return lines
 
 
 def _code_of(side: str) -> set[str]:
-    """What a side runs, whatever it runs it on."""
+    """Return what a side runs, whatever it runs it on."""
     return {part for part in side.split(",") if part.startswith(("impl:", "git:"))} - {"impl:reference"}
 
 
-def _axes(height: float) -> Any:
+def _axes(height: float) -> "Axes":
     from matplotlib.figure import Figure  # Slow to import.
 
     return Figure(figsize=(11, height), layout="constrained").subplots()
@@ -59,7 +80,7 @@ def _ratios(run: Run) -> str:
     results = timings.measured(run)[::-1]
     axes = _axes(1 + 0.25 * len(results))
     for place, result in enumerate(results):
-        colour = {"faster": "#14632f", "slower": "#a3160c"}.get(result.status, "#5c6570")
+        colour = _COLOURS.get(result.status, _GREY)
         axes.plot([result.measures["low"], result.measures["high"]], [place, place], color=colour)
         axes.plot(result.measures["ratio"], place, "o", color=colour)
     axes.axvline(1, color="black", linewidth=0.8)
@@ -69,21 +90,20 @@ def _ratios(run: Run) -> str:
     return _url(axes)
 
 
-def _lines(lines: _Lines, unit: str) -> str:
+def _lines(lines: Mapping[str, _Points], unit: str) -> str:
     axes = _axes(max(4, 0.22 * len(lines)))
     ticks = sorted({tick for points in lines.values() for tick in points}, key=lambda tick: runtime_order(str(tick)))
-    is_numeric = isinstance(ticks[0], int)
-    for index, (name, points) in enumerate(lines.items()):
-        own = [tick for tick in ticks if tick in points]
-        axes.plot(
-            own if is_numeric else list(map(ticks.index, own)),
-            [points[tick] for tick in own],
-            marker="os^D"[index // 10 % 4],
-            label=_label(name),
-        )
-    if not is_numeric:
-        axes.set_xticks(range(len(ticks)), map(_label, ticks), rotation=20)
-    axes.set(yscale="log", ylabel=unit, xscale="log" if is_numeric else "linear")
+    if isinstance(ticks[0], int):
+        places = {tick: int(tick) for tick in ticks}
+        axes.set(xscale="log")
+    else:
+        places = {tick: place for place, tick in enumerate(ticks)}
+        axes.set_xticks(range(len(ticks)), [_label(str(tick)) for tick in ticks], rotation=20)
+    for number, (name, points) in enumerate(lines.items()):
+        drawn = [tick for tick in ticks if tick in points]
+        marker = "os^D"[number // 10 % 4]  # The colours repeat after ten lines.
+        axes.plot([places[tick] for tick in drawn], [points[tick] for tick in drawn], marker=marker, label=_label(name))
+    axes.set(yscale="log", ylabel=unit)
     axes.figure.legend(loc="outside right upper", fontsize="small")
     return _url(axes)
 
@@ -92,7 +112,9 @@ def _label(text: str) -> str:
     return printable(text.rpartition("::")[2]).encode("ascii", "replace").decode().replace("$", r"\$")[:70]
 
 
-def _url(axes: Any) -> str:
+def _url(axes: "Axes") -> str:
     image = io.BytesIO()
-    axes.figure.savefig(image, format="svg", metadata={"Date": None})
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    figure.savefig(image, format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -2,76 +2,114 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
 from harness.report import models, timings
-from harness.report.wording import explanation, printable, verdict
+from harness.report.wording import explanation, place, printable, verdict
 from harness.results.changes import Changes
 from harness.results.model import Result, Run
+from harness.results.status import ExitCode, Status
 
 _MOST_SHOWN = 20
+_WIDTH_OF_A_LOG = 140
+_LONGEST_ON_THE_SAME_LINE = 60
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """What one or more runtimes have to say of one id."""
+
+    status: Status
+    place: str
+    text: str
 
 
 def show(run: Run, changes: Changes | None = None) -> None:
+    """Print the failures of `run`, its answers, its counts and its verdict."""
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     if not console.is_terminal:
-        console.width = 140
-    found = _alike(result for result in run.problems if result.exit_code == 1)
-    for status, where, text in found[:_MOST_SHOWN]:
-        console.print(Text.assemble((status, "bold red"), " ", where))
-        console.print(textwrap.indent(text, "    "), end="\n\n")
-    if len(found) > _MOST_SHOWN:
-        console.print(f"... and {len(found) - _MOST_SHOWN} more, in the report.\n")
-    if rows := timings.rows(run):
-        console.print(_table(timings.HEADINGS[:6], [(row[0].rpartition("::")[2], *row[1:6]) for row in rows]), "")
-    for path, text in models.descriptions(run).items():
-        console.print(printable(f"{path}\n{textwrap.indent(text, '    ')}"))
-    if run.command not in ("conformance", "record", "bench"):
-        _show_the_rest(console, run)
+        console.width = _WIDTH_OF_A_LOG
+    _show_failures(console, run)
+    _show_timings(console, run)
+    for path, description in models.descriptions(run).items():
+        console.print(printable(f"{path}\n{_indented(description)}"))
+    _show_answers(console, run)
     if run.runtimes and run.command != "inspect":
         console.print(_counts(run))
-    for kind, changed in (changes.by_kind() if changes else {}).items():
+    if changes:
+        _show_changes(console, changes)
+    colour = "green"
+    if run.problems:
+        colour = "red"
+    console.print(f"{verdict(run)}.", style=f"bold {colour}")
+
+
+def _show_failures(console: Console, run: Run) -> None:
+    entries = _entries(result for result in run.results if result.exit_code == ExitCode.FAILURE)
+    for entry in entries[:_MOST_SHOWN]:
+        console.print(Text.assemble((entry.status, "bold red"), " ", entry.place))
+        console.print(_indented(entry.text), end="\n\n")
+    if len(entries) > _MOST_SHOWN:
+        console.print(f"... and {len(entries) - _MOST_SHOWN} more, in the report.\n")
+
+
+def _show_timings(console: Console, run: Run) -> None:
+    table = Table(*(Column(heading, overflow="fold") for heading in timings.HEADINGS), box=None, pad_edge=False)
+    for row in timings.rows(run):
+        table.add_row(printable(row.result.id.rpartition("::")[2]), row.result.status, *row.figures)
+    if table.row_count:
+        console.print(table, "")
+
+
+def _show_answers(console: Console, run: Run) -> None:
+    """Print the results that fail nothing, for the commands whose answer they are."""
+    if run.command in ("conformance", "record", "bench"):
+        return
+    answers = [result for result in run.results if not result.exit_code]
+    if run.command == "grid":  # Its cells are counted, and only its scores are listed.
+        answers = [result for result in answers if not result.case]
+    for entry in _entries(answers):
+        if "\n" in entry.text or len(entry.text) > _LONGEST_ON_THE_SAME_LINE:
+            console.print(f"{entry.status} {entry.place}\n{_indented(entry.text)}")
+        else:
+            console.print(f"{entry.status} {entry.place}  {entry.text}".strip())
+
+
+def _show_changes(console: Console, changes: Changes) -> None:
+    for kind, changed in changes.by_kind().items():
         console.print(f"{len(changed)} {kind}", style="bold")
         for change in changed[:_MOST_SHOWN]:
-            console.print(printable(f"    {change.id} on {change.runtime}: {change.before} -> {change.after}"))
-    console.print(f"{verdict(run)}.", style="bold red" if run.problems else "bold green")
+            console.print(printable(f"    {place(change.id, change.runtime)}: {change.before} -> {change.after}"))
 
 
-def _alike(results: Iterable[Result]) -> list[tuple[str, str, str]]:
-    """A status, a place and an explanation. Runtimes with the same to say share one."""
-    groups = defaultdict(list)
+def _entries(results: Iterable[Result]) -> list[_Entry]:
+    """Return an entry for each result. Runtimes with the same to say share one."""
+    runtimes_by_saying = defaultdict(list)
     for result in results:
-        groups[result.id, result.status, explanation(result)].append(result.runtime)
+        runtimes_by_saying[result.id, result.status, explanation(result)].append(result.runtime)
     return [
-        (status, printable(f"{name} on {', '.join(runtimes)}" if any(runtimes) else name), text)
-        for (name, status, text), runtimes in groups.items()
+        _Entry(status, printable(place(name, *runtimes)), text)
+        for (name, status, text), runtimes in runtimes_by_saying.items()
     ]
 
 
-def _show_the_rest(console: Console, run: Run) -> None:
-    """What fails nothing, but is the command's answer."""
-    rest = (result for result in run.results if not result.exit_code and not (run.command == "grid" and result.case))
-    for status, where, text in _alike(rest):
-        body = f"\n{textwrap.indent(text, '    ')}" if "\n" in text or len(text) > 60 else f"  {text}"
-        console.print(f"{status} {where}{body}".strip())
-
-
 def _counts(run: Run) -> Table:
+    statuses = list(run.counts())
     table = Table("runtime", box=None, pad_edge=False)
-    for status in run.counts():
-        table.add_column(status, justify="right", style="red" if status.exit_code else "", overflow="fold")
+    for status in statuses:
+        table.add_column(status, justify="right", overflow="fold")
+        if status.exit_code:
+            table.columns[-1].style = "red"
     for runtime in run.runtimes:
         counts = run.counts(runtime)
-        table.add_row(printable(runtime), *(str(counts.get(status, "")) for status in run.counts()))
+        table.add_row(printable(runtime), *(str(counts.get(status, "")) for status in statuses))
     return table
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
-    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*map(printable, row))
-    return table
+def _indented(text: str) -> str:
+    return textwrap.indent(text, "    ")

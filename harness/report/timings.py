@@ -1,71 +1,81 @@
 """A benchmark run as a table, and the stored runs that it may stand beside."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 from harness.results.model import Result, Run
 
-HEADINGS = (
-    "Benchmark",
-    "Verdict",
-    "Baseline",
-    "Candidate",
-    "Time ratio",
-    "Interval",
-    "First call",
-    "Peak memory",
-    "Counts",
-)
+HEADINGS = ("Benchmark", "Verdict", "Baseline", "Candidate", "Time ratio", "Interval")
+PAGE_HEADINGS = (*HEADINGS, "First call", "Peak memory", "Counts")
+_UNITS = ((1, "s"), (1e-3, "ms"))
+
+
+@dataclass(frozen=True)
+class TimingRow:
+    """A timed benchmark. `figures` follow its verdict under HEADINGS, and `details` complete PAGE_HEADINGS."""
+
+    result: Result
+    figures: tuple[str, ...]
+    details: tuple[str, ...]
+
+
+def rows(run: Run) -> list[TimingRow]:
+    """Return a row for each result of `run` that holds a whole timing."""
+    if run.command != "bench":
+        return []
+    return [row for row in map(_row, run.results) if row is not None]
 
 
 def measured(run: Run) -> list[Result]:
-    return [result for result in run.results if run.command == "bench" and _is_timing(result.measures)]
-
-
-def rows(run: Run) -> list[tuple[str, ...]]:
-    return [(result.id, result.status, *_cells(result.measures)) for result in measured(run)]
+    """Return the results of `run` that hold a whole timing."""
+    return [row.result for row in rows(run)]
 
 
 def sides_of(run: Run) -> tuple[str, ...]:
+    """Return the baseline and the candidate, as the user wrote them."""
     return tuple(str(dict(run.context.get(role) or {}).get("side", "?")) for role in ("baseline", "candidate"))
 
 
 def alike(run: Run, others: Sequence[Run]) -> dict[str, list[tuple[Run, Result]]]:
-    """For each benchmark, its timings on the same machine with the same source, oldest first."""
+    """Return each benchmark's timings on the same machine and with the same source, oldest first."""
     same_machine = [other for other in others if other.context.get("machine") == run.context.get("machine")]
-    runs = sorted(
-        {(each.created, sides_of(each)): each for each in [*same_machine, run]}.values(), key=lambda each: each.created
-    )
-    found: dict[str, list[tuple[Run, Result]]] = {result.id: [] for result in measured(run)}
-    prints = {result.id: result.measures["fingerprint"] for result in measured(run)}
-    for each in runs:
-        for result in measured(each):
-            if prints.get(result.id) == result.measures["fingerprint"]:
-                found[result.id].append((each, result))
-    return found
+    distinct_runs = {(other.created, sides_of(other)): other for other in [run, *same_machine]}
+    fingerprints = {result.id: result.measures["fingerprint"] for result in measured(run)}
+    history: dict[str, list[tuple[Run, Result]]] = {name: [] for name in fingerprints}
+    for other in sorted(distinct_runs.values(), key=lambda other: other.created):
+        for result in measured(other):
+            if fingerprints.get(result.id) == result.measures["fingerprint"]:
+                history[result.id].append((other, result))
+    return history
 
 
 def duration(seconds: float) -> str:
+    """Return a time with three digits, in the unit that fits it."""
     seconds = float(f"{seconds:.3g}")  # Rounded first, since that can change the unit.
-    scale, unit = next(((scale, unit) for scale, unit in ((1, "s"), (1e-3, "ms")) if seconds >= scale), (1e-6, "us"))
-    return f"{seconds / scale:g} {unit}"
+    for scale, unit in _UNITS:
+        if seconds >= scale:
+            return f"{seconds / scale:g} {unit}"
+    return f"{seconds / 1e-6:g} us"
 
 
-def _is_timing(measures: dict[str, Any]) -> bool:
+def _row(result: Result) -> TimingRow | None:
+    """Return None if the result has no timing, or one that is damaged."""
+    measures = result.measures
+    if not measures.get("fingerprint"):
+        return None
     try:
-        return bool(_cells(measures) and measures["fingerprint"])
+        old, new = measures["baseline"], measures["candidate"]
+        figures = (
+            duration(old["seconds"]),
+            duration(new["seconds"]),
+            f"{measures['ratio']:.3g}",
+            f"{measures['low']:.3g} to {measures['high']:.3g}",
+        )
+        details = (
+            f"{duration(old['first_seconds'])} → {duration(new['first_seconds'])}",
+            f"{old['peak_bytes'] / 2**20:.0f} → {new['peak_bytes'] / 2**20:.0f} MiB",
+            ", ".join(f"{name} {count:g} → {new['counts'].get(name, 0):g}" for name, count in old["counts"].items()),
+        )
     except (AttributeError, KeyError, TypeError, ValueError):
-        return False
-
-
-def _cells(measures: dict[str, Any]) -> tuple[str, ...]:
-    old, new = measures["baseline"], measures["candidate"]
-    return (
-        duration(old["seconds"]),
-        duration(new["seconds"]),
-        f"{measures['ratio']:.3g}",
-        f"{measures['low']:.3g} to {measures['high']:.3g}",
-        f"{duration(old['first_seconds'])} → {duration(new['first_seconds'])}",
-        f"{old['peak_bytes'] / 2**20:.0f} → {new['peak_bytes'] / 2**20:.0f} MiB",
-        ", ".join(f"{name} {count:g} → {new['counts'].get(name, 0):g}" for name, count in old["counts"].items()),
-    )
+        return None
+    return TimingRow(result, figures, details)

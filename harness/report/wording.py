@@ -10,39 +10,50 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would obey or XML would reject."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
 def verdict(run: Run) -> str:
-    count = len(run.problems)
-    if count:
-        return f"{count} problem{'s' * (count != 1)}"
+    """Return the headline of a report."""
+    if run.problems:
+        return counted(len(run.problems), "problem")
     noted = sum(result.advisory or bool(result.warnings) for result in run.results)
-    return f"Nothing failed, and {noted} to note" if noted else "All is well"
+    if noted:
+        return f"Nothing failed, and {noted} to note"
+    return "All is well"
 
 
-def place(result: Result) -> str:
-    return f"{result.id} on {result.runtime}" if result.runtime else result.id
+def counted(count: int, noun: str) -> str:
+    """Return `1 problem` or `2 problems`."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count} {noun}s"
+
+
+def place(name: str, *runtimes: str) -> str:
+    """Return a result's id with the runtimes that it is on, if any."""
+    if any(runtimes):
+        return f"{name} on {', '.join(runtimes)}"
+    return name
 
 
 def explanation(result: Result) -> str:
-    notes = (
+    """Return all that a result has to say: its detail, its warnings and what to do about it."""
+    notes = [
+        *(("Warning", warning) for warning in result.warnings),
         ("Expected because", result.reason),
         ("Workaround", result.workaround),
         ("Time", _times(result)),
         ("Rerun", result.rerun),
-    )
-    return printable(
-        "\n".join(
-            [
-                result.detail,
-                *(f"Warning: {text}" for text in result.warnings),
-                *(f"{name}: {text}" for name, text in notes if text),
-            ]
-        ).strip()
-    )
+    ]
+    lines = [result.detail, *(f"{label}: {text}" for label, text in notes if text)]
+    return printable("\n".join(lines).strip())
 
 
 def _times(result: Result) -> str:
-    stages = (("to load", result.measures.get("load_seconds")), ("for a call", result.measures.get("latency_seconds")))
-    return ", ".join(f"{duration(seconds)} {stage}" for stage, seconds in stages if isinstance(seconds, float))
+    times = []
+    for measure, stage in (("load_seconds", "to load"), ("latency_seconds", "for a call")):
+        seconds = result.measures.get(measure)
+        if isinstance(seconds, float):
+            times.append(f"{duration(seconds)} {stage}")
+    return ", ".join(times)
