@@ -4,7 +4,7 @@ import contextlib
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import tensorflow as tf
 from tensorflow.core.function import trace_type
@@ -14,8 +14,23 @@ from tensorflow.python.eager import context, wrap_function
 from tensorflow.python.eager import function as traces
 from tensorflow.python.framework import func_graph
 
+from harness.compat.types import FunctionSpec, Nest
+
+Function = type(tf.function(lambda: None))
+"""The class of a `tf.function`, which TensorFlow does not export."""
+
+Trace = tf.types.experimental.ConcreteFunction
+"""A concrete function: the graph of a `tf.function` for one signature."""
+
 _Callable = TypeVar("_Callable", bound=Callable[..., Any])
 _TRACES_HAVE_TYPES = hasattr(traces.ConcreteFunction, "from_func_graph")  # From 2.14.
+
+
+class FlatParameters(NamedTuple):
+    """How a trace takes its tensors: how many may come by position, and the keyword of each."""
+
+    positional_count: int | None
+    keywords: list[str] | None
 
 
 @dataclass(frozen=True)
@@ -39,60 +54,75 @@ def converted(function: _Callable) -> _Callable:
     return autograph.convert(recursive=True, user_requested=True, conversion_ctx=enabled)(function)
 
 
-def call_flat(trace: Any, inputs: Sequence[tf.Tensor], captures: Sequence[tf.Tensor]) -> Any:
+def call_flat(trace: Trace, inputs: Sequence[tf.Tensor], captures: Sequence[tf.Tensor]) -> Nest:
     """Call a concrete function with no argument matching, and with captures of the caller's choice."""
     outputs = trace._call_flat(list(inputs), list(captures))
-    return None if isinstance(outputs, tf.Operation) else outputs  # 2.12 gives the op of a call with no outputs.
+    if isinstance(outputs, tf.Operation):  # 2.12 gives the op of a call with no outputs.
+        return None
+    return outputs
 
 
 def shape_tuple(tensor: tf.Tensor) -> tuple[int, ...]:
-    """Of an eager tensor, with no TensorShape made."""
+    """Return an eager tensor's shape, without the cost of making a TensorShape."""
     return tensor._shape_tuple()
 
 
-def flat_parameters(trace: Any) -> tuple[int | None, list[str] | None]:
-    """How many of a trace's tensors may be given by position, and the keyword of each."""
-    return trace._num_positional_args, trace._arg_keywords
+def flat_parameters(trace: Trace) -> FlatParameters:
+    """Return how a trace takes its tensors when it is called without their structure."""
+    return FlatParameters(trace._num_positional_args, trace._arg_keywords)
 
 
-def spec_of_trace(trace: Any) -> Any:
-    """The function spec that a bare concrete function is stored with, or None if it has only flat parameters."""
+def explicit_inputs(trace: Trace) -> list[tf.Tensor]:
+    """Return the inputs that a caller passes. The rest of a trace's inputs stand for what it captured."""
+    return trace.inputs[: len(trace.inputs) - len(trace.captured_inputs)]
+
+
+def spec_of_trace(trace: Trace) -> FunctionSpec | None:
+    """Return the function spec that a bare concrete function is stored with, or None if it has only flat parameters."""
     if not _TRACES_HAVE_TYPES:
         return trace._pre_initialized_function_spec
     is_flat = isinstance(trace, wrap_function.WrappedFunction) or trace.structured_input_signature is None
     if is_flat or trace.function_type is None:
         return None
     parameters = trace.function_type.parameters.values()
-    positional = [item.name for item in parameters if item.kind <= item.POSITIONAL_OR_KEYWORD]
-    keywords = [item.name for item in parameters if item.kind == item.KEYWORD_ONLY]
+    positional = [parameter.name for parameter in parameters if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD]
+    keywords = [parameter.name for parameter in parameters if parameter.kind == parameter.KEYWORD_ONLY]
     arguments = inspect.FullArgSpec(positional, None, None, None, keywords, None, {})
-    return _TraceSpec(arguments, None if parameters else ())
+    if not parameters:
+        return _TraceSpec(arguments, input_signature=())
+    return _TraceSpec(arguments, input_signature=None)
 
 
-def cached_variable(capture: Any) -> tf.Variable | None:
-    """The live variable that `capture` is a cached read of."""
-    reference = getattr(capture, "_cached_variable", None)
-    return None if reference is None else reference()
+def cached_variable(capture: tf.Tensor) -> tf.Variable | None:
+    """Return the live variable that `capture` is a cached read of, or None if it is any other tensor."""
+    weak_reference = getattr(capture, "_cached_variable", None)
+    if weak_reference is None:
+        return None
+    return weak_reference()
 
 
-def variable_spec(variable: tf.Variable, seen: list[tf.Variable]) -> Any:
-    """Its spec, with an alias number that tells it from the other variables `seen` in the same structure."""
+def variable_spec(variable: tf.Variable, seen: list[tf.Variable]) -> tf.TypeSpec:
+    """Return the variable's spec, and add the variable to `seen`.
+
+    The spec has an alias number, which tells the variable from the others that were seen in the same structure.
+    """
     seen.append(variable)
     aliases = trace_type.InternalTracingContext()
-    return [trace_type.from_value(each, aliases) for each in seen][-1]
+    specs = [trace_type.from_value(seen_variable, aliases) for seen_variable in seen]
+    return specs[-1]
 
 
 def declared_name(tensor: tf.Tensor) -> str | None:
-    """The name that a function's argument was given by its user, if `tensor` is one."""
+    """Return the name that a function's argument was given by its user, if `tensor` is one."""
     try:
         return tensor.op.get_attr("_user_specified_name").decode()
     except (AttributeError, ValueError):
         return None
 
 
-def trace_in_place_of(original: Any, body: Callable[..., Any], name: str) -> Any:
-    """A concrete function that is called as `original` is, and runs `body` on its flat inputs."""
-    inputs = original.inputs[: len(original.inputs) - len(original.captured_inputs)]
+def trace_in_place_of(original: Trace, body: Callable[..., Nest], name: str) -> Trace:
+    """Return a concrete function that is called as `original` is, and runs `body` on its flat inputs."""
+    inputs = explicit_inputs(original)
     specs = [tf.TensorSpec(tensor.shape, tensor.dtype, declared_name(tensor) or tensor.op.name) for tensor in inputs]
     graph = func_graph.func_graph_from_py_func(name, body, None, None, signature=specs)
     graph.structured_input_signature = original.structured_input_signature
@@ -107,8 +137,9 @@ def trace_in_place_of(original: Any, body: Callable[..., Any], name: str) -> Any
 
 @contextlib.contextmanager
 def eagerly() -> Iterator[None]:
-    """Run eagerly, apart from the caller's graph or function. `tf.init_scope` would keep its variable creators,
-    and stop gradient tapes.
+    """Run eagerly, apart from the caller's graph or function.
+
+    `tf.init_scope` would keep the caller's variable creators, and stop gradient tapes.
     """
     with tf.Graph().as_default(), context.eager_mode():
         yield

@@ -10,7 +10,12 @@ import os
 import sys
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from harness.compat.types import KerasMetric, KerasVariable
+
+if TYPE_CHECKING:  # `select_keras` has to run before TensorFlow is imported.
+    import tensorflow as tf
 
 _PACKAGES = ("keras", "tf_keras")
 # R2Score counts its samples in int32 under Keras 2, and in float32 under Keras 3.
@@ -19,63 +24,80 @@ METRIC_VARIABLES_OF_EITHER_DTYPE = ("num_samples",)
 
 @functools.cache
 def load_keras(major: int) -> ModuleType | None:
-    """The installed Keras of that major version, whatever `tf.keras` means."""
+    """Return the installed Keras of that major version, whatever `tf.keras` means, or None if there is none."""
     for name in _PACKAGES:
-        if importlib.util.find_spec(name):
-            module = importlib.import_module(name)
-            if _major(module) == major:
-                # Up to TF 2.12 the `keras` package shows its internals, and `tf.keras` is the public face.
-                return importlib.import_module("tensorflow").keras if (name, major) == ("keras", 2) else module
+        if not importlib.util.find_spec(name):
+            continue
+        package = importlib.import_module(name)
+        if _major(package) != major:
+            continue
+        if name == "keras" and major == 2:
+            # Up to TF 2.12 the `keras` package shows its internals, and `tf.keras` is the public face.
+            return importlib.import_module("tensorflow").keras
+        return package
     return None
 
 
-def keras_major(value: Any) -> int | None:
-    """The Keras that a class or an object's class derives from, or None if neither."""
-    for base in (value if isinstance(value, type) else type(value)).__mro__:
+def keras_major(value: object) -> int | None:
+    """Return the major version of the Keras that a class or an object derives from, or None if it is from neither."""
+    value_class = value if isinstance(value, type) else type(value)
+    for base in value_class.__mro__:
         package = base.__module__.partition(".")[0]
         if package in _PACKAGES:
             return _major(importlib.import_module(package))
     return None
 
 
-def keras_of(value: Any) -> Any:
+def keras_of(value: object) -> Any:
+    """Return the Keras package that a class or an object derives from, or None if it is from neither."""
     major = keras_major(value)
-    return None if major is None else load_keras(major)
+    if major is None:
+        return None
+    return load_keras(major)
 
 
-def is_metric(value: Any) -> bool:
+def is_metric(value: object) -> bool:
+    """Return whether `value` is a metric of either Keras."""
     keras = keras_of(value)
     return keras is not None and isinstance(value, keras.metrics.Metric)
 
 
-def is_metric_class(value: Any) -> bool:
+def is_metric_class(value: object) -> bool:
+    """Return whether `value` is a metric class of either Keras."""
     keras = keras_of(value)
     return keras is not None and isinstance(value, type) and issubclass(value, keras.metrics.Metric)
 
 
 def _major(package: ModuleType) -> int:
-    # tf-keras is numbered after TensorFlow.
-    return 2 if package.__name__ == "tf_keras" else int(getattr(package, "__version__", "2").partition(".")[0])
+    if package.__name__ == "tf_keras":  # It is numbered after TensorFlow.
+        return 2
+    return int(getattr(package, "__version__", "2").partition(".")[0])
 
 
-def backend_variable(variable: Any) -> Any:
-    """The `tf.Variable` behind a variable of either Keras."""
-    return variable.value if keras_major(variable) == 3 else variable
+def backend_variable(variable: KerasVariable) -> "tf.Variable":
+    """Return the `tf.Variable` behind a variable of either Keras."""
+    if keras_major(variable) == 3:
+        return variable.value
+    return variable
 
 
-def metric_config(metric: Any) -> dict[str, Any]:
-    """Its config, with the arguments that Keras's own metrics leave out of theirs."""
+def metric_config(metric: KerasMetric) -> dict[str, Any]:
+    """Return the metric's config, with the arguments that Keras's own metrics leave out of theirs."""
     config = metric.get_config()
     if type(metric).__init__.__module__.partition(".")[0] not in _PACKAGES:
         return config
     # AUC omits `thresholds` when it was given none, and MeanTensor takes its `shape` from the data.
-    known = {**getattr(metric, "_fn_kwargs", {}), "thresholds": None, "shape": None}
+    unreported = {**getattr(metric, "_fn_kwargs", {}), "thresholds": None, "shape": None}
     parameters = inspect.signature(type(metric).__init__).parameters
-    return {**{name: value for name, value in known.items() if name in parameters}, **config}
+    accepted = {name: value for name, value in unreported.items() if name in parameters}
+    return {**accepted, **config}
 
 
-def make_result_traceable(metric: Any) -> None:
-    """Before Keras 3.4, PrecisionAtRecall and its kin go through NumPy to pick a threshold."""
+def make_result_traceable(metric: KerasMetric) -> None:
+    """Change `metric`, if need be, so that its `result()` can be traced.
+
+    Before Keras 3.4, PrecisionAtRecall and its kin go through NumPy to pick a threshold.
+    """
     if hasattr(metric, "_find_max_under_constraint") and (3, 0) <= version_of(metric) < (3, 4):
         ops = keras_of(metric).ops
         metric._find_max_under_constraint = lambda constrained, dependent, predicate: ops.max(
@@ -83,13 +105,20 @@ def make_result_traceable(metric: Any) -> None:
         )
 
 
-def version_of(value: Any) -> tuple[int, ...]:
-    """The version of the Keras that `value` is from. All of Keras 2 counts as 2.0."""
-    return tuple(map(int, keras_of(value).__version__.split(".")[:2])) if keras_major(value) == 3 else (2, 0)
+def version_of(value: object) -> tuple[int, ...]:
+    """Return the version of the Keras that `value` is from. All of Keras 2 counts as 2.0."""
+    if keras_major(value) != 3:
+        return (2, 0)
+    major, minor = keras_of(value).__version__.split(".")[:2]
+    return (int(major), int(minor))
 
 
 def select_keras(major: int) -> None:
-    """Make `tf.keras` and `import keras` mean that Keras. Call it before TensorFlow is imported."""
+    """Make `tf.keras` and `import keras` mean that Keras. Call it before TensorFlow is imported.
+
+    Raises:
+        LookupError: That Keras is not installed. The message continues a sentence that names the runtime.
+    """
     has_keras_3 = int(importlib.metadata.version("keras").partition(".")[0]) >= 3
     if major == 3 and not has_keras_3:
         raise LookupError("has no Keras 3. Use TensorFlow 2.16 or later, or leave out --keras 3.")
@@ -105,10 +134,14 @@ def select_keras(major: int) -> None:
 
 @contextlib.contextmanager
 def names_of_a_new_graph() -> Iterator[None]:
-    """Keras 2 numbers its layers from `dense` in each graph. Keras 3 counts on, so checkpoints would not match."""
-    state: Any = sys.modules.get("keras.src.backend.common.global_state")
+    """Have Keras 3 number its layers from the start, and go back to its old count afterwards.
+
+    Keras 2 starts again from `dense` in each graph. Keras 3 counts on, so checkpoints would not match.
+    """
+    global_state = sys.modules.get("keras.src.backend.common.global_state")
     with contextlib.ExitStack() as stack:
-        for name in ("object_name_uids", "global_seed_generator") if state else ():
-            stack.callback(state.set_global_attribute, name, state.get_global_attribute(name))
-            state.set_global_attribute(name, None)
+        if global_state:
+            for name in ("object_name_uids", "global_seed_generator"):
+                stack.callback(global_state.set_global_attribute, name, global_state.get_global_attribute(name))
+                global_state.set_global_attribute(name, None)
         yield

@@ -10,6 +10,7 @@ from typing import Any
 import tensorflow as tf
 
 from harness.compat.keras import backend_variable, keras_major, keras_of
+from harness.compat.types import KerasMetric, KerasModel, KerasVariable, Nest, Optimizer
 
 _COMPILE_STATE = (
     "optimizer",
@@ -21,44 +22,55 @@ _COMPILE_STATE = (
 )
 
 
-def is_in_v1_graph(model: Any) -> bool:
+def is_in_v1_graph(model: KerasModel) -> bool:
+    """Return whether Keras 2 built the model in a v1 graph, which gives it other base classes."""
     return any(base.__module__.endswith("training_v1") for base in type(model).__mro__)
 
 
-def compile_arguments(model: Any) -> dict[str, Any] | None:
-    """What `compile` was given, with the optimizer as it now stands. None if it was never called."""
+def compile_arguments(model: KerasModel) -> dict[str, Any] | None:
+    """Return what `compile` was given, with the optimizer as it now stands, or None if it was never called."""
     stored = getattr(model, "_compile_config", None)
     if stored is None or not getattr(model, "compiled", True):
         return None
-    given = {name: stored.config.get(name) for name in ("loss", "loss_weights", "metrics", "weighted_metrics")}
-    return {**given, "optimizer": model.optimizer}
+    arguments = {name: stored.config.get(name) for name in ("loss", "loss_weights", "metrics", "weighted_metrics")}
+    return {**arguments, "optimizer": model.optimizer}
 
 
-def uncompiled_twin(model: Any) -> Any:
-    """A model of the same class over the same layers, which can be compiled without changing `model`."""
+def uncompiled_twin(model: KerasModel) -> KerasModel:
+    """Return a model of the same class over the same layers, which can be compiled without changing `model`."""
     twin = object.__new__(type(model))
-    copies = {name: type(v)(v) if type(v) in (list, dict, set) else v for name, v in vars(model).items()}
-    vars(twin).update(copies, **{name: None for name in _COMPILE_STATE if name in copies})
+    for name, value in vars(model).items():
+        if name in _COMPILE_STATE:
+            vars(twin)[name] = None
+        elif type(value) in (list, dict, set):
+            vars(twin)[name] = value.copy()
+        else:
+            vars(twin)[name] = value
     vars(twin).pop("_obj_reference_counts_dict", None)
     if keras_major(model) == 3:
-        trackers = [vars(model).get(name) for name in _COMPILE_STATE]
-        vars(twin).update(compiled=False, _metrics=[m for m in model._metrics if not any(m is t for t in trackers)])
+        compiled_ids = {id(vars(model).get(name)) for name in _COMPILE_STATE}
+        other_metrics = [metric for metric in model._metrics if id(metric) not in compiled_ids]
+        vars(twin).update(compiled=False, _metrics=other_metrics)
     return twin
 
 
-def rebuilt(model: Any) -> Any:
-    """A new model from the config. Keras adds keys there that a subclass's `__init__` may not take."""
+def rebuilt(model: KerasModel) -> KerasModel:
+    """Return a new model from the config. Keras adds keys there that a subclass's `__init__` may not take."""
     config = model.get_config()
     parameters = inspect.signature(type(model).__init__).parameters
-    if "layers" not in config and not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+    takes_any_keyword = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    if "layers" not in config and not takes_any_keyword:
         config = {name: value for name, value in config.items() if name in parameters}
     return type(model).from_config(config)
 
 
-def ends(model: Any, side: str) -> Any:
-    """The names of the `inputs` or `outputs`, in the structure that the model has them. None for a subclass."""
+def ends(model: KerasModel, side: str) -> Nest:
+    """Return the names of the `inputs` or `outputs`, in the model's own structure, or None for a subclass."""
     functional = vars(model).get("_functional") or model
-    structure = getattr(functional, f"_{side}_struct" if keras_major(model) == 3 else f"_nested_{side}", None)
+    if keras_major(model) == 3:
+        structure = getattr(functional, f"_{side}_struct", None)
+    else:
+        structure = getattr(functional, f"_nested_{side}", None)
     if structure is None:
         return None
     if side == "outputs":
@@ -66,44 +78,55 @@ def ends(model: Any, side: str) -> Any:
     return tf.nest.map_structure(lambda tensor: tensor._keras_history[0].name, structure)
 
 
-def has_object_paths(model: Any) -> bool:
-    """Whether TensorFlow's object graph leads to each of its variables by a stable path, as in Keras 2."""
+def has_object_paths(model: KerasModel) -> bool:
+    """Return whether TensorFlow's object graph leads to each of its variables by a stable path, as in Keras 2."""
     return keras_major(model) == 2
 
 
-def loss_trackers(model: Any) -> list[Any]:
-    """The metrics that Keras adds for the loss of each output."""
-    return list(getattr(vars(model).get("_compile_loss") or vars(model).get("compiled_loss"), "metrics", []))
+def loss_trackers(model: KerasModel) -> list[KerasMetric]:
+    """Return the metrics that Keras adds for the loss of each output."""
+    compiled_loss = vars(model).get("_compile_loss") or vars(model).get("compiled_loss")
+    return list(getattr(compiled_loss, "metrics", []))
 
 
-def variables_so_far(model: Any) -> list[Any]:
-    """A Sequential of Keras 2 raises if it is asked before it is built."""
-    return model.variables if model.built else []
+def variables_so_far(model: KerasModel) -> list[KerasVariable]:
+    """Return the model's variables, or none before it is built, when a Sequential of Keras 2 would raise."""
+    if not model.built:
+        return []
+    return model.variables
 
 
-def metric_variables(model: Any) -> list[tf.Variable]:
+def metric_variables(model: KerasModel) -> list[tf.Variable]:
+    """Return the variables of all the model's metrics."""
     return [backend_variable(variable) for metric in model.metrics for variable in metric.variables]
 
 
-def optimizer_variables(optimizer: Any) -> list[tf.Variable]:
-    listed = optimizer.variables if isinstance(optimizer.variables, list) else optimizer.variables()
-    settings = [each for each in vars(optimizer).get("_hyper", {}).values() if isinstance(each, tf.Variable)]
-    return [backend_variable(variable) for variable in (*listed, *settings)]
+def optimizer_variables(optimizer: Optimizer) -> list[tf.Variable]:
+    """Return the optimizer's variables, with those in which a legacy optimizer keeps its hyperparameters."""
+    variables = optimizer.variables
+    if not isinstance(variables, list):  # The legacy optimizers have a method.
+        variables = variables()
+    hyperparameters = [value for value in vars(optimizer).get("_hyper", {}).values() if isinstance(value, tf.Variable)]
+    return [backend_variable(variable) for variable in (*variables, *hyperparameters)]
 
 
-def iteration_count(optimizer: Any) -> tf.Variable:
-    inner = getattr(optimizer, "inner_optimizer", optimizer)
-    return backend_variable(inner._iterations if vars(inner).get("_iterations") is not None else inner.iterations)
+def iteration_count(optimizer: Optimizer) -> tf.Variable:
+    """Return the variable that counts the optimizer's steps, or those of the optimizer that it wraps."""
+    inner: Optimizer = getattr(optimizer, "inner_optimizer", optimizer)
+    if vars(inner).get("_iterations") is not None:
+        return backend_variable(inner._iterations)
+    return backend_variable(inner.iterations)
 
 
-def lookup_tables(model: Any) -> Iterator[Any]:
+def lookup_tables(model: KerasModel) -> Iterator[tf.lookup.StaticHashTable]:
+    """Yield the static tables that the model's layers hold, at any depth."""
     for layer in model._flatten_layers():
         yield from (value for value in vars(layer).values() if isinstance(value, tf.lookup.StaticHashTable))
 
 
 def major_that_wrote(path: Path) -> int:
-    """A folder is a SavedModel, which only Keras 2 can open as a model."""
-    if path.is_dir():
+    """Return the major version of the Keras that saved the model at `path`."""
+    if path.is_dir():  # A SavedModel, which only Keras 2 can open as a model.
         return 2
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
@@ -114,6 +137,7 @@ def major_that_wrote(path: Path) -> int:
         return int(tf.compat.as_text(file.attrs["keras_version"])[0])
 
 
-def is_model(value: Any) -> bool:
+def is_model(value: object) -> bool:
+    """Return whether `value` is a model of either Keras."""
     keras = keras_of(value)
     return keras is not None and isinstance(value, keras.Model)

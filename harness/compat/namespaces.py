@@ -6,7 +6,7 @@ from types import ModuleType
 
 import tensorflow as tf
 
-_TENSORFLOWS = ("tensorflow", "tensorflow.compat.v1", "tensorflow.compat.v2")
+_NAMESPACES = ("tensorflow", "tensorflow.compat.v1", "tensorflow.compat.v2")
 
 
 def publish(module: ModuleType, name: str) -> None:
@@ -18,7 +18,8 @@ def publish(module: ModuleType, name: str) -> None:
 
 
 def publish_keras_estimator(module: ModuleType) -> None:
-    for name in _TENSORFLOWS:
+    """Make `tf.keras.estimator` mean `module`, in each of TensorFlow's namespaces."""
+    for name in _NAMESPACES:
         keras = importlib.import_module(name).keras
         keras.layers  # noqa: B018  It is loaded at its first use, which would drop what was set before.
         keras.estimator = module
@@ -27,10 +28,11 @@ def publish_keras_estimator(module: ModuleType) -> None:
 
 
 def publish_estimator(estimator: ModuleType) -> None:
+    """Make `tf.estimator` mean `estimator`, in each of TensorFlow's namespaces and in `tensorflow_estimator`."""
     package = ModuleType("tensorflow_estimator")
-    for owner in (package, tf.compat.v1, tf.compat.v2, *map(importlib.import_module, _TENSORFLOWS)):
+    for owner in (package, tf.compat.v1, tf.compat.v2, *map(importlib.import_module, _NAMESPACES)):
         owner.estimator = estimator  # type: ignore[union-attr]
     # Up to 2.15 the real package may be loaded, and Keras 2 refers to its insides.
     sys.modules.setdefault(package.__name__, package).estimator = estimator  # type: ignore[attr-defined]
-    for name in (*_TENSORFLOWS, package.__name__):
+    for name in (*_NAMESPACES, package.__name__):
         publish(estimator, f"{name}.estimator")

@@ -1,25 +1,34 @@
 """Keras optimizers in a v1 graph."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import tensorflow as tf
 
 from harness.compat.keras import backend_variable, keras_major
+from harness.compat.types import KerasVariable, Optimizer, TensorLike
 
 
-def is_keras_optimizer(value: Any) -> bool:
+def is_keras_optimizer(value: object) -> bool:
+    """Return whether `value` is an optimizer of either Keras."""
     return keras_major(value) is not None and hasattr(value, "apply_gradients")
 
 
-def apply_gradients(optimizer: Any, gradients: Sequence[Any], variables: Sequence[Any]) -> tf.Operation:
-    """An op for one step. Only the legacy optimizers give one; the others act as if they ran eagerly."""
+def apply_gradients(
+    optimizer: Optimizer, gradients: Sequence[TensorLike | None], variables: Sequence[KerasVariable]
+) -> tf.Operation:
+    """Return an op that applies the gradients once.
+
+    Only the legacy optimizers give such an op. The others act as if they ran eagerly, so they run in a `tf.function`.
+
+    Raises:
+        ValueError: Every gradient is None.
+    """
     pairs = [
         (gradient, variable) for gradient, variable in zip(gradients, variables, strict=True) if gradient is not None
     ]
     if not pairs:
         raise ValueError("The loss depends on none of the trainable variables. Pass the variables that it uses.")
-    if hasattr(optimizer, "get_updates"):
+    if _is_legacy(optimizer):
         return optimizer.apply_gradients(pairs)
     optimizer.build([variable for _, variable in pairs])
 
@@ -31,7 +40,13 @@ def apply_gradients(optimizer: Any, gradients: Sequence[Any], variables: Sequenc
     return step().op
 
 
-def minimize(optimizer: Any, loss: tf.Tensor, variables: Sequence[Any]) -> tf.Operation:
-    if hasattr(optimizer, "get_updates"):
+def minimize(optimizer: Optimizer, loss: tf.Tensor, variables: Sequence[KerasVariable]) -> tf.Operation:
+    """Return an op that takes one step to lower `loss`."""
+    if _is_legacy(optimizer):
         return optimizer.get_updates(loss, list(variables))[0]
-    return apply_gradients(optimizer, tf.gradients(loss, list(map(backend_variable, variables))), variables)
+    gradients = tf.gradients(loss, [backend_variable(variable) for variable in variables])
+    return apply_gradients(optimizer, gradients, variables)
+
+
+def _is_legacy(optimizer: Optimizer) -> bool:
+    return hasattr(optimizer, "get_updates")

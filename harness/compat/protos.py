@@ -1,15 +1,16 @@
 """The protos of a SavedModel, which TensorFlow does not export."""
 
-from typing import Any
-
 import tensorflow as tf
 from tensorflow.core.protobuf import fingerprint_pb2 as fingerprint
 from tensorflow.core.protobuf import saved_model_pb2 as saved_model
 from tensorflow.core.protobuf import saved_object_graph_pb2 as object_graph
 from tensorflow.core.protobuf import trackable_object_graph_pb2 as checkpoint_graph
 
+from harness.compat.types import Nest, Proto
+
 __all__ = ["checkpoint_graph", "encode_structure", "fingerprint", "object_graph", "saved_model"]
 
 
-def encode_structure(structure: Any) -> Any:
+def encode_structure(structure: Nest) -> Proto:
+    """Return `structure` as a StructuredValue proto."""
     return tf.__internal__.saved_model.encode_structure(structure)

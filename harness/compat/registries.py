@@ -1,33 +1,38 @@
 """What this TensorFlow knows: its ops, kernels, type specs and protos."""
 
-from typing import Any
-
 import tensorflow as tf
+from google.protobuf.descriptor import FileDescriptor
 from tensorflow.core.example import example_pb2
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.core.protobuf import saved_model_pb2
 from tensorflow.python.client import pywrap_tf_session
 from tensorflow.python.framework import kernels, type_spec_registry
 
-
-def ops() -> list[Any]:
-    return list(op_def_pb2.OpList.FromString(pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList())).op)
+from harness.compat.types import Proto
 
 
-def cpu_kernels() -> list[Any]:
-    found = kernels.get_all_registered_kernels().kernel
-    return [kernel for kernel in found if kernel.device_type in ("CPU", "DEFAULT") and not kernel.label]
+def ops() -> list[Proto]:
+    """Return the OpDef of every registered op."""
+    serialized = pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList())
+    return list(op_def_pb2.OpList.FromString(serialized).op)
+
+
+def cpu_kernels() -> list[Proto]:
+    """Return the KernelDef of every kernel that a CPU can run without being asked for it by label."""
+    registered = kernels.get_all_registered_kernels().kernel
+    return [kernel for kernel in registered if kernel.device_type in ("CPU", "DEFAULT") and not kernel.label]
 
 
 def type_spec_names() -> list[str]:
+    """Return the names under which a SavedModel may refer to a type spec."""
     return sorted(type_spec_registry._NAME_TO_TYPE_SPEC)
 
 
-def proto_files() -> list[Any]:
-    """The descriptors of SavedModel and Example, each after those that it imports."""
-    ordered: dict[str, Any] = {}
+def proto_files() -> list[FileDescriptor]:
+    """Return the descriptors of SavedModel and Example, each after those that it imports."""
+    ordered: dict[str, FileDescriptor] = {}
 
-    def add(file: Any) -> None:
+    def add(file: FileDescriptor) -> None:
         for imported in file.dependencies:
             add(imported)
         ordered.setdefault(file.name, file)
@@ -38,7 +43,7 @@ def proto_files() -> list[Any]:
 
 
 def gathers_past_bad_indices() -> bool:
-    """Whether GatherNd obeys `bad_indices_policy`. TF 2.17 declares that attribute, and its kernel never reads it."""
+    """Return whether GatherNd obeys `bad_indices_policy`. TF 2.17 declares it, and its kernel never reads it."""
     try:
         with tf.init_scope():
             tf.raw_ops.GatherNd(params=[1.0], indices=[[1]], bad_indices_policy="IGNORE")

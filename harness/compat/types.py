@@ -42,3 +42,15 @@ KerasMetric: TypeAlias = Any
 
 Trackable: TypeAlias = Any
 """An object that TensorFlow can checkpoint and export, such as a module, a variable or a table."""
+
+KerasVariable: TypeAlias = Any
+"""A variable of either Keras: a `tf.Variable` in Keras 2, and a wrapper around one in Keras 3."""
+
+FunctionSpec: TypeAlias = Any
+"""TensorFlow's private description of a `tf.function`'s parameters, input signature and `jit_compile`."""
+
+FeatureColumn: TypeAlias = Any
+"""A column of `tf.feature_column`."""
+
+Saveable: TypeAlias = Any
+"""What a v1 `Saver` stores: a variable, or a saveable object such as a mutable table's."""

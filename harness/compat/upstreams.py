@@ -6,11 +6,12 @@ from types import ModuleType
 
 
 def tensorflows_serializer() -> ModuleType:
+    """Return TensorFlow's own module that turns functions into protos."""
     return importlib.import_module("tensorflow.python.saved_model.function_serialization")
 
 
 def restore_names_for_adanet() -> None:
-    """adanet imports a module that TensorFlow has since moved."""
+    """Put `graph_view` back where adanet imports it from. TensorFlow has since moved it."""
     moved = importlib.import_module("tensorflow.python.checkpoint.graph_view")
     try:
         package = importlib.import_module("tensorflow.python.training.tracking")

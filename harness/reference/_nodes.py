@@ -1,18 +1,25 @@
 """Nodes written straight into a meta graph's proto. Making each a TensorFlow op first is what makes an export slow."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TypeAlias
 
 import tensorflow as tf
 
+from harness.compat.types import Proto, TensorLike
+
+Attribute: TypeAlias = tf.DType | list[tf.DType] | tf.TensorShape | str | Proto
+"""The value of a node's attribute. A proto is a TensorProto, and the string under `f` names a function."""
+
 
 class Nodes:
-    def __init__(self, meta_graph: Any) -> None:
-        self._meta = meta_graph
+    """A writer of nodes into one MetaGraphDef."""
 
-    def add(self, name: str, op: str, inputs: Sequence[str] = (), **attributes: Any) -> str:
-        """An attribute is a dtype, a list of them, a shape, a string, a TensorProto, or for `f` a function's name."""
-        node = self._meta.graph_def.node.add(name=name, op=op, input=inputs)
+    def __init__(self, meta_graph: Proto) -> None:
+        self._meta_graph = meta_graph
+
+    def add(self, name: str, op: str, inputs: Sequence[str] = (), **attributes: Attribute) -> str:
+        """Add a node, and return its name."""
+        node = self._meta_graph.graph_def.node.add(name=name, op=op, input=inputs)
         for key, value in attributes.items():
             if isinstance(value, tf.DType):
                 node.attr[key].type = value.as_datatype_enum
@@ -29,28 +36,36 @@ class Nodes:
                 node.attr[key].tensor.CopyFrom(value)
         return name
 
-    def constant(self, name: str, value: Any, dtype: tf.DType = tf.string) -> str:
+    def constant(self, name: str, value: TensorLike, dtype: tf.DType = tf.string) -> str:
+        """Add a constant, and return its name."""
         return self.add(name, "Const", dtype=dtype, value=tf.make_tensor_proto(value, dtype))
 
     def saver(self, scope: str, variables: Mapping[str, tuple[str, tf.DType]], texts: Mapping[str, bytes]) -> None:
-        """The ops that restore and save, and their SaverDef. By checkpoint key: each handle's node, and fixed texts."""
-        dtypes = [*(dtype for _, dtype in variables.values()), *[tf.string] * len(texts)]
-        prefix = self.add(f"{scope}/filename", "Placeholder", dtype=tf.string, shape=tf.TensorShape([]))
-        arguments = [
-            prefix,
-            self.constant(f"{scope}/keys", [*variables, *texts]),
-            self.constant(f"{scope}/slices", [""] * len(dtypes)),
-        ]
-        read = self.add(f"{scope}/read", "RestoreV2", arguments, dtypes=dtypes)
-        assigned, values = [], []
-        for place, (handle, dtype) in enumerate(variables.values()):
-            assigned.append(
-                "^" + self.add(f"{scope}/set_{place}", "AssignVariableOp", [handle, f"{read}:{place}"], dtype=dtype)
-            )
-            values.append(self.add(f"{scope}/get_{place}", "ReadVariableOp", [handle], dtype=dtype))
-        values += [self.constant(f"{scope}/text_{place}", text) for place, text in enumerate(texts.values())]
-        write = self.add(f"{scope}/write", "SaveV2", [*arguments, *values], dtypes=dtypes)
-        saver = self._meta.saver_def
-        saver.filename_tensor_name, saver.version = f"{prefix}:0", saver.V2
-        saver.restore_op_name = self.add(f"{scope}/restore", "NoOp", assigned)
-        saver.save_tensor_name = self.add(f"{scope}/save", "Identity", [prefix, f"^{write}"], T=tf.string) + ":0"
+        """Add the ops that restore and save a checkpoint, and the SaverDef that names them.
+
+        Args:
+            scope: The prefix of the new nodes' names.
+            variables: By checkpoint key, the name of each variable's handle node, and its dtype.
+            texts: By checkpoint key, fixed strings that are saved with the variables.
+        """
+        dtypes = [dtype for _, dtype in variables.values()] + [tf.string] * len(texts)
+        filename = self.add(f"{scope}/filename", "Placeholder", dtype=tf.string, shape=tf.TensorShape([]))
+        keys = self.constant(f"{scope}/keys", [*variables, *texts])
+        slices = self.constant(f"{scope}/slices", [""] * len(dtypes))
+        read = self.add(f"{scope}/read", "RestoreV2", [filename, keys, slices], dtypes=dtypes)
+
+        assignments, values = [], []
+        for index, (handle, dtype) in enumerate(variables.values()):
+            assignment = self.add(f"{scope}/set_{index}", "AssignVariableOp", [handle, f"{read}:{index}"], dtype=dtype)
+            assignments.append(f"^{assignment}")
+            values.append(self.add(f"{scope}/get_{index}", "ReadVariableOp", [handle], dtype=dtype))
+        values += [self.constant(f"{scope}/text_{index}", text) for index, text in enumerate(texts.values())]
+        write = self.add(f"{scope}/write", "SaveV2", [filename, keys, slices, *values], dtypes=dtypes)
+        restore = self.add(f"{scope}/restore", "NoOp", assignments)
+        save = self.add(f"{scope}/save", "Identity", [filename, f"^{write}"], T=tf.string)
+
+        saver_def = self._meta_graph.saver_def
+        saver_def.version = saver_def.V2
+        saver_def.filename_tensor_name = f"{filename}:0"
+        saver_def.restore_op_name = restore
+        saver_def.save_tensor_name = f"{save}:0"

@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from harness.compat import trackables
+from harness.compat.functions import Function, Trace
 from harness.reference._unsupported import refuse
 from harness.reference.serialization._cached_reads import wrap_cached_variables
 from harness.reference.serialization._signatures import signatures_for
@@ -48,7 +49,7 @@ class Objects:
     """Indexing by a captured tensor gives the id of its node."""
 
     def __init__(self, root: Any, signatures: Any) -> None:
-        if not trackables.is_trackable(root) or isinstance(root, trackables.Function | trackables.Trace):
+        if not trackables.is_trackable(root) or isinstance(root, Function | Trace):
             raise ValueError(f"A {type(root).__name__} cannot be the root of a model. Attach it to a tf.Module.")
         self.nodes: list[Node] = []
         self._by_value: dict[int, Node] = {}
@@ -123,8 +124,8 @@ def _kind_of(node: Node) -> str:
         return "variable"
     kinds = {
         _Signatures: "signatures",
-        trackables.Function: "function",
-        trackables.Trace: "trace",
+        Function: "function",
+        Trace: "trace",
         tf.saved_model.Asset: "asset",
     }
     for kind, name in kinds.items():

@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from harness.compat import trackables
-from harness.compat.functions import call_flat, flat_parameters
+from harness.compat.functions import Function, Trace, call_flat, flat_parameters
 from harness.compat.keras import keras_major
 from harness.reference.serialization._cached_reads import wrap_cached_variables
 
@@ -14,7 +14,7 @@ from harness.reference.serialization._cached_reads import wrap_cached_variables
 def signatures_for(root: Any, given: Any, children: Mapping[str, Any]) -> dict[str, Any]:
     """Those given; or else a loaded model's own; or else the root's function, if it has just one with fixed inputs."""
     if given is None:
-        functions = [each for each in children.values() if isinstance(each, trackables.Function | trackables.Trace)]
+        functions = [each for each in children.values() if isinstance(each, Function | Trace)]
         is_evident = len(functions) == 1 and _trace_of(functions[0]) and _takes_only_tensors(_trace_of(functions[0]))
         given = children.get("signatures") or (functions[0] if is_evident else {})
         if not given and keras_major(root):
@@ -26,9 +26,9 @@ def signatures_for(root: Any, given: Any, children: Mapping[str, Any]) -> dict[s
 
 
 def _trace_of(function: Any) -> Any:
-    if isinstance(function, trackables.Function):
+    if isinstance(function, Function):
         return None if function.input_signature is None else function.get_concrete_function()
-    return function if isinstance(function, trackables.Trace) else None
+    return function if isinstance(function, Trace) else None
 
 
 def _inputs(trace: Any) -> list[tf.Tensor]:
