@@ -2,118 +2,164 @@
 
 import functools
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import TypeAlias
 
 import tensorflow as tf
 
-from harness.compat.functions import call_flat, eagerly, not_converted, shape_tuple
-from harness.reference.finalizers._building import metric_for
+from harness.compat.functions import Trace, call_flat, eagerly, not_converted, shape_tuple
+from harness.compat.types import KerasMetric, Nest
+from harness.reference.finalizers._constructors import MetricConstructor, constructor_of
 from harness.reference.finalizers._formula import Formula
-from harness.reference.finalizers._metrics import constructor_of
-from harness.reference.finalizers._order import assert_not_swapped, negative_counts
-from harness.reference.finalizers._state import Given, Layout, State
+from harness.reference.finalizers._matching_metric import matching_metric
+from harness.reference.finalizers._state import FlatState, Layout, State
+from harness.reference.finalizers._swapped_counts import assert_not_swapped, negative_counts
+
+Finalizer: TypeAlias = Callable[[State], Nest]
+"""A function from the values of a metric's variables to the metric's result."""
 
 # Keras is not safe to build in from several threads at once.
-_BUILDING = threading.RLock()
+_BUILD_LOCK = threading.RLock()
 # A large batch goes in chunks, so that its intermediate values stay small and in the cache.
 _CHUNK_ELEMENTS = 400_000
 
 
 @not_converted
-def create_keras_metric_finalizer(metric: Any) -> Callable[[State], Any]:
-    """A function from the values of `metric`'s variables to its result.
+def create_keras_metric_finalizer(metric: KerasMetric | MetricConstructor) -> Finalizer:
+    """Return a function from the values of a metric's variables to its result.
 
-    `metric` is a Keras metric or a constructor with no arguments. The values come as a list in the order of
-    `metric.variables`, or as a dict by name like that of `metric_state`.
+    The function takes a list of tensors in the order of `metric.variables`, or a dict of them by name, as
+    `metric_state` gives it. It raises ValueError for values that do not fit the variables. It keeps no state between
+    calls, and works eagerly, in a `tf.function` and in a v1 graph.
+
+    Args:
+        metric: A metric of either Keras, or a function of no arguments that makes one.
+
+    Raises:
+        TypeError: `metric` is neither, or it cannot be rebuilt from its config.
+
+    Example:
+        >>> finalize = create_keras_metric_finalizer(keras.metrics.Mean)
+        >>> float(finalize({"total": tf.constant(6.0), "count": tf.constant(4.0)}))
+        1.5
     """
-    return _finalizer(metric, is_batch=False)
+    return _create_finalizer(metric, is_batch=False)
 
 
 @not_converted
-def create_batch_finalizer(metric: Any) -> Callable[[State], Any]:
-    """A finalizer for N states at once. Each value, and each result, has a leading axis of N."""
-    return _finalizer(metric, is_batch=True)
+def create_batch_finalizer(metric: KerasMetric | MetricConstructor) -> Finalizer:
+    """Return a finalizer for N states at once. Each value, and each result, has a leading axis of N.
+
+    Args:
+        metric: A metric of either Keras, or a function of no arguments that makes one.
+
+    Raises:
+        TypeError: `metric` is neither, or it cannot be rebuilt from its config.
+
+    Example:
+        >>> finalize = create_batch_finalizer(keras.metrics.Mean)
+        >>> finalize({"total": tf.constant([6.0, 1.0]), "count": tf.constant([4.0, 2.0])}).numpy().tolist()
+        [1.5, 0.5]
+    """
+    return _create_finalizer(metric, is_batch=True)
 
 
-def _finalizer(metric: Any, is_batch: bool) -> Callable[[State], Any]:
+def _create_finalizer(metric: KerasMetric | MetricConstructor, is_batch: bool) -> Finalizer:
     construct = constructor_of(metric)
-    with _BUILDING, eagerly():
+    with _BUILD_LOCK, eagerly():
         construct()  # A bad constructor fails now, and not at the first call.
 
     @functools.cache
-    def prepared(layout: Layout) -> _Prepared:
-        with _BUILDING, eagerly():
-            built, places = metric_for(layout, construct)
-            return _Prepared(built, places, layout, is_batch)
+    def finalizer_for(layout: Layout) -> _LayoutFinalizer:
+        with _BUILD_LOCK, eagerly():
+            match = matching_metric(layout, construct)
+            return _LayoutFinalizer(match.metric, match.positions, layout, is_batch)
 
-    by_shapes: dict[Any, _Prepared] = {}  # Quicker to look up than a Layout is to make.
+    by_shapes: dict[Hashable, _LayoutFinalizer] = {}  # Quicker to look up than a Layout is to make.
 
     @not_converted
-    def finalize(unfinalized_metric_values: State) -> Any:
-        given = Given.of(unfinalized_metric_values)
-        if is_batch or not tf.executing_eagerly():
-            return prepared(Layout(given.specs(is_batch), given.names))(given.tensors)
-        key = (given.names, *[(tensor.dtype, shape_tuple(tensor)) for tensor in given.tensors])
+    def finalize(unfinalized_metric_values: State) -> Nest:
+        state = FlatState.of(unfinalized_metric_values)
+        if is_batch:
+            return finalizer_for(state.row_layout())(state.tensors)
+        if not tf.executing_eagerly():
+            return finalizer_for(state.layout())(state.tensors)
+        key = (state.names, *[(tensor.dtype, shape_tuple(tensor)) for tensor in state.tensors])
         if key not in by_shapes:
-            by_shapes[key] = prepared(Layout(given.specs(is_batch), given.names))
-        return by_shapes[key](given.tensors)
+            by_shapes[key] = finalizer_for(state.layout())
+        return by_shapes[key](state.tensors)
 
     return finalize
 
 
-class _Prepared:
-    """The finalizer for states of one layout."""
+class _LayoutFinalizer:
+    """The finalizer for states of one layout. `positions` says where each of the metric's variables is in a state."""
 
-    def __init__(self, metric: Any, places: list[int], layout: Layout, is_batch: bool) -> None:
+    def __init__(self, metric: KerasMetric, positions: list[int], layout: Layout, is_batch: bool) -> None:
         self._formula = Formula(metric)
-        self._negative_counts = negative_counts(metric) if layout.names is None else None
-        self._places = places
+        self._positions = positions
         self._is_batch = is_batch
-        self._chunk_rows = max(
-            1, _CHUNK_ELEMENTS // max([1, *(spec.shape.num_elements() or 1 for spec in layout.specs)])
-        )
-        self._specs = [tf.TensorSpec([None, *s.shape], s.dtype) if is_batch else s for s in layout.specs]
 
-    def __call__(self, tensors: list[tf.Tensor]) -> Any:
+        self._negative_counts = None
+        if layout.names is None:  # Only a list can be in the other Keras's order.
+            self._negative_counts = negative_counts(metric)
+
+        largest_row = max((spec.shape.num_elements() or 1 for spec in layout.specs), default=1)
+        self._chunk_rows = max(1, _CHUNK_ELEMENTS // largest_row)
+
+        self._input_specs = list(layout.specs)
+        if is_batch:
+            self._input_specs = [tf.TensorSpec([None, *spec.shape], spec.dtype) for spec in layout.specs]
+
+    def __call__(self, tensors: list[tf.Tensor]) -> Nest:
         if not tf.executing_eagerly():
             return self._add_to_graph(*tensors)
         if not self._is_batch or len(tensors[0]) <= self._chunk_rows:
             return call_flat(self._trace, tensors, self._trace.captured_inputs)
-        starts = range(0, len(tensors[0]), self._chunk_rows)
-        chunks = [self([_rows(tensor, start, self._chunk_rows) for tensor in tensors]) for start in starts]
-        return tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), *chunks)
+        return self._finalize_in_chunks(tensors)
+
+    def _finalize_in_chunks(self, tensors: list[tf.Tensor]) -> Nest:
+        results = []
+        for start in range(0, len(tensors[0]), self._chunk_rows):
+            chunk = [_rows(tensor, start, self._chunk_rows) for tensor in tensors]
+            results.append(self(chunk))
+        return tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), *results)
 
     @functools.cached_property
-    def _trace(self) -> Any:
-        with _BUILDING:
-            return tf.function(self._add_to_graph, autograph=False).get_concrete_function(*self._specs)
+    def _trace(self) -> Trace:
+        with _BUILD_LOCK:
+            return tf.function(self._add_to_graph, autograph=False).get_concrete_function(*self._input_specs)
 
-    def _add_to_graph(self, *tensors: tf.Tensor) -> Any:
-        state = self._formula.fitted([tensors[place] for place in self._places], [None] * self._is_batch)
+    def _add_to_graph(self, *tensors: tf.Tensor) -> Nest:
+        ordered = [tensors[position] for position in self._positions]
+        state = self._formula.conform(ordered, batch_rank=int(self._is_batch))
         with tf.control_dependencies(self._checks(state)):
             state = [tf.identity(tensor) for tensor in state]
         if not self._is_batch:
             return self._formula(state)
         if self._formula.can_vectorize:
             return tf.vectorized_map(self._formula, state, warn=False)
-        return tf.map_fn(
-            not_converted(lambda one: self._formula(one)), state, fn_output_signature=self._formula.output_specs
-        )
+        finalize_row = not_converted(lambda row: self._formula(row))
+        return tf.map_fn(finalize_row, state, fn_output_signature=self._formula.output_specs)
 
     def _checks(self, state: list[tf.Tensor]) -> list[tf.Operation]:
+        """Return the assertions about `state` that can be decided only when it runs."""
         checks = []
         if self._negative_counts:
             checks.append(assert_not_swapped(state, self._negative_counts, threshold_axis=int(self._is_batch)))
         if self._is_batch and len(state) > 1:
-            lengths = tf.stack([tf.shape(tensor)[0] for tensor in state])
-            message = "The tensors of a batch differ in the length of their leading axis:"
-            checks.append(
-                tf.raw_ops.Assert(condition=tf.reduce_all(tf.equal(lengths, lengths[0])), data=[message, lengths])
-            )
+            checks.append(_assert_same_length(state))
         return checks
 
 
+def _assert_same_length(batch: list[tf.Tensor]) -> tf.Operation:
+    lengths = tf.stack([tf.shape(tensor)[0] for tensor in batch])
+    message = "The tensors of a batch differ in the length of their leading axis:"
+    return tf.raw_ops.Assert(condition=tf.reduce_all(tf.equal(lengths, lengths[0])), data=[message, lengths])
+
+
 def _rows(tensor: tf.Tensor, start: int, count: int) -> tf.Tensor:
-    rest = len(tensor.shape) - 1
-    return tf.slice(tensor, [start] + [0] * rest, [min(count, len(tensor) - start)] + [-1] * rest)
+    """Return `tensor[start : start + count]`, as a plain slice."""
+    other_axes = len(tensor.shape) - 1
+    row_count = min(count, len(tensor) - start)
+    return tf.slice(tensor, [start] + [0] * other_axes, [row_count] + [-1] * other_axes)
