@@ -4,7 +4,7 @@ import contextlib
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import tensorflow as tf
 from tensorflow.core.function import trace_type
@@ -19,7 +19,7 @@ from harness.compat.types import FunctionSpec, Nest
 Function = type(tf.function(lambda: None))
 """The class of a `tf.function`, which TensorFlow does not export."""
 
-Trace = tf.types.experimental.ConcreteFunction
+Trace: TypeAlias = tf.types.experimental.ConcreteFunction
 """A concrete function: the graph of a `tf.function` for one signature."""
 
 _Callable = TypeVar("_Callable", bound=Callable[..., Any])
@@ -40,6 +40,11 @@ class _TraceSpec:
     fullargspec: inspect.FullArgSpec
     input_signature: tuple[()] | None
     jit_compile: None = None
+
+
+def is_trace(value: object) -> bool:
+    """Return whether `value` is a concrete function."""
+    return isinstance(value, tf.types.experimental.ConcreteFunction)
 
 
 def not_converted(function: _Callable) -> _Callable:

@@ -12,7 +12,7 @@ from harness.compat import keras_models
 from harness.compat.functions import Function, Trace
 from harness.compat.keras import backend_variable, keras_major
 from harness.compat.protos import fingerprint
-from harness.compat.types import KerasVariable, Proto, Trackable
+from harness.compat.types import KerasVariable, Proto, TfFunction, Trackable
 
 Resource = resource.CapturableResource
 """The base class of lookup tables, and of whatever else a function captures by a handle."""
@@ -56,7 +56,7 @@ def has_state_of_its_own(value: Trackable) -> bool:
     return bool(serializes or value._gather_saveables_for_checkpoint() or registration.get_registered_saver_name(value))
 
 
-def traces_of(function: Trackable) -> list[Trace]:
+def traces_of(function: TfFunction) -> list[Trace]:
     """Return the traces of a `tf.function`, one for each signature."""
     traces = function._list_all_concrete_functions()
     if len(traces) == 1 and not function._created_variables:

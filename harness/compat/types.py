@@ -46,6 +46,9 @@ Trackable: TypeAlias = Any
 KerasVariable: TypeAlias = Any
 """A variable of either Keras: a `tf.Variable` in Keras 2, and a wrapper around one in Keras 3."""
 
+TfFunction: TypeAlias = Any
+"""What `tf.function` returns."""
+
 FunctionSpec: TypeAlias = Any
 """TensorFlow's private description of a `tf.function`'s parameters, input signature and `jit_compile`."""
 

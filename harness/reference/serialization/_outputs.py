@@ -1,22 +1,23 @@
 """A trace's outputs, described without their values."""
 
 import re
-from typing import Any
+from collections.abc import Hashable
 
 import tensorflow as tf
 
 from harness.compat.functions import declared_name, variable_spec
+from harness.compat.types import Nest
 
 
-def output_signature(outputs: Any) -> Any:
-    """`outputs` with a spec in the place of each tensor."""
-    variables: list[tf.Variable] = []
+def output_signature(outputs: Nest) -> Nest:
+    """Return `outputs` with a spec in the place of each tensor."""
+    variables_seen: list[tf.Variable] = []
 
-    def describe(path: tuple[Any, ...], output: Any) -> Any:
+    def describe(path: tuple[Hashable, ...], output: object) -> object:
         if isinstance(output, tf.Tensor):
-            return tf.TensorSpec(output.shape, output.dtype, _name(path, output))
+            return tf.TensorSpec(output.shape, output.dtype, _output_name(path, output))
         if isinstance(output, tf.Variable):
-            return variable_spec(output, variables)
+            return variable_spec(output, variables_seen)
         if isinstance(output, tf.__internal__.CompositeTensor):
             return tf.type_spec_from_value(output)
         return output
@@ -25,12 +26,14 @@ def output_signature(outputs: Any) -> Any:
     return tf.nest.pack_sequence_as(outputs, list(map(describe, paths, tf.nest.flatten(outputs))))
 
 
-def _name(path: tuple[Any, ...], tensor: tf.Tensor) -> str:
-    """An output is named after its place in the structure, unless it is an argument that has a name already."""
+def _output_name(path: tuple[Hashable, ...], tensor: tf.Tensor) -> str:
+    """Return a name made from the output's path in the structure, unless it is an argument that has one already."""
     declared = declared_name(tensor)
     if path and declared and declared != path[0]:
         return declared
     name = re.sub(r"\W", "_", "_".join(map(str, path)).lower())
     if not name:
         return "unknown"
-    return name if name[0].isalpha() else f"tensor_{name}"
+    if not name[0].isalpha():
+        return f"tensor_{name}"
+    return name

@@ -1,38 +1,42 @@
 """Nested values as StructuredValue protos."""
 
 import inspect
-from typing import Any
 
 import tensorflow as tf
 
 from harness.compat.protos import encode_structure
+from harness.compat.types import Nest, Proto
 
-_SCALARS = {bool: "bool_value", str: "string_value", float: "float64_value"}
+_SCALAR_FIELDS = {bool: "bool_value", str: "string_value", float: "float64_value"}
 
 
-def encode_into(proto: Any, value: Any) -> None:
-    """Fills the common kinds in place. TensorFlow's coder, which copies at each level, has the rare ones."""
-    kind = type(value)
-    if kind is tf.TensorSpec:
+def encode_into(proto: Proto, value: Nest) -> None:
+    """Write `value` into an empty StructuredValue.
+
+    The common types are filled in place. The rare ones are left to TensorFlow's coder, which copies at each level.
+    """
+    value_type = type(value)
+    if value_type is tf.TensorSpec:
         spec = proto.tensor_spec_value
-        spec.name, spec.dtype = value.name or "", value.dtype.as_datatype_enum
+        spec.name = value.name or ""
+        spec.dtype = value.dtype.as_datatype_enum
         spec.shape.CopyFrom(value.shape.as_proto())
-    elif kind in (list, tuple):
-        items = proto.list_value if kind is list else proto.tuple_value
+    elif value_type in (list, tuple):
+        items = proto.list_value if value_type is list else proto.tuple_value
         items.SetInParent()
         for item in value:
             encode_into(items.values.add(), item)
-    elif kind is dict and all(isinstance(key, str) for key in value):
+    elif value_type is dict and all(isinstance(key, str) for key in value):
         proto.dict_value.SetInParent()
         for key, item in value.items():
             encode_into(proto.dict_value.fields[key], item)
-    elif kind is inspect.FullArgSpec:
-        proto.named_tuple_value.name = kind.__name__
+    elif value_type is inspect.FullArgSpec:
+        proto.named_tuple_value.name = value_type.__name__
         for key, item in value._asdict().items():
             encode_into(proto.named_tuple_value.values.add(key=key).value, item)
     elif value is None:
         proto.none_value.SetInParent()
-    elif kind in _SCALARS:
-        setattr(proto, _SCALARS[kind], value)
+    elif value_type in _SCALAR_FIELDS:
+        setattr(proto, _SCALAR_FIELDS[value_type], value)
     else:
         proto.CopyFrom(encode_structure(value))
