@@ -1,46 +1,97 @@
 """The search: rounds that train candidates, keep the best, and grow it."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias, cast
 
 import tensorflow as tf
 
+from harness.compat.types import Nest, PathLike, TensorLike, Tensors
 from harness.reference import estimator
 from harness.reference._unsupported import refuse
-from harness.reference.ensemble import _choosing
-from harness.reference.ensemble._architecture import Architecture, read_architecture
-from harness.reference.ensemble._complexity import ComplexityRegularizedEnsembler
+from harness.reference.ensemble import replay
+from harness.reference.ensemble._architecture import read_architecture
+from harness.reference.ensemble._checkpoint import SearchCheckpoint
+from harness.reference.ensemble._complexity_regularized import ComplexityRegularizedEnsembler
+from harness.reference.ensemble._description import EnsembleDescription, describe
 from harness.reference.ensemble._ensemble_builder import EnsembleBuilder
+from harness.reference.ensemble._ensembler import Ensembler
 from harness.reference.ensemble._evaluator import Evaluator
 from harness.reference.ensemble._model_fn import ModelFn
-from harness.reference.ensemble._rounds import Proposal, Rounds, Search
-from harness.reference.ensemble._saved import Saved
-from harness.reference.ensemble._strategies import GrowStrategy
+from harness.reference.ensemble._rounds import OwnerKind, Proposal, Rounds, Search
+from harness.reference.ensemble._scorer import MetricFn
+from harness.reference.ensemble._selection import best_by_average_loss, best_by_evaluator
+from harness.reference.ensemble._strategies import GrowStrategy, Strategy
 from harness.reference.ensemble._subnetwork_manager import SubnetworkManager
+from harness.reference.ensemble.subnetwork import Generator
 from harness.reference.estimator import ModeKeys
 from harness.reference.estimator._checks import check_limits, require_positive
 
-_Function = Callable[..., Any]
-_OF_THE_ENSEMBLER = (
-    "mixture_weight_type mixture_weight_initializer warm_start_mixture_weights adanet_lambda adanet_beta use_bias"
+_InputFn: TypeAlias = Callable[..., Nest]
+_Hooks: TypeAlias = Iterable[tf.compat.v1.train.SessionRunHook] | None
+_ENSEMBLER_KEYWORDS = (
+    "mixture_weight_type",
+    "mixture_weight_initializer",
+    "warm_start_mixture_weights",
+    "adanet_lambda",
+    "adanet_beta",
+    "use_bias",
 )
-_LEFT_OUT = ("experimental_placement_strategy", "enable_v2_checkpoint", "use_tpu")
+_UNSUPPORTED_KEYWORDS = ("experimental_placement_strategy", "enable_v2_checkpoint", "use_tpu")
 
 
 class Estimator(estimator.Estimator):
-    """adanet's Estimator, on one machine, where the four arguments about workers have nothing to wait for."""
+    """An Estimator that searches for an ensemble on one machine, one round after another.
+
+    Args:
+        head: What turns logits into a loss, predictions and metrics.
+        subnetwork_generator: What proposes each round's builders.
+        max_iteration_steps: How many steps a round trains. With None, the first round never ends.
+        ensemblers: The ways to mix a candidate's logits. The default is a ComplexityRegularizedEnsembler.
+        ensemble_strategies: The ways to group builders into candidates. The default is a GrowStrategy.
+        evaluator: What chooses each round's winner. The default is the moving average of the AdaNet loss.
+        report_materializer: Not supported.
+        metric_fn: A function of any of `features`, `labels` and `predictions` that gives more metrics by name.
+        force_grow: Whether a round must be won by a new ensemble, even if the previous one is better.
+        replicate_ensemble_in_training: Whether frozen members stay in training mode, with dropout on.
+        adanet_loss_decay: The decay of the moving average of each ensemble's AdaNet loss.
+        delay_secs_per_worker: Unused, as are the next three: one machine has no workers to wait for.
+        max_worker_delay_secs: Unused.
+        worker_wait_secs: Unused.
+        worker_wait_timeout_secs: Unused.
+        model_dir: The folder for checkpoints, architectures and summaries.
+        report_dir: Not supported.
+        config: The RunConfig.
+        debug: Whether to fail on a feature or a label that is not finite.
+        enable_ensemble_summaries: Whether to write each ensemble's training summaries.
+        enable_subnetwork_summaries: Whether to write each subnetwork's training summaries.
+        global_step_combiner_fn: Only the default is supported.
+        max_iterations: The number of rounds after which training stops.
+        export_subnetwork_logits: Whether an export has a signature with the subnetworks' logits.
+        export_subnetwork_last_layer: Whether an export has a signature with the subnetworks' last layers.
+        replay_config: The winners of an earlier search, to repeat it.
+        **kwargs: Arguments of the default ensembler, such as `adanet_lambda`, or of the plain Estimator.
+
+    Raises:
+        ValueError: There is no generator, a limit is not positive, or arguments of the default ensembler come with
+            `ensemblers`.
+        NotImplementedError: An argument is given that is not supported.
+
+    Example:
+        >>> search = Estimator(head, SimpleGenerator([wide, deep]), max_iteration_steps=100, model_dir="search")
+        >>> metrics = search.train(train_input_fn, max_steps=300).evaluate(test_input_fn)
+    """
 
     def __init__(
         self,
-        head: Any,
-        subnetwork_generator: Any,
+        head: estimator.Head,
+        subnetwork_generator: Generator,
         max_iteration_steps: int | None,
-        ensemblers: Sequence[Any] | None = None,
-        ensemble_strategies: Sequence[Any] | None = None,
+        ensemblers: Sequence[Ensembler] | None = None,
+        ensemble_strategies: Sequence[Strategy] | None = None,
         evaluator: Evaluator | None = None,
-        report_materializer: Any = None,
-        metric_fn: _Function | None = None,
+        report_materializer: None = None,
+        metric_fn: MetricFn | None = None,
         force_grow: bool = False,
         replicate_ensemble_in_training: bool = False,
         adanet_loss_decay: float = 0.9,
@@ -48,108 +99,146 @@ class Estimator(estimator.Estimator):
         max_worker_delay_secs: float = 60,
         worker_wait_secs: float = 5,
         worker_wait_timeout_secs: float = 7200,
-        model_dir: Any = None,
-        report_dir: Any = None,
+        model_dir: PathLike | None = None,
+        report_dir: None = None,
         config: estimator.RunConfig | None = None,
         debug: bool = False,
         enable_ensemble_summaries: bool = True,
         enable_subnetwork_summaries: bool = True,
-        global_step_combiner_fn: _Function = tf.math.reduce_mean,
+        global_step_combiner_fn: Callable[..., tf.Tensor] = tf.math.reduce_mean,
         max_iterations: int | None = None,
         export_subnetwork_logits: bool = False,
         export_subnetwork_last_layer: bool = True,
-        replay_config: Any = None,
+        replay_config: replay.Config | None = None,
         **kwargs: Any,
     ) -> None:
         if subnetwork_generator is None:
             raise ValueError("subnetwork_generator is None. Give a Generator, such as SimpleGenerator(builders).")
         require_positive(max_iteration_steps=max_iteration_steps, max_iterations=max_iterations)
-        left_out = {name: kwargs.pop(name, None) for name in _LEFT_OUT}
-        left_out |= {"report_materializer": report_materializer, "report_dir": report_dir}
-        left_out["global_step_combiner_fn"] = global_step_combiner_fn is not tf.math.reduce_mean
-        for name in filter(left_out.get, left_out):
-            refuse(f"adanet.Estimator's {name}", "Leave it out.")
-        settings = {name: kwargs.pop(name) for name in _OF_THE_ENSEMBLER.split() if name in kwargs}
+        unsupported = {name: kwargs.pop(name, None) for name in _UNSUPPORTED_KEYWORDS}
+        unsupported["report_materializer"] = report_materializer
+        unsupported["report_dir"] = report_dir
+        unsupported["global_step_combiner_fn"] = global_step_combiner_fn is not tf.math.reduce_mean
+        for name, is_given in unsupported.items():
+            if is_given:
+                refuse(f"adanet.Estimator's {name}", "Leave it out.")
+        settings = {name: kwargs.pop(name) for name in _ENSEMBLER_KEYWORDS if name in kwargs}
         if settings and ensemblers:
             raise ValueError(f"{list(settings)} are for the default ensembler. Pass them to your own.")
+
         super().__init__(self._latest_spec, model_dir, config, **kwargs)
+        summarized = {OwnerKind.ENSEMBLE: enable_ensemble_summaries, OwnerKind.SUBNETWORK: enable_subnetwork_summaries}
         self._search = Search(
-            subnetwork_generator,
-            ensemble_strategies or [GrowStrategy()],
-            ensemblers or [ComplexityRegularizedEnsembler(**settings)],
-            SubnetworkManager(head, metric_fn),
-            EnsembleBuilder(head, metric_fn, False, export_subnetwork_logits, export_subnetwork_last_layer),
-            self.config,
-            ["ensemble"] * enable_ensemble_summaries + ["subnetwork"] * enable_subnetwork_summaries,
-            replicate_ensemble_in_training,
+            generator=subnetwork_generator,
+            strategies=ensemble_strategies or [GrowStrategy()],
+            ensemblers=ensemblers or [ComplexityRegularizedEnsembler(**settings)],
+            subnetwork_manager=SubnetworkManager(head, metric_fn),
+            ensemble_builder=EnsembleBuilder(
+                head,
+                metric_fn,
+                export_subnetwork_logits=export_subnetwork_logits,
+                export_subnetwork_last_layer=export_subnetwork_last_layer,
+            ),
+            config=self.config,
+            summarized_kinds=[kind for kind, is_enabled in summarized.items() if is_enabled],
+            frozen_members_train=replicate_ensemble_in_training,
         )
-        self._round_steps, self._round_count = max_iteration_steps or math.inf, max_iterations or math.inf
-        self._evaluator, self._replay, self._force_grow = evaluator, replay_config, force_grow
-        self._decay, self._debug = adanet_loss_decay, debug
+        self._steps_per_round = max_iteration_steps or math.inf
+        self._max_rounds = max_iterations or math.inf
+        self._evaluator = evaluator
+        self._replay = replay_config
+        self._force_grow = force_grow
+        self._decay = adanet_loss_decay
+        self._debug = debug
 
     def train(
         self,
-        input_fn: _Function,
-        hooks: Any = None,
+        input_fn: _InputFn,
+        hooks: _Hooks = None,
         steps: int | None = None,
         max_steps: int | None = None,
-        saving_listeners: Any = None,
+        saving_listeners: Iterable[tf.compat.v1.train.CheckpointSaverListener] | None = None,
     ) -> "Estimator":
-        """Each round calls `input_fn` afresh. Training stops early if the input ends, or at `max_iterations`."""
+        """Continue the search from its last checkpoint, and return the estimator.
+
+        Training stops early if the input ends, or when `max_iterations` rounds are over.
+
+        Args:
+            input_fn: A function that gives features and labels. Each round calls it afresh.
+            hooks: Session hooks, which every round runs.
+            steps: How many more steps to train, over however many rounds that takes.
+            max_steps: The global step at which to stop.
+            saving_listeners: Listeners that are told of each checkpoint.
+
+        Raises:
+            ValueError: Both limits are given, or one is not positive.
+        """
         check_limits(steps, max_steps)
-        hooks, saving_listeners = list(hooks or ()), list(saving_listeners or ())
-        saved = Saved(self.latest_checkpoint())
-        last = max_steps or saved.global_step + (steps or math.inf)
-        while saved.global_step < last:
-            start = read_architecture(self.model_dir, saved.round - 1).global_step or 0 if saved.round else 0
-            grows = saved.global_step >= start + self._round_steps
-            if grows and saved.round + 1 >= self._round_count:
-                break
-            end: Any = min(last, (saved.global_step if grows else start) + self._round_steps)
-            self._running(self._model_fn_at(saved, grows)).train(
-                input_fn, hooks, None, None if end == math.inf else end, saving_listeners
+        hooks = list(hooks or ())
+        saving_listeners = list(saving_listeners or ())
+        checkpoint = SearchCheckpoint(self.latest_checkpoint())
+        last_step = max_steps or checkpoint.global_step + (steps or math.inf)
+        while checkpoint.global_step < last_step:
+            round_start = self._first_step_of(checkpoint.round)
+            grows = checkpoint.global_step >= round_start + self._steps_per_round
+            if grows:
+                if checkpoint.round + 1 >= self._max_rounds:
+                    break
+                round_start = checkpoint.global_step
+            stop_step = min(last_step, round_start + self._steps_per_round)
+            self._with_model_fn(self._model_fn_at(checkpoint, grows)).train(
+                input_fn, hooks, max_steps=_finite_or_none(stop_step), saving_listeners=saving_listeners
             )
-            saved = Saved(self.latest_checkpoint())
-            if saved.global_step < end:
+            checkpoint = SearchCheckpoint(self.latest_checkpoint())
+            if checkpoint.global_step < stop_step:  # The input ended, or a hook asked to stop.
                 break
         return self
 
     def evaluate(
         self,
-        input_fn: _Function,
+        input_fn: _InputFn,
         steps: int | None = None,
-        hooks: Any = None,
-        checkpoint_path: Any = None,
+        hooks: _Hooks = None,
+        checkpoint_path: PathLike | None = None,
         name: str | None = None,
-    ) -> dict[Any, Any]:
-        """The best ensemble's metrics, with `iteration` and each `best_ensemble_index_N`."""
-        model_fn = self._model_fn_at(Saved(self._checkpoint(checkpoint_path)))
+    ) -> dict[str, TensorLike]:
+        """Return the best ensemble's metrics, with `iteration` and each `best_ensemble_index_N`.
+
+        The metrics of every subnetwork and ensemble of the round are written to their own folders. The arguments are
+        those of the plain Estimator's `evaluate`.
+        """
+        model_fn = self._model_fn_at(SearchCheckpoint(self._checkpoint(checkpoint_path)))
         model_fn.eval_folder = f"eval_{name}" if name else "eval"
-        return self._running(model_fn).evaluate(input_fn, steps, hooks, model_fn.saved.path, name)
+        return self._with_model_fn(model_fn).evaluate(input_fn, steps, hooks, model_fn.checkpoint.path, name)
 
     def predict(
         self,
-        input_fn: _Function,
-        predict_keys: Any = None,
-        hooks: Any = None,
-        checkpoint_path: Any = None,
+        input_fn: _InputFn,
+        predict_keys: Collection[str] | None = None,
+        hooks: _Hooks = None,
+        checkpoint_path: PathLike | None = None,
         yield_single_examples: bool = True,
-    ) -> Iterator[Any]:
-        saved = Saved(self._checkpoint(checkpoint_path))
-        return self._running(self._model_fn_at(saved)).predict(
-            input_fn, predict_keys, hooks, saved.path, yield_single_examples
+    ) -> Iterator[Nest]:
+        """Yield the best ensemble's predictions. The arguments are those of the plain Estimator's `predict`."""
+        checkpoint = SearchCheckpoint(self._checkpoint(checkpoint_path))
+        return self._with_model_fn(self._model_fn_at(checkpoint)).predict(
+            input_fn, predict_keys, hooks, checkpoint.path, yield_single_examples
         )
 
     def export_saved_model(  # type: ignore[override]
         self,
-        export_dir_base: Any,
-        serving_input_receiver_fn: _Function,
-        hooks: Any = None,
-        assets_extra: Mapping[str, Any] | None = None,
+        export_dir_base: PathLike,
+        serving_input_receiver_fn: _InputFn,
+        hooks: _Hooks = None,
+        assets_extra: Mapping[str, PathLike] | None = None,
         as_text: bool = False,
-        checkpoint_path: Any = None,
+        checkpoint_path: PathLike | None = None,
         experimental_mode: str = ModeKeys.PREDICT,
     ) -> bytes:
+        """Export the best ensemble for one mode, and return the new folder's path.
+
+        The arguments are those of the plain Estimator's method, and `hooks`, none of which are run.
+        """
         receivers = {experimental_mode: serving_input_receiver_fn}
         return self.experimental_export_all_saved_models(
             export_dir_base, receivers, hooks, assets_extra, as_text, checkpoint_path
@@ -159,72 +248,69 @@ class Estimator(estimator.Estimator):
 
     def experimental_export_all_saved_models(  # type: ignore[override]
         self,
-        export_dir_base: Any,
-        input_receiver_fn_map: Mapping[str, _Function],
-        hooks: Any = None,
-        assets_extra: Mapping[str, Any] | None = None,
+        export_dir_base: PathLike,
+        input_receiver_fn_map: Mapping[str, _InputFn],
+        hooks: _Hooks = None,
+        assets_extra: Mapping[str, PathLike] | None = None,
         as_text: bool = False,
-        checkpoint_path: Any = None,
+        checkpoint_path: PathLike | None = None,
     ) -> bytes:
-        """adanet has `hooks` here for the sake of TPUs, and runs none of them."""
-        saved = Saved(self._checkpoint(checkpoint_path))
-        running = self._running(self._model_fn_at(saved))
-        return running.experimental_export_all_saved_models(
-            export_dir_base, input_receiver_fn_map, assets_extra, as_text, saved.path
+        """Export the best ensemble with a graph for each mode, and return the new folder's path.
+
+        The arguments are those of the plain Estimator's method. adanet adds `hooks` for the sake of TPUs, and runs none
+        of them.
+        """
+        checkpoint = SearchCheckpoint(self._checkpoint(checkpoint_path))
+        plain_estimator = self._with_model_fn(self._model_fn_at(checkpoint))
+        return plain_estimator.experimental_export_all_saved_models(
+            export_dir_base, input_receiver_fn_map, assets_extra, as_text, checkpoint.path
         )
 
-    def describe_ensemble(self, input_fn: _Function, checkpoint_path: Any = None) -> dict[str, Any]:
-        """The ensemble that `predict` uses, as data fit for JSON. `input_fn` only shows the builders their features."""
-        model_fn = self._model_fn_at(Saved(self._checkpoint(checkpoint_path) or self._trained_checkpoint()))
+    def describe_ensemble(self, input_fn: _InputFn, checkpoint_path: PathLike | None = None) -> EnsembleDescription:
+        """Return the ensemble that `predict` uses, as data fit for JSON.
+
+        Args:
+            input_fn: A function that gives features. It only shows them to the builders, and no batch is read.
+            checkpoint_path: The checkpoint to describe. The default is the latest.
+
+        Raises:
+            ValueError: The search has no checkpoint yet.
+        """
+        model_fn = self._model_fn_at(SearchCheckpoint(self._checkpoint(checkpoint_path) or self._trained_checkpoint()))
         program = self._new_program()
         with program.new_graph():
             model_fn(program.call_input_fn(input_fn, ModeKeys.PREDICT).features, None, ModeKeys.PREDICT)
         assert model_fn.best is not None
-        ensemble, architecture = model_fn.best.ensemble, model_fn.best.architecture
+        return describe(model_fn.best, model_fn.checkpoint, self.model_dir)
 
-        def plain(variables: Any) -> Any:
-            return tf.nest.map_structure(
-                lambda each: None if each is None else model_fn.saved.value(each.op.name).tolist(), variables
-            )
-
-        weights = [each.weight for each in getattr(ensemble, "weighted_subnetworks", ())]
-        weights = weights or [None] * len(architecture.subnetworks)
-        return {
-            "candidate": architecture.ensemble_candidate_name,
-            "ensembler": architecture.ensembler_name,
-            "members": [
-                {"round": number, "builder": name, "weight": plain(weight)}
-                for (number, name), weight in zip(architecture.subnetworks, weights, strict=True)
-            ],
-            "bias": plain(getattr(ensemble, "bias", None)),
-            "replay_indices": _replay_indices(self.model_dir, architecture, model_fn.saved.round),
-        }
-
-    def _latest_spec(self, features: Any, labels: Any, mode: str) -> estimator.EstimatorSpec:
+    def _latest_spec(self, features: Tensors, labels: Tensors | None, mode: str) -> estimator.EstimatorSpec:
         if mode == ModeKeys.TRAIN:
             raise ValueError("A search is more than one graph, so its model_fn cannot train. Call its own train().")
-        return self._model_fn_at(Saved(self.latest_checkpoint()))(features, labels, mode)
+        return self._model_fn_at(SearchCheckpoint(self.latest_checkpoint()))(features, labels, mode)
 
-    def _model_fn_at(self, saved: Saved, grows: bool = False) -> ModelFn:
+    def _first_step_of(self, round_number: int) -> int:
+        if round_number == 0:
+            return 0
+        return read_architecture(self.model_dir, round_number - 1).global_step or 0
+
+    def _model_fn_at(self, checkpoint: SearchCheckpoint, grows: bool = False) -> ModelFn:
+        """Return the `model_fn` for the checkpoint's round, or with `grows`, for the round after it."""
+
         def choose(rounds: Rounds, proposals: list[Proposal]) -> int:
-            replayed = self._replay and self._replay.get_best_ensemble_index(saved.round)
-            if replayed is not None:
-                return replayed
-            if self._evaluator and saved.path and (rounds.previous or proposals[1:]):
-                return _choosing.by_evaluator(
-                    self._evaluator, self._search, self._new_program(), saved, self._force_grow
-                )
+            if self._replay:
+                replayed = self._replay.get_best_ensemble_index(checkpoint.round)
+                if replayed is not None:
+                    return replayed
+            if self._evaluator and checkpoint.path and rounds.has_rivals(proposals):
+                program = self._new_program()
+                return best_by_evaluator(self._evaluator, self._search, program, checkpoint, self._force_grow)
             # As in adanet, without an Evaluator force_grow binds only the choices that a later round builds on.
-            return _choosing.by_average_loss(saved, rounds, proposals, self._force_grow and grows)
+            return best_by_average_loss(checkpoint, rounds, proposals, self._force_grow and grows)
 
-        return ModelFn(self._search, saved, choose, self._decay, self._debug, grows)
-
-    def _running(self, model_fn: ModelFn) -> estimator.Estimator:
-        """A plain Estimator on the same folder."""
-        return self._with_model_fn(model_fn)
+        return ModelFn(self._search, checkpoint, choose, self._decay, self._debug, grows)
 
 
-def _replay_indices(model_dir: str, last: Architecture, last_round: int) -> list[int]:
-    """One for every round. An architecture has none for a round that the previous ensemble won."""
-    chosen = [*(read_architecture(model_dir, number) for number in range(last_round)), last]
-    return [each.replay_indices[-1] if each.subnetworks[-1][0] == number else 0 for number, each in enumerate(chosen)]
+def _finite_or_none(step: float) -> int | None:
+    if step == math.inf:
+        return None
+    return cast(int, step)

@@ -1,4 +1,4 @@
-"""Choosing a round's winner on held-out data."""
+"""The held-out data and the metric by which a round's winner is chosen."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,9 +7,21 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Evaluator:
-    """`metric_name` is `adanet_loss`, `loss`, or a metric of the head or of the `metric_fn`."""
+    """Chooses each round's winner on held-out data, and not by its training loss.
+
+    Args:
+        input_fn: A function that gives the features and labels to score on.
+        metric_name: `adanet_loss`, `loss`, or a metric of the head or of the estimator's `metric_fn`.
+        objective: Whether the lowest value wins or the highest: one of `Evaluator.Objective`.
+        steps: How many batches to score. The default is all of them.
+
+    Raises:
+        ValueError: `objective` is unknown.
+    """
 
     class Objective:
+        """Which end of the metric is the better."""
+
         MINIMIZE = "minimize"
         MAXIMIZE = "maximize"
 

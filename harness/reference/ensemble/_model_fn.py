@@ -1,25 +1,36 @@
 """The `model_fn` for one checkpoint of a search."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import tensorflow as tf
 
-from harness.reference.ensemble import _specs
+from harness.compat.types import AnyTensor, Saveable, Tensors
 from harness.reference.ensemble._architecture import write_architecture
+from harness.reference.ensemble._checkpoint import RoundSaver, SearchCheckpoint, saved_variables
 from harness.reference.ensemble._ensemble_builder import EnsembleSpec
+from harness.reference.ensemble._estimator_specs import evaluation_spec, prediction_spec, scaffold_for, training_spec
 from harness.reference.ensemble._rounds import Proposal, Rounds, Search
-from harness.reference.ensemble._saved import RoundSaver, Saved, saved_variables
+from harness.reference.ensemble._subnetwork_manager import SubnetworkSpec
+from harness.reference.ensemble.subnetwork import Builder
 from harness.reference.estimator import EstimatorSpec, ModeKeys
 
 
 @dataclass
 class ModelFn:
-    """`choose` gives the index of the winner of the checkpoint's round. With `grows`, training starts the next."""
+    """Builds the round that a checkpoint is in, on top of the frozen winners of the rounds before it.
+
+    Attributes:
+        choose: Gives the index of the winner of the checkpoint's round.
+        decay: That of the moving average of each ensemble's AdaNet loss.
+        debug: Whether to check that the features and labels are finite.
+        grows: Whether to end the checkpoint's round, and build the next.
+        eval_folder: Where each subnetwork and ensemble writes its metrics, under its own folder.
+        best: The winner, once a graph is built for evaluation or prediction.
+    """
 
     search: Search
-    saved: Saved
+    checkpoint: SearchCheckpoint
     choose: Callable[[Rounds, list[Proposal]], int]
     decay: float
     debug: bool = False
@@ -27,58 +38,69 @@ class ModelFn:
     eval_folder: str = "eval"
     best: EnsembleSpec | None = None
 
-    def __call__(self, features: Any, labels: Any, mode: str) -> EstimatorSpec:
+    def __call__(self, features: Tensors, labels: Tensors | None, mode: str) -> EstimatorSpec:
         if self.debug:
-            features, labels = tf.nest.map_structure(_finite, (features, labels))
-        rounds = Rounds(self.search, features, labels, mode, self.saved.round)
+            features, labels = tf.nest.map_structure(_check_finite, (features, labels))
+        rounds = Rounds(self.search, features, labels, mode, self.checkpoint.round)
         if self.grows:
-            rounds.freeze(self._winner(rounds, rounds.propose()[1]))
-            assert rounds.previous is not None
-            write_architecture(
-                self.search.config.model_dir, self.saved.round, rounds.previous.architecture, self.saved.global_step
-            )
-        earlier = saved_variables()
-        subnetworks, spec = {
-            ModeKeys.TRAIN: self._train,
-            ModeKeys.EVAL: self._evaluate,
-            ModeKeys.PREDICT: self._predict,
-        }[mode](rounds)
-        restored = earlier if self.grows else saved_variables()
-        number = tf.compat.v1.get_variable(
+            self._end_round(rounds)
+        frozen_variables = saved_variables()
+        build = {ModeKeys.TRAIN: self._train, ModeKeys.EVAL: self._evaluate, ModeKeys.PREDICT: self._predict}[mode]
+        subnetworks, spec = build(rounds)
+        saver = self._saver(rounds, frozen_variables, mode)
+        return spec._replace(scaffold=scaffold_for(rounds, subnetworks, saver))
+
+    def _end_round(self, rounds: Rounds) -> None:
+        """Freeze the winner of the checkpoint's round, and record it in the model's folder."""
+        _, proposals = rounds.propose()
+        rounds.freeze(self._winner(rounds, proposals))
+        assert rounds.previous is not None
+        model_dir = self.search.config.model_dir
+        write_architecture(model_dir, self.checkpoint.round, rounds.previous.architecture, self.checkpoint.global_step)
+
+    def _saver(self, rounds: Rounds, frozen_variables: list[Saveable], mode: str) -> RoundSaver:
+        """Add the variable that holds the round's number, and return the graph's saver."""
+        all_variables = saved_variables()
+        round_number = tf.compat.v1.get_variable(
             "current_iteration", initializer=tf.constant(rounds.number, tf.int64), trainable=False
         )
-        saver = RoundSaver(
-            self.saved, restored if self.grows else [*restored, number], self.search.config, mode == ModeKeys.TRAIN
-        )
-        return spec._replace(scaffold=_specs.scaffold_for(rounds, subnetworks, saver))
+        # A round that is just starting has nothing in the checkpoint, not even its number.
+        restored = frozen_variables if self.grows else [*all_variables, round_number]
+        return RoundSaver(self.checkpoint, restored, self.search.config, is_training=mode == ModeKeys.TRAIN)
 
-    def _train(self, rounds: Rounds) -> tuple[list[Any], EstimatorSpec]:
+    def _train(self, rounds: Rounds) -> tuple[list[SubnetworkSpec], EstimatorSpec]:
         subnetworks, ensembles = rounds.build(*rounds.propose())
-        return subnetworks, _specs.for_training(self.search, rounds, subnetworks, ensembles, self.decay)
+        return subnetworks, training_spec(self.search, rounds, subnetworks, ensembles, self.decay)
 
-    def _evaluate(self, rounds: Rounds) -> tuple[list[Any], EstimatorSpec]:
+    def _evaluate(self, rounds: Rounds) -> tuple[list[SubnetworkSpec], EstimatorSpec]:
         builders, proposals = rounds.propose()
         winner = self._winner(rounds, proposals)
-        subnetworks, ensembles = rounds.build(builders, proposals)
-        ensembles = [rounds.scored_previous(), *ensembles] if rounds.previous else ensembles
+        subnetworks, new_ensembles = rounds.build(builders, proposals)
+        ensembles = rounds.contenders(new_ensembles)
         self.best = ensembles[winner.index if winner else 0]
-        return subnetworks, _specs.for_evaluation(
-            self.search, rounds, subnetworks, ensembles, self.best, self.eval_folder
-        )
+        return subnetworks, evaluation_spec(self.search, rounds, subnetworks, ensembles, self.best, self.eval_folder)
 
-    def _predict(self, rounds: Rounds) -> tuple[list[Any], EstimatorSpec]:
-        """Only the winner is built. As in adanet, the subnetwork signatures are those of the round's first ensemble."""
+    def _predict(self, rounds: Rounds) -> tuple[list[SubnetworkSpec], EstimatorSpec]:
+        """Build only the winner. As in adanet, the subnetwork signatures are those of the round's first ensemble."""
         builders, proposals = rounds.propose()
         winner = self._winner(rounds, proposals)
-        needed = (winner.candidate.subnetwork_builders if winner else ()) if rounds.previous else builders
-        subnetworks, ensembles = rounds.build(needed, [winner] if winner else [])
-        self.best = ensembles[0] if winner else rounds.scored_previous()
-        shown = self.search.ensembles._subnetwork_outputs(rounds.previous_subnetworks or subnetworks)
-        return subnetworks, _specs.for_prediction(self.best, shown, has_rivals=bool(rounds.previous or proposals[1:]))
+        if winner is None:
+            subnetworks, _ = rounds.build([], [])
+            self.best = rounds.scored_previous()
+        else:
+            needed: Sequence[Builder] = builders  # The first round's signatures show all of its subnetworks.
+            if rounds.previous:
+                needed = winner.candidate.subnetwork_builders
+            subnetworks, (self.best,) = rounds.build(needed, [winner])
+        subnetwork_outputs = self.search.ensemble_builder._subnetwork_outputs(
+            rounds.previous_subnetworks or subnetworks
+        )
+        return subnetworks, prediction_spec(self.best, subnetwork_outputs, rounds.has_rivals(proposals))
 
     def _winner(self, rounds: Rounds, proposals: list[Proposal]) -> Proposal | None:
-        """None if the previous ensemble stays."""
-        index, count = self.choose(rounds, proposals), proposals[-1].index + 1
+        """Return the proposal that wins the round, or None if the previous ensemble stays."""
+        index = self.choose(rounds, proposals)
+        count = proposals[-1].index + 1
         if not 0 <= index < count:
             raise ValueError(
                 f"The replay names ensemble {index} for round {rounds.number}, which has {count}. Correct it."
@@ -86,6 +108,7 @@ class ModelFn:
         return next((proposal for proposal in proposals if proposal.index == index), None)
 
 
-def _finite(value: Any) -> Any:
-    is_float = isinstance(value, tf.Tensor) and value.dtype.is_floating
-    return tf.debugging.check_numerics(value, "A feature or a label is not finite") if is_float else value
+def _check_finite(value: AnyTensor) -> AnyTensor:
+    if isinstance(value, tf.Tensor) and value.dtype.is_floating:
+        return tf.debugging.check_numerics(value, "A feature or a label is not finite")
+    return value

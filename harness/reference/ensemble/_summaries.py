@@ -1,28 +1,45 @@
 """Summaries that belong to one subnetwork or ensemble. Each has a folder, so TensorBoard draws them over each other."""
 
 import contextlib
-import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import tensorflow as tf
+
+from harness.compat.types import TensorLike
 
 _v1 = tf.compat.v1
 
 
 class Summary:
-    """What builders and ensemblers are given. With no `folder`, it keeps nothing."""
+    """The summaries of one subnetwork or ensemble, which its builder or ensembler adds to.
+
+    Each method takes a `name`, and a `family` to put before it. It returns the summary op, or None if summaries are not
+    kept. `description`, `buckets` and `encoding` are adanet's parameters for TF 2 summaries, and have no effect.
+
+    Args:
+        folder: Where the summaries will be written. With none, they are not kept.
+    """
 
     def __init__(self, folder: str | None = None) -> None:
         self.folder = folder
         self.ops: list[tf.Tensor] = []
 
-    def scalar(self, name: str, tensor: Any, family: str | None = None, description: str | None = None) -> Any:
+    def scalar(
+        self, name: str, tensor: TensorLike, family: str | None = None, description: str | None = None
+    ) -> tf.Tensor | None:
+        """Add a summary of `tensor`, which holds one number."""
         return self._add(name, family, lambda tag: tf.raw_ops.ScalarSummary(tags=tag, values=tf.reshape(tensor, [])))
 
     def histogram(
-        self, name: str, values: Any, family: str | None = None, buckets: Any = None, description: str | None = None
-    ) -> Any:
+        self,
+        name: str,
+        values: TensorLike,
+        family: str | None = None,
+        buckets: int | None = None,
+        description: str | None = None,
+    ) -> tf.Tensor | None:
+        """Add a histogram of `values`, in which one that is not finite counts as 0."""
+
         def summarize(tag: str) -> tf.Tensor:
             numbers = tf.cast(values, tf.float32)  # A NaN would stop the other candidates' training too.
             return tf.raw_ops.HistogramSummary(tag=tag, values=tf.where(tf.math.is_finite(numbers), numbers, 0.0))
@@ -30,8 +47,14 @@ class Summary:
         return self._add(name, family, summarize)
 
     def image(
-        self, name: str, tensor: Any, max_outputs: int = 3, family: str | None = None, description: str | None = None
-    ) -> Any:
+        self,
+        name: str,
+        tensor: TensorLike,
+        max_outputs: int = 3,
+        family: str | None = None,
+        description: str | None = None,
+    ) -> tf.Tensor | None:
+        """Add the first `max_outputs` images of `tensor`, whose axes are batch, height, width and channels."""
         return self._add(
             name, family, lambda tag: tf.raw_ops.ImageSummary(tag=tag, tensor=tensor, max_images=max_outputs)
         )
@@ -39,13 +62,14 @@ class Summary:
     def audio(
         self,
         name: str,
-        tensor: Any,
-        sample_rate: Any,
+        tensor: TensorLike,
+        sample_rate: TensorLike,
         max_outputs: int = 3,
         family: str | None = None,
         encoding: str | None = None,
         description: str | None = None,
-    ) -> Any:
+    ) -> tf.Tensor | None:
+        """Add the first `max_outputs` clips of `tensor`, which has `sample_rate` frames to a second."""
         rate = tf.cast(sample_rate, tf.float32)
         return self._add(
             name,
@@ -55,55 +79,28 @@ class Summary:
 
     @contextlib.contextmanager
     def current_scope(self) -> Iterator[None]:
-        """Takes the summaries that `tf.compat.v1.summary` makes meanwhile."""
+        """Take the summaries that `tf.compat.v1.summary` makes meanwhile."""
         with taking_summaries() as taken:
             yield
-        self.ops += taken if self.folder else []
+        if self.folder:
+            self.ops += taken
 
-    def _add(self, name: str, family: str | None, make: Any) -> Any:
+    def _add(self, name: str, family: str | None, make: Callable[[str], tf.Tensor]) -> tf.Tensor | None:
         if self.folder is None:
             return None
-        self.ops.append(make(f"{family}/{name}" if family else name))
-        return self.ops[-1]
+        op = make(f"{family}/{name}" if family else name)
+        self.ops.append(op)
+        return op
 
 
 @contextlib.contextmanager
 def taking_summaries() -> Iterator[list[tf.Tensor]]:
-    """Keeps new summaries out of the graph's own, and lists them on leaving."""
+    """Keep new summaries out of the graph's own. The list that this yields holds them once it is left."""
     collection = _v1.get_collection_ref(_v1.GraphKeys.SUMMARIES)
-    count, taken = len(collection), list[tf.Tensor]()
+    size_at_start = len(collection)
+    taken: list[tf.Tensor] = []
     try:
         yield taken
     finally:
-        taken += collection[count:]
-        del collection[count:]
-
-
-class SummaryWriter(tf.compat.v1.train.SessionRunHook):
-    """Writes at the first step, and then every `pace` steps."""
-
-    def __init__(self, summaries: Sequence[Summary], pace: int) -> None:
-        self._merged = {each.folder: _v1.summary.merge(each.ops, collections=[]) for each in summaries if each.ops}
-        self._pace, self._runs = pace, 0
-
-    def begin(self) -> None:
-        self._step = _v1.train.get_global_step()
-        self._writers = {folder: _v1.summary.FileWriter(folder) for folder in self._merged}
-
-    def after_create_session(self, session: tf.compat.v1.Session, coord: Any) -> None:
-        self._start = session.run(self._step)
-
-    def before_run(self, run_context: Any) -> Any:
-        return None if self._runs % self._pace else _v1.train.SessionRunArgs(self._merged)
-
-    def after_run(self, run_context: Any, run_values: Any) -> None:
-        self._runs += 1
-        for folder, serialized in (run_values.results or {}).items():
-            summary = _v1.Summary.FromString(serialized)
-            for value in summary.value:
-                value.tag = re.sub(r"^adanet/iteration_\d+/[^/]+/", "", value.tag)
-            self._writers[folder].add_summary(summary, self._start + self._runs)
-
-    def end(self, session: tf.compat.v1.Session) -> None:
-        for writer in self._writers.values():
-            writer.close()
+        taken += collection[size_at_start:]
+        del collection[size_at_start:]

@@ -1,6 +1,6 @@
 """`adanet.ensemble`: strategies and ensemblers."""
 
-from harness.reference.ensemble._complexity import (
+from harness.reference.ensemble._complexity_regularized import (
     ComplexityRegularized,
     ComplexityRegularizedEnsembler,
     MixtureWeightType,

@@ -1,0 +1,112 @@
+"""What a checkpoint says of the search, and restoring a graph whose variables are not quite the checkpoint's."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import tensorflow as tf
+
+from harness.compat.graphs import saveables_by_name
+from harness.compat.types import Saveable, TensorLike
+from harness.reference.estimator import RunConfig
+
+_OWNER = re.compile(r"(adanet/iteration_\d+/[^/]+/)(.*)")
+
+
+class SearchCheckpoint:
+    """A checkpoint of a search, or with no `path`, the start of one.
+
+    Attributes:
+        names: The names of the variables that it holds.
+        round: The round that was being trained.
+        global_step: The steps trained in all rounds.
+    """
+
+    def __init__(self, path: str | None) -> None:
+        self.path = path
+        self._reader = None
+        self.names: list[str] = []
+        if path:
+            self._reader = tf.train.load_checkpoint(path)
+            self.names = list(self._reader.get_variable_to_shape_map())
+            if "current_iteration" not in self.names:
+                raise ValueError(
+                    f"{path} is not an ensemble's checkpoint, or has enable_v2_checkpoint's form. Use a new model_dir."
+                )
+        self.round = int(self.value("current_iteration", 0))
+        self.global_step = int(self.value("global_step", 0))
+
+    def value(self, name: str, default: float | None = None) -> TensorLike:
+        """Return the stored value of a variable, or `default` if the checkpoint has none of that name."""
+        if self._reader and self._reader.has_tensor(name):
+            return self._reader.get_tensor(name)
+        return default
+
+
+class RoundSaver(tf.compat.v1.train.Saver):
+    """Saves every variable. Restores those of `restored`, and then initializes the others, which may read them."""
+
+    def __init__(
+        self, checkpoint: SearchCheckpoint, restored: Sequence[Saveable], config: RunConfig, is_training: bool
+    ) -> None:
+        by_name = saveables_by_name(restored)
+        stored = _stored_names(by_name, checkpoint.names)
+        self._is_own_reader = not is_training and all(name == key for name, key in stored.items())
+        if checkpoint.path and not self._is_own_reader:
+            by_stored_name = {stored[name]: saveable for name, saveable in by_name.items()}
+            self._reader = tf.compat.v1.train.Saver(by_stored_name)
+        self._restored_ids = {id(saveable) for saveable in restored}
+        super().__init__(
+            sharded=True,
+            max_to_keep=config.keep_checkpoint_max,
+            keep_checkpoint_every_n_hours=config.keep_checkpoint_every_n_hours,
+            defer_build=is_training,  # Hooks may add variables as they begin.
+            save_relative_paths=is_training,
+        )
+
+    def restore(self, sess: tf.compat.v1.Session, save_path: str) -> None:
+        if self._is_own_reader:
+            super().restore(sess, save_path)
+        else:
+            self._reader.restore(sess, save_path)
+        variables = sess.graph.get_collection(tf.compat.v1.GraphKeys.GLOBAL_VARIABLES)
+        if initializers := [variable.initializer for variable in variables if id(variable) not in self._restored_ids]:
+            sess.run(initializers)
+
+
+def _stored_names(names: Iterable[str], stored: Iterable[str]) -> dict[str, str]:
+    """Return the name in the checkpoint for each of the graph's `names`.
+
+    Keras numbers unnamed layers through the whole graph, and a member's neighbours change from graph to graph. So
+    within one member, variables whose names differ only in such numbers are paired in order.
+    """
+    stored_groups = _group_without_numbers(stored)
+    pairs: dict[str, str] = {}
+    for key, group in _group_without_numbers(names).items():
+        if len(stored_groups[key]) == len(group):
+            pairs.update(zip(group, stored_groups[key], strict=True))
+        else:
+            pairs.update((name, name) for name in group)
+    return pairs
+
+
+def _group_without_numbers(names: Iterable[str]) -> defaultdict[str, list[str]]:
+    """Group the names that differ only in their layers' numbers. Each group is in the order of those numbers."""
+    groups = defaultdict(list)
+    for name in sorted(names, key=_layer_numbers):
+        key = name
+        if match := _OWNER.fullmatch(name):
+            owner, rest = match.groups()
+            key = owner + re.sub(r"(_\d+)+(?=/|$)", "", rest)
+        groups[key].append(name)
+    return groups
+
+
+def _layer_numbers(name: str) -> list[int]:
+    """Return the number that ends each part of a name, or 0: `dense_2/kernel` gives [2, 0]."""
+    return [int(number or 0) for number in re.findall(r"(?:_(\d+)(?:_\d+)*)?(?:/|$)", name)]
+
+
+def saved_variables() -> list[Saveable]:
+    """Return what a checkpoint of the current graph would hold so far."""
+    return [*tf.compat.v1.global_variables(), *tf.compat.v1.get_collection(tf.compat.v1.GraphKeys.SAVEABLE_OBJECTS)]
