@@ -214,7 +214,7 @@ class Estimator(estimator.Estimator):
     def predict(
         self,
         input_fn: _InputFn,
-        predict_keys: Collection[str] | None = None,
+        predict_keys: Collection[str | tuple[str, str]] | None = None,
         hooks: _Hooks = None,
         checkpoint_path: PathLike | None = None,
         yield_single_examples: bool = True,

@@ -2,23 +2,38 @@
 
 import tensorflow as tf
 
-from harness.reference._unsupported import unsupported
-from harness.reference.estimator import experimental, export, inputs, tpu
-from harness.reference.estimator._config import RunConfig
-from harness.reference.estimator._estimator import Estimator, add_metrics
-from harness.reference.estimator._modes import ModeKeys
-from harness.reference.estimator._refusals import canned
-from harness.reference.estimator._spec import EstimatorSpec
-from harness.reference.estimator._warm_start import WarmStartSettings
-from harness.reference.estimator.export.example_specs import classifier_parse_example_spec, regressor_parse_example_spec
-from harness.reference.estimator.export.exporters import BestExporter, Exporter, FinalExporter, LatestExporter
-from harness.reference.estimator.export.outputs.by_mode import export_outputs_for_mode
-from harness.reference.estimator.heads.base import Head
-from harness.reference.estimator.heads.binary import BinaryClassHead
-from harness.reference.estimator.heads.multi_class import MultiClassHead
-from harness.reference.estimator.heads.multi_head import MultiHead
-from harness.reference.estimator.heads.regression import LogisticRegressionHead, PoissonRegressionHead, RegressionHead
-from harness.reference.estimator.training.train_and_evaluate import EvalSpec, TrainSpec, train_and_evaluate
+from harness.reference.estimator import _refusals
+from harness.reference.estimator import experimental as experimental
+from harness.reference.estimator import export as export
+from harness.reference.estimator import inputs as inputs
+from harness.reference.estimator import tpu as tpu
+from harness.reference.estimator._config import RunConfig as RunConfig
+from harness.reference.estimator._estimator import Estimator as Estimator
+from harness.reference.estimator._estimator import add_metrics as add_metrics
+from harness.reference.estimator._modes import ModeKeys as ModeKeys
+from harness.reference.estimator._spec import EstimatorSpec as EstimatorSpec
+from harness.reference.estimator._warm_start import WarmStartSettings as WarmStartSettings
+from harness.reference.estimator.export.example_specs import (
+    classifier_parse_example_spec as classifier_parse_example_spec,
+)
+from harness.reference.estimator.export.example_specs import (
+    regressor_parse_example_spec as regressor_parse_example_spec,
+)
+from harness.reference.estimator.export.exporters import BestExporter as BestExporter
+from harness.reference.estimator.export.exporters import Exporter as Exporter
+from harness.reference.estimator.export.exporters import FinalExporter as FinalExporter
+from harness.reference.estimator.export.exporters import LatestExporter as LatestExporter
+from harness.reference.estimator.export.outputs.by_mode import export_outputs_for_mode as export_outputs_for_mode
+from harness.reference.estimator.heads.base import Head as Head
+from harness.reference.estimator.heads.binary import BinaryClassHead as BinaryClassHead
+from harness.reference.estimator.heads.logistic_regression import LogisticRegressionHead as LogisticRegressionHead
+from harness.reference.estimator.heads.multi_class import MultiClassHead as MultiClassHead
+from harness.reference.estimator.heads.multi_head import MultiHead as MultiHead
+from harness.reference.estimator.heads.poisson_regression import PoissonRegressionHead as PoissonRegressionHead
+from harness.reference.estimator.heads.regression import RegressionHead as RegressionHead
+from harness.reference.estimator.training.train_and_evaluate import EvalSpec as EvalSpec
+from harness.reference.estimator.training.train_and_evaluate import TrainSpec as TrainSpec
+from harness.reference.estimator.training.train_and_evaluate import train_and_evaluate as train_and_evaluate
 
 # These were always TensorFlow's own, and it still has them.
 CheckpointSaverHook = tf.compat.v1.train.CheckpointSaverHook
@@ -40,77 +55,20 @@ StopAtStepHook = tf.compat.v1.train.StopAtStepHook
 SummarySaverHook = tf.compat.v1.train.SummarySaverHook
 VocabInfo = tf.compat.v1.train.VocabInfo
 
-BaselineClassifier = canned("BaselineClassifier")
-BaselineEstimator = canned("BaselineEstimator")
-BaselineRegressor = canned("BaselineRegressor")
-DNNClassifier = canned("DNNClassifier")
-DNNEstimator = canned("DNNEstimator")
-DNNRegressor = canned("DNNRegressor")
-DNNLinearCombinedClassifier = canned("DNNLinearCombinedClassifier")
-DNNLinearCombinedEstimator = canned("DNNLinearCombinedEstimator")
-DNNLinearCombinedRegressor = canned("DNNLinearCombinedRegressor")
-LinearClassifier = canned("LinearClassifier")
-LinearEstimator = canned("LinearEstimator")
-LinearRegressor = canned("LinearRegressor")
-MultiLabelHead = unsupported("tf.estimator.MultiLabelHead", "Use a MultiHead of one BinaryClassHead for each label.")
+BaselineClassifier = _refusals.canned("BaselineClassifier")
+BaselineEstimator = _refusals.canned("BaselineEstimator")
+BaselineRegressor = _refusals.canned("BaselineRegressor")
+DNNClassifier = _refusals.canned("DNNClassifier")
+DNNEstimator = _refusals.canned("DNNEstimator")
+DNNRegressor = _refusals.canned("DNNRegressor")
+DNNLinearCombinedClassifier = _refusals.canned("DNNLinearCombinedClassifier")
+DNNLinearCombinedEstimator = _refusals.canned("DNNLinearCombinedEstimator")
+DNNLinearCombinedRegressor = _refusals.canned("DNNLinearCombinedRegressor")
+LinearClassifier = _refusals.canned("LinearClassifier")
+LinearEstimator = _refusals.canned("LinearEstimator")
+LinearRegressor = _refusals.canned("LinearRegressor")
+MultiLabelHead = _refusals.other("MultiLabelHead", "Use a MultiHead of one BinaryClassHead for each label.")
 
-__all__ = [
-    "BaselineClassifier",
-    "BaselineEstimator",
-    "BaselineRegressor",
-    "BestExporter",
-    "BinaryClassHead",
-    "CheckpointSaverHook",
-    "CheckpointSaverListener",
-    "DNNClassifier",
-    "DNNEstimator",
-    "DNNLinearCombinedClassifier",
-    "DNNLinearCombinedEstimator",
-    "DNNLinearCombinedRegressor",
-    "DNNRegressor",
-    "Estimator",
-    "EstimatorSpec",
-    "EvalSpec",
-    "Exporter",
-    "FeedFnHook",
-    "FinalExporter",
-    "FinalOpsHook",
-    "GlobalStepWaiterHook",
-    "Head",
-    "LatestExporter",
-    "LinearClassifier",
-    "LinearEstimator",
-    "LinearRegressor",
-    "LoggingTensorHook",
-    "LogisticRegressionHead",
-    "ModeKeys",
-    "MultiClassHead",
-    "MultiHead",
-    "MultiLabelHead",
-    "NanLossDuringTrainingError",
-    "NanTensorHook",
-    "PoissonRegressionHead",
-    "ProfilerHook",
-    "RegressionHead",
-    "RunConfig",
-    "SecondOrStepTimer",
-    "SessionRunArgs",
-    "SessionRunContext",
-    "SessionRunHook",
-    "SessionRunValues",
-    "StepCounterHook",
-    "StopAtStepHook",
-    "SummarySaverHook",
-    "TrainSpec",
-    "VocabInfo",
-    "WarmStartSettings",
-    "add_metrics",
-    "classifier_parse_example_spec",
-    "experimental",
-    "export",
-    "export_outputs_for_mode",
-    "inputs",
-    "regressor_parse_example_spec",
-    "tpu",
-    "train_and_evaluate",
-]
+# Every name above is public, so a new one takes one line. Importing from a folder also binds the folder's name here.
+_NOT_PUBLIC = ("tf", "heads", "metrics", "training")
+__all__ = sorted(name for name in dir() if not name.startswith("_") and name not in _NOT_PUBLIC)

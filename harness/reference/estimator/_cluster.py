@@ -1,24 +1,44 @@
-"""Refusing to be one task of many. A cluster must never quietly train alone."""
+"""TF_CONFIG, which may describe only this one process. A cluster must never quietly train alone."""
 
 import json
 import os
-from typing import Any
+from typing import TypedDict
 
 import tensorflow as tf
 
 from harness.reference._unsupported import refuse
 
+# The job of each task in the cluster, and this task's own job, wherever there is just one process.
+_SINGLE_PROCESS: tuple[tuple[list[str], str], ...] = (([], "worker"), (["chief"], "chief"), (["master"], "master"))
 
-def lone_task() -> dict[str, Any]:
-    """TF_CONFIG, once it is known to describe no more than this one process."""
+
+class Task(TypedDict, total=False):
+    """This process's place in the cluster."""
+
+    type: str
+    index: int
+
+
+class TfConfig(TypedDict, total=False):
+    """The contents of the TF_CONFIG environment variable."""
+
+    cluster: dict[str, list[str]]
+    task: Task
+    model_dir: str
+
+
+def require_single_process() -> TfConfig:
+    """Return TF_CONFIG, after refusing a cluster or a distribution strategy."""
     if tf.distribute.has_strategy():
         refuse("A distribution strategy", "Leave its scope, and train on one device.")
     try:
-        settings = json.loads(os.environ.get("TF_CONFIG") or "{}")
-        tasks = [job for job, addresses in (settings.get("cluster") or {}).items() for _ in addresses]
-        role = (settings.get("task") or {}).get("type", "worker")
+        tf_config: TfConfig = json.loads(os.environ.get("TF_CONFIG") or "{}")
+        cluster = tf_config.get("cluster") or {}
+        task = tf_config.get("task") or {}
+        job_of_each_task = [job for job, addresses in cluster.items() for _ in addresses]
+        this_job = task.get("type", "worker")
     except (ValueError, AttributeError, TypeError) as error:
         raise ValueError(f"TF_CONFIG is not a JSON object of `cluster` and `task` ({error}). Unset it.") from None
-    if (tasks, role) not in (([], "worker"), (["chief"], "chief"), (["master"], "master")):
+    if (job_of_each_task, this_job) not in _SINGLE_PROCESS:
         refuse("A TF_CONFIG cluster", "Unset TF_CONFIG to train on this machine alone.")
-    return settings
+    return tf_config

@@ -1,182 +1,292 @@
-"""The Estimator: its arguments, and which loop each method starts."""
+"""The Estimator: its settings, and which loop each method starts."""
 
 import copy
-import math
 import os
 import tempfile
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import tensorflow as tf
 
+from harness.compat.types import Array, Nest, PathLike, Tensors
 from harness.reference._arguments import call_with, check_parameters, parameter_names
-from harness.reference.estimator._checks import check_limits, require_positive
-from harness.reference.estimator._config import RunConfig, agreed_folder
+from harness.reference.estimator._checks import check_limits, checked_hooks, checked_listeners, require_positive
+from harness.reference.estimator._config import RunConfig, agreed_model_dir
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
-from harness.reference.estimator._spec import EstimatorSpec, checked_hooks
-from harness.reference.estimator._warm_start import settings_from
+from harness.reference.estimator._spec import EstimatorSpec, ModelFn
+from harness.reference.estimator._types import EvalResult, Hook, InputFn, Listener, MetricFn, Params, PredictionKey
+from harness.reference.estimator._warm_start import WarmStartSettings, as_warm_start_settings
 from harness.reference.estimator.export import saved_model
+from harness.reference.estimator.export.receivers import InputReceiverFn
 from harness.reference.estimator.training import evaluation, loop, prediction
-
-_Function = Callable[..., Any]
 
 
 class Estimator:
-    """Trains, evaluates and exports the graphs of a `model_fn`. All of its state is in `model_dir`."""
+    """Trains, evaluates and exports the graphs of a `model_fn`. All that it has learned is in `model_dir`.
+
+    Args:
+        model_fn: A function that returns an EstimatorSpec. It takes `features`, and any of `labels`, `mode`,
+            `params` and `config`. Each method calls it anew, in a new graph.
+        model_dir: The folder for checkpoints and event files. By default it is the config's, or a temporary one.
+        config: The settings of the run.
+        params: Hyperparameters. The `model_fn` and each `input_fn` get a copy.
+        warm_start_from: A checkpoint, a SavedModel or WarmStartSettings to start from while `model_dir` has no
+            checkpoint.
+
+    Raises:
+        ValueError: The `model_fn` has the wrong parameters, or `model_dir` differs from the config's.
+
+    Example:
+        estimator = Estimator(model_fn, "models/ranker", params={"units": 8})
+        estimator.train(train_input_fn, max_steps=1000)
+        print(estimator.evaluate(eval_input_fn)["loss"])
+    """
 
     def __init__(
         self,
-        model_fn: _Function,
-        model_dir: Any = None,
+        model_fn: ModelFn,
+        model_dir: PathLike | None = None,
         config: RunConfig | None = None,
-        params: Any = None,
-        warm_start_from: Any = None,
+        params: Params = None,
+        warm_start_from: PathLike | WarmStartSettings | None = None,
     ) -> None:
         if not callable(model_fn):
             raise ValueError(f"model_fn is {model_fn!r}. Give a function that returns an EstimatorSpec.")
         check_parameters(model_fn, "The model_fn", ["features"], ["labels", "mode", "params", "config", "self"])
         if params is not None and "params" not in parameter_names(model_fn):
             raise ValueError("The Estimator was given params, and the model_fn has no `params` parameter. Add it.")
+        # The only copy of the settings. Each call reads them afresh, through _new_program.
         self._model_fn = model_fn
-        self._config = _completed(RunConfig() if config is None else config, model_dir)
+        self._config = _completed_config(config, model_dir)
         self._params = copy.deepcopy(params or {})
-        self._warm_start_settings = settings_from(warm_start_from)
+        self._warm_start_settings = as_warm_start_settings(warm_start_from)
         self._warnings_given: set[str] = set()
 
     @property
     def model_dir(self) -> str:
+        """The folder of the checkpoints and event files."""
         return self._config.model_dir
 
     @property
     def config(self) -> RunConfig:
+        """The settings of the run, with `model_dir` and `session_config` filled in."""
         return self._config
 
     @property
-    def params(self) -> Any:
+    def params(self) -> Params:
+        """A copy of the hyperparameters."""
         return copy.deepcopy(self._params)
 
     @property
-    def model_fn(self) -> _Function:
+    def model_fn(self) -> ModelFn:
         """The `model_fn` with its params bound: a function of features, labels, mode and config."""
         return self._call_model_fn
 
     def latest_checkpoint(self) -> str | None:
+        """Return the path of the newest checkpoint in `model_dir`, or None if there is none."""
         return tf.train.latest_checkpoint(self._config.model_dir)
 
     def eval_dir(self, name: str | None = None) -> str:
-        return tf.io.gfile.join(self.model_dir, f"eval_{name}" if name else "eval")
+        """Return the folder of an evaluation's event files.
+
+        Args:
+            name: The name that was given to `evaluate`, if any.
+        """
+        if name:
+            return tf.io.gfile.join(self.model_dir, f"eval_{name}")
+        return tf.io.gfile.join(self.model_dir, "eval")
 
     def get_variable_names(self) -> list[str]:
+        """Return the names of the variables in the newest checkpoint.
+
+        Raises:
+            ValueError: There is no checkpoint.
+        """
         return [name for name, _ in tf.train.list_variables(self._trained_checkpoint())]
 
-    def get_variable_value(self, name: str) -> Any:
+    def get_variable_value(self, name: str) -> Array:
+        """Return a variable's value in the newest checkpoint.
+
+        Args:
+            name: One of `get_variable_names()`.
+
+        Raises:
+            ValueError: There is no checkpoint.
+        """
         return tf.train.load_variable(self._trained_checkpoint(), name)
 
     def train(
         self,
-        input_fn: _Function,
-        hooks: Iterable[Any] | None = None,
+        input_fn: InputFn,
+        hooks: Iterable[Hook] | None = None,
         steps: int | None = None,
         max_steps: int | None = None,
-        saving_listeners: Iterable[Any] | None = None,
+        saving_listeners: Iterable[Listener] | None = None,
     ) -> "Estimator":
-        """Train `steps` more steps, or up to the global step `max_steps`, or else until the input ends."""
+        """Train on from the newest checkpoint, and return this Estimator. With no limit, train until the input ends.
+
+        Args:
+            input_fn: A function that returns a dataset of (features, labels), or such a pair of tensors.
+            hooks: SessionRunHooks to run around each step.
+            steps: How many more steps to train.
+            max_steps: The global step at which to stop. If the checkpoint has reached it, nothing is done.
+            saving_listeners: CheckpointSaverListeners to call around each checkpoint.
+
+        Raises:
+            ValueError: Both limits are given, or one is not above 0.
+            NanLossDuringTrainingError: The loss became NaN.
+        """
         check_limits(steps, max_steps)
         hooks = checked_hooks(hooks)
-        listeners = checked_hooks(saving_listeners, tf.compat.v1.train.CheckpointSaverListener)
-        if max_steps is None or loop.saved_step(self._new_program()) < max_steps:
-            loop.train(
-                self._new_program(), input_fn, hooks, listeners, lambda start: max_steps or start + (steps or math.inf)
-            )
+        listeners = checked_listeners(saving_listeners)
+        program = self._new_program()
+        if max_steps is None or program.saved_step() < max_steps:
+            loop.train(program, input_fn, hooks, listeners, loop.StepLimit(steps, max_steps))
         return self
 
     def evaluate(
         self,
-        input_fn: _Function,
+        input_fn: InputFn,
         steps: int | None = None,
-        hooks: Iterable[Any] | None = None,
-        checkpoint_path: Any = None,
+        hooks: Iterable[Hook] | None = None,
+        checkpoint_path: PathLike | None = None,
         name: str | None = None,
-    ) -> dict[Any, Any]:
-        """The metrics, `loss` and `global_step`. They are also written to `eval_dir(name)`."""
+    ) -> EvalResult:
+        """Return the value of each metric, with `loss` and `global_step`, and write them to `eval_dir(name)`.
+
+        Args:
+            input_fn: A function that returns a dataset of (features, labels), or such a pair of tensors.
+            steps: How many batches to read. By default, all of them.
+            hooks: SessionRunHooks to run around each batch.
+            checkpoint_path: The checkpoint to evaluate. By default, the newest.
+            name: A name that keeps this evaluation's event files apart from those of other data.
+
+        Raises:
+            ValueError: `steps` is not above 0, or a metric is named `loss` or `global_step`.
+        """
         require_positive(steps=steps)
         checkpoint = self._checkpoint(checkpoint_path)
-        return evaluation.evaluate(
-            self._new_program(), input_fn, steps, checked_hooks(hooks), checkpoint, self.eval_dir(name)
-        )
+        hooks = checked_hooks(hooks)
+        return evaluation.evaluate(self._new_program(), input_fn, steps, hooks, checkpoint, self.eval_dir(name))
 
     def predict(
         self,
-        input_fn: _Function,
-        predict_keys: Collection[Any] | None = None,
-        hooks: Iterable[Any] | None = None,
-        checkpoint_path: Any = None,
+        input_fn: InputFn,
+        predict_keys: Collection[PredictionKey] | None = None,
+        hooks: Iterable[Hook] | None = None,
+        checkpoint_path: PathLike | None = None,
         yield_single_examples: bool = True,
-    ) -> Iterator[Any]:
+    ) -> Iterator[Nest]:
+        """Yield the predictions, as arrays or dicts of them, until the input ends.
+
+        Args:
+            input_fn: A function that returns a dataset of features, or tensors. Labels are ignored.
+            predict_keys: The predictions to compute, if they are a dict. By default, all of them.
+            hooks: SessionRunHooks to run around each batch.
+            checkpoint_path: The checkpoint to use. By default, the newest.
+            yield_single_examples: Whether to split each batch into its examples.
+
+        Raises:
+            ValueError: `predict_keys` matches nothing, or the predictions to split differ in length.
+        """
         checkpoint = self._checkpoint(checkpoint_path)
-        for batch in prediction.predict_batches(
-            self._new_program(), input_fn, predict_keys, checked_hooks(hooks), checkpoint
-        ):
-            yield from prediction.single_examples(batch) if yield_single_examples else [batch]
+        hooks = checked_hooks(hooks)
+        for batch in prediction.predict_batches(self._new_program(), input_fn, predict_keys, hooks, checkpoint):
+            if yield_single_examples:
+                yield from prediction.single_examples(batch)
+            else:
+                yield batch
 
     def export_saved_model(
         self,
-        export_dir_base: Any,
-        serving_input_receiver_fn: _Function,
-        assets_extra: Mapping[str, Any] | None = None,
+        export_dir_base: PathLike,
+        serving_input_receiver_fn: InputReceiverFn,
+        assets_extra: Mapping[str, PathLike] | None = None,
         as_text: bool = False,
-        checkpoint_path: Any = None,
+        checkpoint_path: PathLike | None = None,
         experimental_mode: str = ModeKeys.PREDICT,
     ) -> bytes:
-        """Export one mode to a new timestamped folder in `export_dir_base`, and give that folder."""
-        receivers = {experimental_mode: serving_input_receiver_fn}
+        """Export one mode as a SavedModel, and return its folder.
+
+        Args:
+            export_dir_base: The folder in which to make a new one, named by a timestamp.
+            serving_input_receiver_fn: A function that returns the graph's input receiver.
+            assets_extra: Files to copy, by their path under `assets.extra`.
+            as_text: Whether to write the graph as a text proto.
+            checkpoint_path: The checkpoint to export. By default, the newest.
+            experimental_mode: The mode to export.
+
+        Raises:
+            ValueError: There is no checkpoint, or it lacks a variable of the graph.
+        """
+        receiver_fns = {experimental_mode: serving_input_receiver_fn}
         return self.experimental_export_all_saved_models(
-            export_dir_base, receivers, assets_extra, as_text, checkpoint_path
+            export_dir_base, receiver_fns, assets_extra, as_text, checkpoint_path
         )
 
     def experimental_export_all_saved_models(
         self,
-        export_dir_base: Any,
-        input_receiver_fn_map: Mapping[str, _Function],
-        assets_extra: Mapping[str, Any] | None = None,
+        export_dir_base: PathLike,
+        input_receiver_fn_map: Mapping[str, InputReceiverFn],
+        assets_extra: Mapping[str, PathLike] | None = None,
         as_text: bool = False,
-        checkpoint_path: Any = None,
+        checkpoint_path: PathLike | None = None,
     ) -> bytes:
-        """Export a graph for each mode of the map, tagged `train`, `eval` or `serve`."""
+        """Export several modes as one SavedModel, tagged `train`, `eval` and `serve`, and return its folder.
+
+        Args:
+            export_dir_base: The folder in which to make a new one, named by a timestamp.
+            input_receiver_fn_map: For each mode to export, a function that returns its input receiver.
+            assets_extra: Files to copy, by their path under `assets.extra`.
+            as_text: Whether to write the graphs as a text proto.
+            checkpoint_path: The checkpoint to export. By default, the newest.
+
+        Raises:
+            ValueError: The map is empty or has a key that is no mode, or no checkpoint has the graphs' variables.
+        """
         checkpoint = self._checkpoint(checkpoint_path)
-        return saved_model.export(
-            self._new_program(), export_dir_base, input_receiver_fn_map, assets_extra, as_text, checkpoint
-        )
+        options = saved_model.ExportOptions(assets_extra, as_text)
+        return saved_model.export(self._new_program(), export_dir_base, input_receiver_fn_map, checkpoint, options)
 
     def export_savedmodel(
         self,
-        export_dir_base: Any,
-        serving_input_receiver_fn: _Function,
-        assets_extra: Mapping[str, Any] | None = None,
+        export_dir_base: PathLike,
+        serving_input_receiver_fn: InputReceiverFn,
+        assets_extra: Mapping[str, PathLike] | None = None,
         as_text: bool = False,
-        checkpoint_path: Any = None,
+        checkpoint_path: PathLike | None = None,
         strip_default_attrs: bool = False,
     ) -> bytes:
-        """The name that `tf.compat.v1.estimator` has for `export_saved_model`."""
-        receivers, checkpoint = {ModeKeys.PREDICT: serving_input_receiver_fn}, self._checkpoint(checkpoint_path)
-        return saved_model.export(
-            self._new_program(), export_dir_base, receivers, assets_extra, as_text, checkpoint, strip_default_attrs
-        )
+        """Export the predict mode, and return its folder. This is `tf.compat.v1.estimator`'s `export_saved_model`.
+
+        Args:
+            export_dir_base, serving_input_receiver_fn, assets_extra, as_text, checkpoint_path: As for
+                `export_saved_model`.
+            strip_default_attrs: Whether to leave out the ops' attributes that have their default values.
+
+        Raises:
+            ValueError: There is no checkpoint, or it lacks a variable of the graph.
+        """
+        receiver_fns: dict[str, InputReceiverFn] = {ModeKeys.PREDICT: serving_input_receiver_fn}
+        checkpoint = self._checkpoint(checkpoint_path)
+        options = saved_model.ExportOptions(assets_extra, as_text, strip_default_attrs)
+        return saved_model.export(self._new_program(), export_dir_base, receiver_fns, checkpoint, options)
 
     def _new_program(self) -> Program:
         """Return the settings as they are now, for one call. A subclass overrides this to run differently."""
         return Program(self._model_fn, self._config, self._params, self._warm_start_settings, self._warn_once)
 
-    def _with_model_fn(self, model_fn: _Function) -> "Estimator":
+    def _with_model_fn(self, model_fn: ModelFn) -> "Estimator":
         """Return a plain Estimator that runs `model_fn`, with this one's folder, settings and record of warnings."""
         plain = Estimator(model_fn, config=self._config, warm_start_from=self._warm_start_settings)
         plain._params = self._params
         plain._warnings_given = self._warnings_given
         return plain
 
-    def _call_model_fn(self, features: Any, labels: Any, mode: str, config: RunConfig | None = None) -> EstimatorSpec:
+    def _call_model_fn(
+        self, features: Tensors, labels: Tensors | None, mode: str, config: RunConfig | None = None
+    ) -> EstimatorSpec:
         return self._new_program().call_model_fn(features, labels, mode, config)
 
     def _warn_once(self, message: str) -> None:
@@ -185,20 +295,34 @@ class Estimator:
             self._warnings_given.add(message)
             warnings.warn(message, stacklevel=2)
 
-    def _checkpoint(self, given: Any) -> str | None:
-        return os.fsdecode(given) if given else self.latest_checkpoint()
+    def _checkpoint(self, checkpoint_path: PathLike | None) -> str | None:
+        """Return the checkpoint that was asked for, or else the newest."""
+        if checkpoint_path:
+            return os.fsdecode(checkpoint_path)
+        return self.latest_checkpoint()
 
     def _trained_checkpoint(self) -> str:
-        if checkpoint := self.latest_checkpoint():
-            return checkpoint
-        raise ValueError(f"{self.model_dir} has no checkpoint. Train first, or check model_dir.")
+        """Return the newest checkpoint, or raise ValueError if there is none."""
+        checkpoint = self.latest_checkpoint()
+        if not checkpoint:
+            raise ValueError(f"{self.model_dir} has no checkpoint. Train first, or check model_dir.")
+        return checkpoint
 
 
-def add_metrics(estimator: Estimator, metric_fn: _Function) -> Estimator:
-    """An Estimator on the same folder whose evaluation also has the metrics of `metric_fn`."""
+def add_metrics(estimator: Estimator, metric_fn: MetricFn) -> Estimator:
+    """Return an Estimator on the same folder whose evaluation has more metrics.
+
+    Args:
+        estimator: The Estimator to extend. It is not changed.
+        metric_fn: A function of any of `features`, `labels`, `predictions` and `config` that returns metrics by
+            name. One with the name of an existing metric replaces it.
+
+    Raises:
+        ValueError: `metric_fn` has any other parameter.
+    """
     check_parameters(metric_fn, "The metric_fn", optional=["features", "labels", "predictions", "config"])
 
-    def model_fn(features: Any, labels: Any, mode: str, config: RunConfig, params: Any) -> EstimatorSpec:
+    def model_fn(features: Tensors, labels: Tensors, mode: str, config: RunConfig, params: Params) -> EstimatorSpec:
         spec = estimator.model_fn(features, labels, mode, config)
         if mode != ModeKeys.EVAL:
             return spec
@@ -208,7 +332,10 @@ def add_metrics(estimator: Estimator, metric_fn: _Function) -> Estimator:
     return Estimator(model_fn, None, estimator.config, estimator.params, estimator._warm_start_settings)
 
 
-def _completed(config: RunConfig, model_dir: Any) -> RunConfig:
+def _completed_config(config: RunConfig | None, model_dir: PathLike | None) -> RunConfig:
+    """Return the config with a `model_dir` and a `session_config`."""
+    if config is None:
+        config = RunConfig()
     if not isinstance(config, RunConfig):
         raise ValueError(
             f"config is a {type(config).__name__}. Give a RunConfig from the same module as the Estimator."
@@ -217,7 +344,7 @@ def _completed(config: RunConfig, model_dir: Any) -> RunConfig:
     if session_config is None:
         session_config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
         session_config.graph_options.rewrite_options.meta_optimizer_iterations = 1
-    folder = agreed_folder(model_dir, config.model_dir, "the RunConfig")
+    folder = agreed_model_dir(model_dir, config.model_dir, "the RunConfig")
     if not folder:
         folder = tempfile.mkdtemp()
         tf.get_logger().warning("No model_dir was given, so the model goes to %s", folder)

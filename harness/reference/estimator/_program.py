@@ -2,83 +2,110 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import tensorflow as tf
 
 from harness.compat.keras import names_of_a_new_graph
+from harness.compat.types import Tensors
 from harness.reference._arguments import call_with, parameter_names
-from harness.reference.estimator._cluster import lone_task
+from harness.reference.estimator._cluster import require_single_process
 from harness.reference.estimator._config import RunConfig
-from harness.reference.estimator._spec import EstimatorSpec
+from harness.reference.estimator._spec import EstimatorSpec, ModelFn
+from harness.reference.estimator._types import Hook, InputFn, Params, Warn
 from harness.reference.estimator._warm_start import WarmStartSettings
 
 
 @dataclass(frozen=True)
 class Inputs:
-    features: Any
-    labels: Any
-    hooks: list[tf.compat.v1.train.SessionRunHook]
+    """The next batch of an `input_fn`, and the hooks that a session needs to read it."""
+
+    features: Tensors
+    labels: Tensors
+    hooks: list[Hook]
 
 
 @dataclass(frozen=True)
 class Program:
-    """`starts_trained` says that the initial values are a real model's, fit to evaluate and to export."""
+    """What an Estimator hands to a loop or an export: its settings, as they were when the call began.
 
-    model_fn: Callable[..., Any]
+    Attributes:
+        warn_once: Shows a warning, unless the Estimator has shown it before.
+        starts_trained: Whether the initial values are a real model's, fit to evaluate and to export.
+        step_name: The global step's name in checkpoints.
+    """
+
+    model_fn: ModelFn
     config: RunConfig
-    params: Any
+    params: Params
     warm_start_settings: WarmStartSettings | None
-    warn_once: Callable[[str], None]
+    warn_once: Warn
     starts_trained: bool = False
     step_name: str = "global_step"
 
     @contextlib.contextmanager
     def new_graph(self) -> Iterator[tf.Graph]:
-        """A default graph with the seed and a global step."""
-        lone_task()
+        """Enter a new default graph that has the seed and a global step."""
+        require_single_process()
         with tf.Graph().as_default() as graph, names_of_a_new_graph():
             tf.compat.v1.set_random_seed(self.config.tf_random_seed)
-            keys = tf.compat.v1.GraphKeys
-            collections = [keys.GLOBAL_VARIABLES, keys.GLOBAL_STEP]
+            collections = [tf.compat.v1.GraphKeys.GLOBAL_VARIABLES, tf.compat.v1.GraphKeys.GLOBAL_STEP]
             tf.compat.v1.get_variable(
                 self.step_name, [], tf.int64, tf.zeros_initializer(), trainable=False, collections=collections
             )
             yield graph
 
-    def call_input_fn(self, input_fn: Callable[..., Any], mode: str) -> Inputs:
+    def call_input_fn(self, input_fn: InputFn, mode: str) -> Inputs:
+        """Add the input to the current graph, and return its next batch."""
         with tf.device("/cpu:0"):
             batch = call_with(input_fn, mode=mode, params=copy.deepcopy(self.params), config=self.config)
         hooks = []
         if isinstance(batch, tf.data.Dataset):
             iterator = tf.compat.v1.data.make_initializable_iterator(batch)
-            hooks, batch = [_RunAtStart(iterator.initializer)], iterator.get_next()
+            hooks.append(_InitializerHook(iterator.initializer))
+            batch = iterator.get_next()
         if not isinstance(batch, list | tuple):
-            return Inputs(batch, None, hooks)
+            return Inputs(features=batch, labels=None, hooks=hooks)
         if len(batch) != 2:
             raise ValueError(f"The input_fn gives {len(batch)} parts. Give features, or (features, labels).")
-        return Inputs(batch[0], batch[1], hooks)
+        features, labels = batch
+        return Inputs(features, labels, hooks)
 
-    def call_model_fn(self, features: Any, labels: Any, mode: str, config: RunConfig | None = None) -> EstimatorSpec:
+    def call_model_fn(
+        self, features: Tensors, labels: Tensors | None, mode: str, config: RunConfig | None = None
+    ) -> EstimatorSpec:
+        """Add the model to the current graph, and return its spec."""
         if labels is not None and "labels" not in parameter_names(self.model_fn):
             raise ValueError("The input_fn gives labels, and the model_fn has no `labels` parameter. Add it.")
-        offered = {"mode": mode, "params": copy.deepcopy(self.params), "config": config or self.config}
-        spec = call_with(self.model_fn, features=features, labels=labels, **offered)
+        params = copy.deepcopy(self.params)
+        config = config or self.config
+        spec = call_with(self.model_fn, features=features, labels=labels, mode=mode, params=params, config=config)
         if not isinstance(spec, EstimatorSpec):
             raise ValueError(f"The model_fn returned a {type(spec).__name__}. Return an EstimatorSpec.")
         return spec
 
     def latest_checkpoint(self) -> str | None:
+        """Return the path of the newest checkpoint, or None."""
         return tf.train.latest_checkpoint(self.config.model_dir)
 
+    def saved_step(self) -> int:
+        """Return the global step in the newest checkpoint, or 0."""
+        checkpoint = self.latest_checkpoint()
+        if not checkpoint:
+            return 0
+        reader = tf.train.load_checkpoint(checkpoint)
+        if not reader.has_tensor(self.step_name):
+            return 0
+        return int(reader.get_tensor(self.step_name))
+
     def warm_start(self) -> None:
-        """Make the initializers of the current graph load the other model's values."""
+        """Make the initializers of the current graph load the other model's values, if there is another model."""
         if self.warm_start_settings:
             tf.compat.v1.train.warm_start(*self.warm_start_settings)
 
     def start_untrained(self) -> None:
+        """Prepare to evaluate or predict with no checkpoint, and warn if the variables will hold nothing learned."""
         self.warm_start()
         if tf.compat.v1.trainable_variables() and not self.warm_start_settings and not self.starts_trained:
             self.warn_once(
@@ -87,9 +114,11 @@ class Program:
             )
 
 
-class _RunAtStart(tf.compat.v1.train.SessionRunHook):
-    def __init__(self, op: tf.Operation) -> None:
-        self._op = op
+class _InitializerHook(tf.compat.v1.train.SessionRunHook):
+    """Runs an op once, when the session is ready."""
 
-    def after_create_session(self, session: tf.compat.v1.Session, coord: Any) -> None:
-        session.run(self._op)
+    def __init__(self, initializer: tf.Operation) -> None:
+        self._initializer = initializer
+
+    def after_create_session(self, session: tf.compat.v1.Session, coord: tf.train.Coordinator) -> None:
+        session.run(self._initializer)

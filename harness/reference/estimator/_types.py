@@ -34,3 +34,15 @@ PredictionKey: TypeAlias = str | tuple[str, str]
 
 Warn: TypeAlias = Callable[[str], None]
 """A function that shows the user a warning."""
+
+FeatureColumn: TypeAlias = Any
+"""A column made by `tf.feature_column`. They have no public class."""
+
+ParsedFeature: TypeAlias = (
+    tf.io.FixedLenFeature
+    | tf.io.FixedLenSequenceFeature
+    | tf.io.VarLenFeature
+    | tf.io.SparseFeature
+    | tf.io.RaggedFeature
+)
+"""How `tf.io.parse_example` reads one feature."""

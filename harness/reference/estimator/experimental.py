@@ -1,7 +1,6 @@
-"""`tf.estimator.experimental`."""
+"""`tf.estimator.experimental`: early stopping, logit functions and the supervised input receiver."""
 
-from harness.reference._unsupported import unsupported
-from harness.reference.estimator._refusals import canned
+from harness.reference.estimator._refusals import canned, other
 from harness.reference.estimator.export.receivers import build_raw_supervised_input_receiver_fn
 from harness.reference.estimator.heads.logit_fn import call_logit_fn
 from harness.reference.estimator.training.early_stopping import (
@@ -13,7 +12,7 @@ from harness.reference.estimator.training.early_stopping import (
     stop_if_no_increase_hook,
 )
 
-InMemoryEvaluatorHook = unsupported("tf.estimator.experimental.InMemoryEvaluatorHook", "Use train_and_evaluate.")
+InMemoryEvaluatorHook = other("experimental.InMemoryEvaluatorHook", "Use train_and_evaluate.")
 KMeans = canned("experimental.KMeans")
 LinearSDCA = canned("experimental.LinearSDCA")
 RNNClassifier = canned("experimental.RNNClassifier")

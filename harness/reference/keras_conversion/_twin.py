@@ -3,84 +3,73 @@
 import contextlib
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TypeAlias
 
 import tensorflow as tf
 
 from harness.compat import keras_models
 from harness.compat.functions import eagerly
 from harness.compat.keras import backend_variable, is_metric, keras_of
+from harness.compat.types import Array, KerasModel, Nest, Optimizer
 from harness.reference.finalizers import create_keras_metric
+
+ConcreteFunction: TypeAlias = tf.types.experimental.ConcreteFunction
+Step: TypeAlias = Callable[["Twin", Nest], Nest]
+"""One of the functions in `_steps`."""
 
 
 class Twin:
-    def __init__(self, model: Any, custom_objects: Mapping[str, Any]) -> None:
+    """A copy of the user's model, compiled in the same way with an optimizer and metrics of its own.
+
+    Attributes:
+        model: The copy.
+        input_names: The names of its inputs, in their structure, or None if it does not declare them.
+    """
+
+    def __init__(self, model: KerasModel, custom_objects: Mapping[str, object]) -> None:
         arguments = keras_models.compile_arguments(model)
         if arguments is None or arguments["optimizer"] is None:
             raise ValueError(
                 f"Expected a compiled model, and {model.name!r} has no optimizer. Call model.compile(optimizer, loss)."
             )
         keras = keras_of(model)
-        self._scope = functools.partial(keras.utils.custom_object_scope, dict(custom_objects))
-        with self._scope():
-            # A built model shares its layers, so that lambdas, vocabularies and adapted statistics need no config.
-            self.model = keras_models.uncompiled_twin(model) if model.built else _rebuilt(model)
+        self._custom_object_scope = functools.partial(keras.utils.custom_object_scope, dict(custom_objects))
+        with self._custom_object_scope():
+            self.model = _uncompiled_copy(model)
             optimizer = arguments.pop("optimizer")
-            fresh = {name: tf.nest.map_structure(_fresh, value) for name, value in arguments.items()}
-            keras.Model.compile(self.model, _fresh_optimizer(optimizer), **fresh)
+            arguments = {name: tf.nest.map_structure(_copy_if_metric, value) for name, value in arguments.items()}
+            keras.Model.compile(self.model, _fresh_optimizer(optimizer), **arguments)
         self.input_names = keras_models.ends(self.model, "inputs")  # A Sequential makes one up when it is built.
-        self._values = {id(variable): variable.numpy() for variable in self.variables()}
-        self._functions = {step: tf.function(step) for step in (predict, train, test, test_alone, results)}
+        self._values_at_conversion = {id(variable): variable.numpy() for variable in self.variables()}
+        self._functions: dict[Step, tf.types.experimental.GenericFunction] = {}
 
     def variables(self) -> list[tf.Variable]:
-        """The model's own, less those of its metrics."""
-        metrics = {id(variable) for variable in keras_models.metric_variables(self.model)}
-        own = [backend_variable(each) for each in keras_models.variables_so_far(self.model) if hasattr(each, "numpy")]
-        return [variable for variable in own if id(variable) not in metrics]
+        """Return the model's variables, less those of its metrics."""
+        metric_ids = {id(variable) for variable in keras_models.metric_variables(self.model)}
+        variables = [
+            backend_variable(weight) for weight in keras_models.variables_so_far(self.model) if hasattr(weight, "numpy")
+        ]
+        return [variable for variable in variables if id(variable) not in metric_ids]
 
-    def initial_value(self, variable: tf.Variable) -> Any:
-        """As it was at the conversion. The user may have trained on since."""
+    def initial_value(self, variable: tf.Variable) -> Array:
+        """Return a variable's value as it was at the conversion. The user may have trained on since."""
+        if id(variable) in self._values_at_conversion:
+            return self._values_at_conversion[id(variable)]
         with eagerly():
-            return self._values[id(variable)] if id(variable) in self._values else variable.numpy()
+            return variable.numpy()
 
-    def trace(self, step: Callable[..., Any], data: Any) -> Any:
+    def trace(self, step: Step, data: Nest) -> ConcreteFunction:
+        """Return the step's trace for data of these shapes and dtypes. Each is traced once."""
         specs = tf.nest.map_structure(tf.type_spec_from_value, data)
-        with eagerly(), self._scope():
+        with eagerly(), self._custom_object_scope():
+            if step not in self._functions:
+                self._functions[step] = tf.function(step)
             return self._functions[step].get_concrete_function(self, specs)
 
 
-def predict(twin: Twin, features: Any) -> Any:
-    return twin.model.predict_step((features,))
-
-
-def train(twin: Twin, batch: Any) -> tf.Tensor:
-    return _loss_of(twin.model, twin.model.train_step, batch)
-
-
-def test(twin: Twin, batch: Any) -> tf.Tensor:
-    twin.model.test_step(batch)
-    return tf.constant([])
-
-
-def test_alone(twin: Twin, batch: Any) -> tf.Tensor:
-    return _loss_of(twin.model, twin.model.test_step, batch)
-
-
-def results(twin: Twin, _: Any) -> dict[str, tf.Tensor]:
-    by_output = {tracker.name for tracker in keras_models.loss_trackers(twin.model)} - {"loss"}
-    return {name: value for name, value in twin.model.get_metrics_result().items() if name not in by_output}
-
-
-def _loss_of(model: Any, step: Callable[[Any], Any], batch: Any) -> tf.Tensor:
-    """Keras reports a running mean, so the loss of one batch needs a fresh start."""
-    model.reset_metrics()
-    logs = step(batch)
-    if "loss" not in logs:
-        raise ValueError(f"The model's {step.__name__} returns {list(logs)}. An Estimator needs `loss` among them.")
-    return logs["loss"]
-
-
-def _rebuilt(model: Any) -> Any:
+def _uncompiled_copy(model: KerasModel) -> KerasModel:
+    if model.built:  # It shares the layers, so that lambdas, vocabularies and adapted statistics need no config.
+        return keras_models.uncompiled_twin(model)
     try:
         return keras_models.rebuilt(model)
     except (NotImplementedError, TypeError, ValueError) as error:
@@ -89,17 +78,20 @@ def _rebuilt(model: Any) -> Any:
         ) from error
 
 
-def _fresh(argument: Any) -> Any:
-    """Keras renames and builds the metric objects that it is given. One that cannot be copied is shared."""
+def _copy_if_metric(argument: object) -> object:
+    """Return a copy of a metric, which Keras would rename and build. One that cannot be copied is shared."""
     if is_metric(argument):
         with contextlib.suppress(TypeError):
             return create_keras_metric(argument)
     return argument
 
 
-def _fresh_optimizer(optimizer: Any) -> Any:
+def _fresh_optimizer(optimizer: Optimizer) -> Optimizer:
+    """Return an optimizer with the same settings and no state."""
     config = optimizer.get_config()
-    schedule = vars(optimizer).get("_learning_rate", vars(optimizer).get("_hyper", {}).get("learning_rate"))
-    if callable(schedule):  # A schedule has no state, and its class need not be registered.
-        config["learning_rate"] = schedule
+    attributes = vars(optimizer)
+    legacy_learning_rate = attributes.get("_hyper", {}).get("learning_rate")
+    learning_rate = attributes.get("_learning_rate", legacy_learning_rate)
+    if callable(learning_rate):  # A schedule has no state, and its class need not be registered.
+        config["learning_rate"] = learning_rate
     return type(optimizer).from_config(config)

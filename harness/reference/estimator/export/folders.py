@@ -7,34 +7,44 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-_files = tf.io.gfile
+_gfile = tf.io.gfile
+_TIMESTAMP_DIGITS = 10
 
 
-def versions(base: str) -> list[int]:
-    """The timestamps of the exports in `base`, oldest first."""
-    names = [name.rstrip("/") for name in _files.listdir(base)] if _files.isdir(base) else []
-    return sorted(int(name) for name in names if len(name) == 10 and name.isdecimal())
+def list_versions(base: str) -> list[int]:
+    """Return the timestamps of the exports in `base`, oldest first."""
+    if not _gfile.isdir(base):
+        return []
+    names = [name.rstrip("/") for name in _gfile.listdir(base)]
+    return sorted(int(name) for name in names if len(name) == _TIMESTAMP_DIGITS and name.isdecimal())
 
 
-def publish(base: str, write: Callable[[str], None]) -> str:
-    """Have `write` fill a hidden folder, and then rename it to a timestamp later than any other."""
-    staging = _files.join(base, f".unfinished-{uuid.uuid4().hex}")
-    _files.makedirs(base)
+def publish_version(base: str, write: Callable[[str], None]) -> str:
+    """Have `write` fill a hidden folder, rename it to a timestamp later than any other, and return its path."""
+    staging = _gfile.join(base, f".unfinished-{uuid.uuid4().hex}")
+    _gfile.makedirs(base)
     try:
         write(staging)
         while True:
-            folder = _files.join(base, str(max([int(time.time()), *(version + 1 for version in versions(base))])))
+            folder = _gfile.join(base, str(_next_version(base)))
             with contextlib.suppress(tf.errors.AlreadyExistsError):  # Another process took that number.
-                _files.rename(staging, folder)
+                _gfile.rename(staging, folder)
                 return folder
     finally:
-        if _files.exists(staging):
-            _files.rmtree(staging)
+        if _gfile.exists(staging):
+            _gfile.rmtree(staging)
 
 
-def keep_newest(base: str, count: int | None) -> None:
-    for version in versions(base)[:-count] if count else ():
-        hidden = _files.join(base, f".deleted-{uuid.uuid4().hex}")
+def keep_newest_versions(base: str, count: int) -> None:
+    """Delete all but the newest `count` exports. Each is hidden first, so that none is seen half deleted."""
+    for version in list_versions(base)[:-count]:
+        hidden = _gfile.join(base, f".deleted-{uuid.uuid4().hex}")
         with contextlib.suppress(tf.errors.NotFoundError):
-            _files.rename(_files.join(base, str(version)), hidden)
-            _files.rmtree(hidden)
+            _gfile.rename(_gfile.join(base, str(version)), hidden)
+            _gfile.rmtree(hidden)
+
+
+def _next_version(base: str) -> int:
+    now = int(time.time())
+    newest = max(list_versions(base), default=0)
+    return max(now, newest + 1)

@@ -2,101 +2,172 @@
 
 import collections
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TypeAlias
 
 import tensorflow as tf
 
+from harness.compat.types import AnyTensor, Tensors
+from harness.reference.estimator._types import ParsedFeature
+from harness.reference.estimator.export.outputs.base import as_dict
+
 _ServingFields = collections.namedtuple("_ServingFields", "features receiver_tensors receiver_tensors_alternatives")
 _SupervisedFields = collections.namedtuple("_SupervisedFields", "features labels receiver_tensors")
+_FEATURE_KEY_TYPES = (str, int)
 
 
 class ServingInputReceiver(_ServingFields):
-    """A lone tensor is put in a dict. Each alternative gives every signature again, fed at other tensors."""
+    """The input of a served graph, as a named tuple.
 
-    def __new__(cls, features: Any, receiver_tensors: Any, receiver_tensors_alternatives: Any = None) -> Any:
-        features = _by_name(features, "feature", (str, int))
-        return super().__new__(cls, features, _by_name(receiver_tensors), _alternatives(receiver_tensors_alternatives))
+    Args:
+        features: What the `model_fn` gets: a dict of tensors, or one tensor, which is put under `feature`.
+        receiver_tensors: What a client feeds: a dict of tensors, or one tensor, which is put under `input`.
+        receiver_tensors_alternatives: Other tensors to feed, by name. Each gives every signature again.
+
+    Raises:
+        ValueError: A value is not a tensor, or a key is not a string.
+    """
+
+    def __new__(
+        cls,
+        features: Tensors,
+        receiver_tensors: Tensors,
+        receiver_tensors_alternatives: Mapping[str, Tensors] | None = None,
+    ) -> "ServingInputReceiver":
+        features = _checked_dict(features, "feature", _FEATURE_KEY_TYPES)
+        receiver_tensors = _checked_dict(receiver_tensors, "input")
+        return super().__new__(cls, features, receiver_tensors, _checked_alternatives(receiver_tensors_alternatives))
 
 
 class TensorServingInputReceiver(_ServingFields):
-    """For a `model_fn` whose features are one tensor, and not a dict."""
+    """A ServingInputReceiver for a `model_fn` whose features are one tensor, and not a dict.
 
-    def __new__(cls, features: Any, receiver_tensors: Any, receiver_tensors_alternatives: Any = None) -> Any:
-        _by_name({"feature": features})
-        return super().__new__(cls, features, _by_name(receiver_tensors), _alternatives(receiver_tensors_alternatives))
+    The other arguments, and the errors, are those of ServingInputReceiver.
+    """
+
+    def __new__(
+        cls,
+        features: AnyTensor,
+        receiver_tensors: Tensors,
+        receiver_tensors_alternatives: Mapping[str, Tensors] | None = None,
+    ) -> "TensorServingInputReceiver":
+        _require_tensor("feature", features)
+        receiver_tensors = _checked_dict(receiver_tensors, "input")
+        return super().__new__(cls, features, receiver_tensors, _checked_alternatives(receiver_tensors_alternatives))
 
 
 class SupervisedInputReceiver(_SupervisedFields):
-    """For the export of a train or eval graph."""
+    """The input of an exported train or eval graph, as a named tuple.
 
-    def __new__(cls, features: Any, labels: Any, receiver_tensors: Any) -> Any:
-        _by_name(features, "feature", (str, int))
-        _by_name(labels, "label", (str, int))
-        return super().__new__(cls, features, labels, _by_name(receiver_tensors))
+    Args:
+        features, labels: What the `model_fn` gets: each a tensor, or a dict of them.
+        receiver_tensors: What a client feeds: a dict of tensors, or one tensor, which is put under `input`.
+
+    Raises:
+        ValueError: A value is not a tensor, or a key is not a string.
+    """
+
+    def __new__(cls, features: Tensors, labels: Tensors, receiver_tensors: Tensors) -> "SupervisedInputReceiver":
+        _checked_dict(features, "feature", _FEATURE_KEY_TYPES)
+        _checked_dict(labels, "label", _FEATURE_KEY_TYPES)
+        return super().__new__(cls, features, labels, _checked_dict(receiver_tensors, "input"))
+
+
+InputReceiver: TypeAlias = ServingInputReceiver | TensorServingInputReceiver | SupervisedInputReceiver
+InputReceiverFn: TypeAlias = Callable[[], InputReceiver]
 
 
 def build_parsing_serving_input_receiver_fn(
-    feature_spec: Mapping[str, Any], default_batch_size: int | None = None
+    feature_spec: Mapping[str, ParsedFeature], default_batch_size: int | None = None
 ) -> Callable[[], ServingInputReceiver]:
-    """Receives serialized `tf.Example`s as `examples`, and parses them."""
+    """Return a receiver function that takes serialized `tf.Example`s as `examples`, and parses them.
 
-    def receive() -> ServingInputReceiver:
+    Args:
+        feature_spec: How to parse each feature, as for `tf.io.parse_example`.
+        default_batch_size: The size of every batch. By default, any size.
+
+    Example:
+        receiver_fn = build_parsing_serving_input_receiver_fn({"age": tf.io.FixedLenFeature([1], tf.float32)})
+        estimator.export_saved_model("exports", receiver_fn)
+    """
+
+    def receiver_fn() -> ServingInputReceiver:
         examples = tf.compat.v1.placeholder(tf.string, [default_batch_size], "input_example_tensor")
         return ServingInputReceiver(tf.io.parse_example(examples, feature_spec), {"examples": examples})
 
-    return receive
+    return receiver_fn
 
 
 def build_raw_serving_input_receiver_fn(
-    features: Mapping[str, Any], default_batch_size: int | None = None
+    features: Mapping[str, tf.Tensor], default_batch_size: int | None = None
 ) -> Callable[[], ServingInputReceiver]:
-    """Receives tensors like `features`, with a batch of any size unless one is given."""
+    """Return a receiver function that takes the features themselves.
 
-    def receive() -> ServingInputReceiver:
-        placeholders = _placeholders(dict(features), default_batch_size)
+    Args:
+        features: For each feature, a tensor with its dtype and its shape. The first axis is the batch.
+        default_batch_size: The size of every batch. By default, any size.
+    """
+
+    def receiver_fn() -> ServingInputReceiver:
+        placeholders = _placeholders_like(dict(features), default_batch_size)
         return ServingInputReceiver(placeholders, dict(placeholders))
 
-    return receive
+    return receiver_fn
 
 
 def build_raw_supervised_input_receiver_fn(
-    features: Any, labels: Any, default_batch_size: int | None = None
+    features: Tensors, labels: Tensors, default_batch_size: int | None = None
 ) -> Callable[[], SupervisedInputReceiver]:
-    """Receives tensors like `features` and `labels`. Lone ones are named `input` and `label`."""
-    if shared := set(_as_dict(features, "input")) & set(_as_dict(labels, "label")):
-        raise ValueError(f"{sorted(shared)} would name both a feature and a label in the signature. Rename one.")
+    """Return a receiver function that takes features and labels, for the export of a train or eval graph.
 
-    def receive() -> SupervisedInputReceiver:
-        x, y = _placeholders(features, default_batch_size), _placeholders(labels, default_batch_size)
-        return SupervisedInputReceiver(x, y, {**_as_dict(x, "input"), **_as_dict(y, "label")})
+    Args:
+        features, labels: Tensors with the dtypes and shapes to take. Lone ones are named `input` and `label`.
+        default_batch_size: The size of every batch. By default, any size.
 
-    return receive
+    Raises:
+        ValueError: A feature and a label have the same name.
+    """
+    shared_names = set(as_dict(features, "input")) & set(as_dict(labels, "label"))
+    if shared_names:
+        raise ValueError(f"{sorted(shared_names)} would name both a feature and a label in the signature. Rename one.")
+
+    def receiver_fn() -> SupervisedInputReceiver:
+        fed_features = _placeholders_like(features, default_batch_size)
+        fed_labels = _placeholders_like(labels, default_batch_size)
+        receiver_tensors = as_dict(fed_features, "input") | as_dict(fed_labels, "label")
+        return SupervisedInputReceiver(fed_features, fed_labels, receiver_tensors)
+
+    return receiver_fn
 
 
-def _placeholders(like: Any, batch_size: int | None) -> Any:
-    if isinstance(like, dict):
-        return {name: _placeholders(each, batch_size) for name, each in like.items()}
-    shape = tf.TensorShape([batch_size]).concatenate(like.shape[1:])
-    return tf.compat.v1.placeholder(like.dtype, shape, getattr(getattr(like, "op", None), "name", None))
+def _placeholders_like(template: Tensors, batch_size: int | None) -> Tensors:
+    if isinstance(template, dict):
+        return {name: _placeholders_like(tensor, batch_size) for name, tensor in template.items()}
+    return _placeholder_like(template, batch_size)
 
 
-def _as_dict(tensors: Any, default_name: str) -> dict[Any, Any]:
-    return tensors if isinstance(tensors, dict) else {default_name: tensors}
+def _placeholder_like(tensor: tf.Tensor, batch_size: int | None) -> tf.Tensor:
+    shape = tf.TensorShape([batch_size]).concatenate(tensor.shape[1:])
+    op = getattr(tensor, "op", None)  # An eager tensor has none.
+    return tf.compat.v1.placeholder(tensor.dtype, shape, getattr(op, "name", None))
 
 
-def _by_name(tensors: Any, default_name: str = "input", key_types: tuple[type, ...] = (str,)) -> dict[Any, Any]:
-    named = _as_dict(tensors, default_name)
+def _checked_dict(tensors: Tensors, default_name: str, key_types: tuple[type, ...] = (str,)) -> dict[str, AnyTensor]:
+    named = as_dict(tensors, default_name)
     for name, tensor in named.items():
         if not isinstance(name, key_types):
             raise ValueError(f"An input receiver has the key {name!r}. Use a string.")
-        if not isinstance(tensor, tf.Tensor | tf.SparseTensor | tf.RaggedTensor):
-            raise ValueError(f"An input receiver's {name!r} is {tensor!r}. Give a dense, sparse or ragged tensor.")
+        _require_tensor(name, tensor)
     return named
 
 
-def _alternatives(alternatives: Any) -> dict[str, Any] | None:
+def _require_tensor(name: str, tensor: object) -> None:
+    if not isinstance(tensor, tf.Tensor | tf.SparseTensor | tf.RaggedTensor):
+        raise ValueError(f"An input receiver's {name!r} is {tensor!r}. Give a dense, sparse or ragged tensor.")
+
+
+def _checked_alternatives(alternatives: Mapping[str, Tensors] | None) -> dict[str, dict[str, AnyTensor]] | None:
     if alternatives is None:
         return None
     if not isinstance(alternatives, dict):
         raise ValueError(f"receiver_tensors_alternatives is a {type(alternatives).__name__}. Give a dict by name.")
-    return {name: _by_name(tensors) for name, tensors in alternatives.items()}
+    return {name: _checked_dict(tensors, "input") for name, tensors in alternatives.items()}

@@ -1,54 +1,61 @@
 """The metrics of the heads. They have a Keras metric's methods, and behave the same whichever Keras is installed."""
 
 import abc
-from typing import Any
+from typing import Literal
 
 import tensorflow as tf
 
-_AUC_THRESHOLDS = [-1e-7, *((index + 1) / 199 for index in range(198)), 1 + 1e-7]
+from harness.compat.types import TensorLike
+
+_AUC_THRESHOLD_COUNT = 200  # As in Keras. They are evenly spaced from 0 to 1.
 
 
 class StreamingMetric(abc.ABC):
-    """Sums over batches, kept in one local variable."""
+    """Sums over batches, kept in one local variable.
+
+    Attributes:
+        variables: That variable.
+        updates: In a graph, the op of each call of `update_state`.
+    """
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        keys = tf.compat.v1.GraphKeys
-        collections = [keys.LOCAL_VARIABLES, keys.METRIC_VARIABLES]
+        collections = [tf.compat.v1.GraphKeys.LOCAL_VARIABLES, tf.compat.v1.GraphKeys.METRIC_VARIABLES]
         self._sums = tf.compat.v1.Variable(
             tf.zeros(shape), trainable=False, collections=collections, name="sums", use_resource=True
         )
         self.variables = [self._sums]
-        self.updates: list[tf.Tensor] = []
+        self.updates: list[tf.Operation] = []
 
     @abc.abstractmethod
-    def result(self) -> tf.Tensor: ...
+    def result(self) -> tf.Tensor:
+        """Return the metric's value over the batches so far."""
 
     def reset_state(self) -> None:
+        """Forget the batches so far."""
         self._sums.assign(tf.zeros_like(self._sums))
 
     reset_states = reset_state
 
-    def _add(self, sums: Any) -> None:
+    def _add(self, sums: TensorLike) -> None:
         update = self._sums.assign_add(sums, read_value=False)
         if update is not None:
             self.updates.append(update)
 
 
-def _floats(values: Any, sample_weight: Any) -> tuple[tf.Tensor, tf.Tensor]:
-    values = tf.cast(values, tf.float32)
-    return values, tf.broadcast_to(tf.cast(1 if sample_weight is None else sample_weight, tf.float32), tf.shape(values))
-
-
 class Mean(StreamingMetric):
+    """The weighted mean of all values."""
+
     def __init__(self) -> None:
         super().__init__((2,))
 
-    def update_state(self, values: Any, sample_weight: Any = None) -> None:
-        values, weights = _floats(values, sample_weight)
+    def update_state(self, values: TensorLike, sample_weight: TensorLike | None = None) -> None:
+        """Add a batch of values, with weights that broadcast to them."""
+        values, weights = _values_and_weights(values, sample_weight)
         self._add([tf.reduce_sum(values * weights), tf.reduce_sum(weights)])
 
     def result(self) -> tf.Tensor:
-        return tf.math.divide_no_nan(*tf.unstack(self._sums))
+        total, count = tf.unstack(self._sums)
+        return tf.math.divide_no_nan(total, count)
 
 
 class MajorityShare(Mean):
@@ -60,29 +67,52 @@ class MajorityShare(Mean):
 
 
 class Auc(StreamingMetric):
-    """The area under the ROC or the precision-recall curve, at Keras's 200 thresholds."""
+    """The area under the ROC or the precision-recall curve. It sums the true and false positives at each threshold."""
 
-    def __init__(self, curve: str) -> None:
-        super().__init__((2, len(_AUC_THRESHOLDS)))
+    def __init__(self, curve: Literal["ROC", "PR"]) -> None:
+        super().__init__((2, _AUC_THRESHOLD_COUNT))
         self._curve = curve
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
-        scores, weights = (tf.reshape(each, [-1]) for each in _floats(y_pred, sample_weight))
+    def update_state(self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike | None = None) -> None:
+        """Add a batch of labels and of scores from 0 to 1, with weights that broadcast to the scores."""
+        scores, weights = _values_and_weights(y_pred, sample_weight)
+        scores = tf.reshape(scores, [-1])
+        weights = tf.reshape(weights, [-1])
         labels = tf.reshape(tf.cast(tf.cast(y_true, tf.bool), tf.float32), [-1])
-        count = len(_AUC_THRESHOLDS)
-        highest_below = tf.cast(tf.nn.relu(tf.math.ceil(scores * (count - 1)) - 1), tf.int32)
-        by_label = tf.stack([labels * weights, (1 - labels) * weights], axis=1)
-        self._add(tf.transpose(tf.cumsum(tf.math.unsorted_segment_sum(by_label, highest_below, count), reverse=True)))
+        highest_threshold_below = tf.cast(tf.nn.relu(tf.math.ceil(scores * (_AUC_THRESHOLD_COUNT - 1)) - 1), tf.int32)
+        weights_by_label = tf.stack([labels * weights, (1 - labels) * weights], axis=1)
+        histogram = tf.math.unsorted_segment_sum(weights_by_label, highest_threshold_below, _AUC_THRESHOLD_COUNT)
+        self._add(tf.transpose(tf.cumsum(histogram, reverse=True)))
 
     def result(self) -> tf.Tensor:
-        true, false = tf.unstack(self._sums)  # The positives at each threshold. At the lowest, that is everything.
-        divide = tf.math.divide_no_nan
+        true_positives, false_positives = tf.unstack(self._sums)
         if self._curve == "ROC":
-            recall, fallout = divide(true, true[0]), divide(false, false[0])
-            return tf.reduce_sum((fallout[:-1] - fallout[1:]) * (recall[:-1] + recall[1:]) / 2)
-        # Precision is not linear between thresholds, but the counts are (Davis and Goadrich, 2006).
-        chosen, gained = true + false, true[:-1] - true[1:]
-        slope = divide(gained, tf.maximum(chosen[:-1] - chosen[1:], 0))
-        intercept = true[1:] - slope * chosen[1:]
-        growth = tf.where(chosen[1:] > 0, divide(chosen[:-1], chosen[1:]), 1.0)
-        return tf.reduce_sum(divide(slope * (gained + intercept * tf.math.log(growth)), true[0]))
+            return _roc_area(true_positives, false_positives)
+        return _precision_recall_area(true_positives, false_positives)
+
+
+def _roc_area(true_positives: tf.Tensor, false_positives: tf.Tensor) -> tf.Tensor:
+    # At the lowest threshold every example counts as positive, so the first counts are the totals.
+    recall = tf.math.divide_no_nan(true_positives, true_positives[0])
+    fallout = tf.math.divide_no_nan(false_positives, false_positives[0])
+    return tf.reduce_sum((fallout[:-1] - fallout[1:]) * (recall[:-1] + recall[1:]) / 2)
+
+
+def _precision_recall_area(true_positives: tf.Tensor, false_positives: tf.Tensor) -> tf.Tensor:
+    # Precision is not linear between thresholds, but the counts are (Davis and Goadrich, 2006).
+    positives = true_positives + false_positives
+    gained = true_positives[:-1] - true_positives[1:]
+    slope = tf.math.divide_no_nan(gained, tf.maximum(positives[:-1] - positives[1:], 0))
+    intercept = true_positives[1:] - slope * positives[1:]
+    growth = tf.where(positives[1:] > 0, tf.math.divide_no_nan(positives[:-1], positives[1:]), 1.0)
+    areas = slope * (gained + intercept * tf.math.log(growth))
+    return tf.reduce_sum(tf.math.divide_no_nan(areas, true_positives[0]))
+
+
+def _values_and_weights(values: TensorLike, sample_weight: TensorLike | None) -> tuple[tf.Tensor, tf.Tensor]:
+    """Return both as floats of the same shape."""
+    if sample_weight is None:
+        sample_weight = 1
+    values = tf.cast(values, tf.float32)
+    weights = tf.broadcast_to(tf.cast(sample_weight, tf.float32), tf.shape(values))
+    return values, weights

@@ -2,14 +2,17 @@
 
 import operator
 from collections.abc import Callable, Iterator
-from typing import Any
+from dataclasses import dataclass
 
 import tensorflow as tf
 
+from harness.compat.types import PathLike
 from harness.reference.estimator._estimator import Estimator
+from harness.reference.estimator._types import Hook
 from harness.reference.estimator.metrics.events import read_metrics
 
 _v1 = tf.compat.v1
+_Comparison = Callable[[float, float], bool]
 
 
 def make_early_stopping_hook(
@@ -17,120 +20,182 @@ def make_early_stopping_hook(
     should_stop_fn: Callable[[], bool],
     run_every_secs: float | None = 60,
     run_every_steps: int | None = None,
-) -> Any:
-    """Stops when `should_stop_fn` says so. To ask by steps, pass `run_every_secs=None` too."""
+) -> Hook:
+    """Return a hook that stops training when a function says so.
+
+    Args:
+        estimator: The Estimator that will train.
+        should_stop_fn: A function of no arguments that returns whether to stop.
+        run_every_secs: The seconds between its calls.
+        run_every_steps: The steps between its calls. With it, pass `run_every_secs=None`.
+
+    Raises:
+        TypeError: `estimator` is not an Estimator, or `should_stop_fn` is not a function.
+        ValueError: Both paces are given.
+    """
     if not isinstance(estimator, Estimator) or not callable(should_stop_fn):
         raise TypeError("An early stopping hook needs an Estimator, and a function that says whether to stop.")
     if run_every_secs is not None and run_every_steps is not None:
         raise ValueError("An early stopping hook has two paces. With run_every_steps, pass run_every_secs=None.")
-    return _StopWhen(should_stop_fn, _v1.train.SecondOrStepTimer(run_every_secs, run_every_steps))
+    return _EarlyStoppingHook(should_stop_fn, _v1.train.SecondOrStepTimer(run_every_secs, run_every_steps))
 
 
 def make_stop_at_checkpoint_step_hook(
     estimator: Estimator, last_step: int, wait_after_file_check_secs: float = 30
-) -> Any:
-    """On one machine there is no other task's checkpoint to wait for."""
+) -> Hook:
+    """Return a hook that stops training at a global step.
+
+    Args:
+        estimator: The Estimator that will train.
+        last_step: The global step at which to stop.
+        wait_after_file_check_secs: Of no effect: on one machine there is no other task's checkpoint to wait for.
+    """
     return _v1.train.StopAtStepHook(last_step=last_step)
 
 
-def _on_threshold(is_past: Callable[[float, float], bool]) -> Callable[..., Any]:
-    def hook(
-        estimator: Estimator,
-        metric_name: str,
-        threshold: float,
-        eval_dir: Any = None,
-        min_steps: int = 0,
-        run_every_secs: float | None = 60,
-        run_every_steps: int | None = None,
-    ) -> Any:
-        """Stops once an evaluation from `min_steps` on has the metric past `threshold`."""
+def stop_if_higher_hook(
+    estimator: Estimator,
+    metric_name: str,
+    threshold: float,
+    eval_dir: PathLike | None = None,
+    min_steps: int = 0,
+    run_every_secs: float | None = 60,
+    run_every_steps: int | None = None,
+) -> Hook:
+    """Return a hook that stops training once an evaluation has a metric above a threshold.
 
-        def should_stop() -> bool:
-            return any(is_past(value, threshold) for _, value in _history(estimator, eval_dir, metric_name, min_steps))
+    Args:
+        estimator: The Estimator that will train.
+        metric_name: The metric to watch. If an evaluation lacks it, training raises KeyError.
+        threshold: The value that the metric must pass.
+        eval_dir: The folder of the evaluations. By default, `estimator.eval_dir()`.
+        min_steps: The global step before which evaluations do not count.
+        run_every_secs, run_every_steps: How often to look, as for `make_early_stopping_hook`.
 
-        return make_early_stopping_hook(estimator, should_stop, run_every_secs, run_every_steps)
+    Raises:
+        ValueError: Both paces are given.
 
-    return hook
+    Example:
+        hook = stop_if_higher_hook(estimator, "accuracy", 0.95)
+        train_and_evaluate(estimator, TrainSpec(train_input_fn, hooks=[hook]), EvalSpec(eval_input_fn))
+    """
+    history = _MetricHistory(estimator, metric_name, eval_dir, min_steps)
+    return make_early_stopping_hook(
+        estimator, lambda: history.has_passed(threshold, operator.gt), run_every_secs, run_every_steps
+    )
 
 
-stop_if_higher_hook = _on_threshold(operator.gt)
-stop_if_lower_hook = _on_threshold(operator.lt)
+def stop_if_lower_hook(
+    estimator: Estimator,
+    metric_name: str,
+    threshold: float,
+    eval_dir: PathLike | None = None,
+    min_steps: int = 0,
+    run_every_secs: float | None = 60,
+    run_every_steps: int | None = None,
+) -> Hook:
+    """Return a hook that stops training once an evaluation has a metric below a threshold.
+
+    The arguments and errors are those of `stop_if_higher_hook`.
+    """
+    history = _MetricHistory(estimator, metric_name, eval_dir, min_steps)
+    return make_early_stopping_hook(
+        estimator, lambda: history.has_passed(threshold, operator.lt), run_every_secs, run_every_steps
+    )
 
 
 def stop_if_no_increase_hook(
     estimator: Estimator,
     metric_name: str,
     max_steps_without_increase: int,
-    eval_dir: Any = None,
+    eval_dir: PathLike | None = None,
     min_steps: int = 0,
     run_every_secs: float | None = 60,
     run_every_steps: int | None = None,
-) -> Any:
-    """Stops once the metric's highest value is that many steps old."""
+) -> Hook:
+    """Return a hook that stops training once a metric's highest value is `max_steps_without_increase` steps old.
 
-    def should_stop() -> bool:
-        return _has_stalled(
-            _history(estimator, eval_dir, metric_name, min_steps), operator.gt, max_steps_without_increase
-        )
-
-    return make_early_stopping_hook(estimator, should_stop, run_every_secs, run_every_steps)
+    The other arguments, and the errors, are those of `stop_if_higher_hook`.
+    """
+    history = _MetricHistory(estimator, metric_name, eval_dir, min_steps)
+    return make_early_stopping_hook(
+        estimator, lambda: history.has_stalled(max_steps_without_increase, operator.gt), run_every_secs, run_every_steps
+    )
 
 
 def stop_if_no_decrease_hook(
     estimator: Estimator,
     metric_name: str,
     max_steps_without_decrease: int,
-    eval_dir: Any = None,
+    eval_dir: PathLike | None = None,
     min_steps: int = 0,
     run_every_secs: float | None = 60,
     run_every_steps: int | None = None,
-) -> Any:
-    """Stops once the metric's lowest value is that many steps old."""
+) -> Hook:
+    """Return a hook that stops training once a metric's lowest value is `max_steps_without_decrease` steps old.
 
-    def should_stop() -> bool:
-        return _has_stalled(
-            _history(estimator, eval_dir, metric_name, min_steps), operator.lt, max_steps_without_decrease
-        )
-
-    return make_early_stopping_hook(estimator, should_stop, run_every_secs, run_every_steps)
-
-
-def _history(estimator: Estimator, folder: Any, metric: str, first_step: int) -> Iterator[tuple[int, float]]:
-    for step, metrics in read_metrics(
-        tf.io.gfile.join(folder or estimator.eval_dir(), "events.out.tfevents.*")
-    ).items():
-        if step >= first_step:
-            if metric not in metrics:
-                raise KeyError(f"Early stopping watches {metric!r}, and the evaluation has {sorted(metrics)}.")
-            yield step, metrics[metric]
+    The other arguments, and the errors, are those of `stop_if_higher_hook`.
+    """
+    history = _MetricHistory(estimator, metric_name, eval_dir, min_steps)
+    return make_early_stopping_hook(
+        estimator, lambda: history.has_stalled(max_steps_without_decrease, operator.lt), run_every_secs, run_every_steps
+    )
 
 
-def _has_stalled(
-    history: Iterator[tuple[int, float]], is_better: Callable[[float, float], bool], patience: int
-) -> bool:
-    best_step, best = 0, None
-    for step, value in history:
-        if best is None or is_better(value, best):
-            best_step, best = step, value
-        if step - best_step >= patience:
-            return True
-    return False
+@dataclass(frozen=True)
+class _MetricHistory:
+    """One metric's values in the event files, which are read again for each question."""
+
+    estimator: Estimator
+    metric_name: str
+    eval_dir: PathLike | None
+    min_steps: int
+
+    def has_passed(self, threshold: float, is_past: _Comparison) -> bool:
+        return any(is_past(value, threshold) for _, value in self._steps_and_values())
+
+    def has_stalled(self, patience: int, is_better: _Comparison) -> bool:
+        best_step = 0
+        best_value = None
+        for step, value in self._steps_and_values():
+            if best_value is None or is_better(value, best_value):
+                best_step = step
+                best_value = value
+            if step - best_step >= patience:
+                return True
+        return False
+
+    def _steps_and_values(self) -> Iterator[tuple[int, float]]:
+        pattern = tf.io.gfile.join(self.eval_dir or self.estimator.eval_dir(), "events.out.tfevents.*")
+        for step, metrics in read_metrics(pattern).items():
+            if step < self.min_steps:
+                continue
+            if self.metric_name not in metrics:
+                raise KeyError(
+                    f"Early stopping watches {self.metric_name!r}, and the evaluation has {sorted(metrics)}."
+                )
+            yield step, metrics[self.metric_name]
 
 
-class _StopWhen(tf.compat.v1.train.SessionRunHook):
-    def __init__(self, should_stop: Callable[[], bool], timer: Any) -> None:
-        self._should_stop, self._timer = should_stop, timer
+class _EarlyStoppingHook(tf.compat.v1.train.SessionRunHook):
+    def __init__(self, should_stop: Callable[[], bool], timer: tf.compat.v1.train.SecondOrStepTimer) -> None:
+        self._should_stop = should_stop
+        self._timer = timer
 
     def begin(self) -> None:
-        self._step = _v1.train.get_global_step()
+        self._global_step = _v1.train.get_global_step()
         # Upstream tells its workers through this variable, and will not resume a checkpoint that lacks it.
         with _v1.variable_scope("signal_early_stopping", reuse=_v1.AUTO_REUSE):
-            self._signal = _v1.get_variable("STOP", initializer=False, dtype=tf.bool, trainable=False).assign(True)
+            stop_flag = _v1.get_variable("STOP", initializer=False, dtype=tf.bool, trainable=False)
+            self._set_stop_flag = stop_flag.assign(True)
 
-    def after_run(self, run_context: Any, run_values: Any) -> None:
-        step = run_context.session.run(self._step)
-        if self._timer.should_trigger_for_step(step):
-            self._timer.update_last_triggered_step(step)
-            if self._should_stop():
-                run_context.session.run(self._signal)
-                run_context.request_stop()
+    def after_run(
+        self, run_context: tf.compat.v1.train.SessionRunContext, run_values: tf.compat.v1.train.SessionRunValues
+    ) -> None:
+        step = run_context.session.run(self._global_step)
+        if not self._timer.should_trigger_for_step(step):
+            return
+        self._timer.update_last_triggered_step(step)
+        if self._should_stop():
+            run_context.session.run(self._set_stop_flag)
+            run_context.request_stop()

@@ -2,38 +2,45 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from harness.compat.graphs import create_global_step_read, listening
+from harness.reference.estimator._config import RunConfig
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
 from harness.reference.estimator._spec import EstimatorSpec
+from harness.reference.estimator._types import Hook, InputFn, Listener, Scaffold
 from harness.reference.estimator.training import traps
-from harness.reference.estimator.training.checkpoints import Checkpoints
-from harness.reference.estimator.training.progress import Progress
+from harness.reference.estimator.training.checkpoints import CheckpointHook
+from harness.reference.estimator.training.progress import ProgressReporter
 from harness.reference.estimator.training.session import Session, open_session
 
 _v1 = tf.compat.v1
-_PATIENCE = 100  # Runs without a step. Gradient accumulation has a few.
+_RUNS_BEFORE_STALL_WARNING = 100  # Gradient accumulation has a few runs that leave the step alone.
 
 
-def saved_step(program: Program) -> int:
-    checkpoint = program.latest_checkpoint()
-    reader = checkpoint and tf.train.load_checkpoint(checkpoint)
-    return int(reader.get_tensor(program.step_name)) if reader and reader.has_tensor(program.step_name) else 0
+class StepLimit(NamedTuple):
+    """When training stops: after `steps` more steps, at the global step `max_steps`, or with neither, never."""
+
+    steps: int | None
+    max_steps: int | None
+
+    def last_step(self, first_step: int) -> float:
+        """Return the global step at which to stop."""
+        if self.max_steps:
+            return self.max_steps
+        if self.steps:
+            return first_step + self.steps
+        return math.inf
 
 
 def train(
-    program: Program,
-    input_fn: Callable[..., Any],
-    hooks: Sequence[Any],
-    listeners: Sequence[Any],
-    last_step: Callable[[int], float],
+    program: Program, input_fn: InputFn, hooks: Sequence[Hook], listeners: Sequence[Listener], limit: StepLimit
 ) -> None:
-    """Train until the global step is `last_step` of its first value, the input ends, or a hook asks to stop."""
+    """Train until the limit is reached, the input ends, or a hook or a listener asks to stop."""
     config = program.config
     tf.io.gfile.makedirs(config.model_dir)
     with program.new_graph(), contextlib.ExitStack() as stack:
@@ -45,65 +52,80 @@ def train(
             raise ValueError(f"Asked to train, the model_fn gave a spec for {spec.mode!r}. Build it for `mode`.")
         if not program.latest_checkpoint():
             program.warm_start()
+
         hooks = [*spec.training_chief_hooks, *inputs.hooks, *hooks, *spec.training_hooks]
-        checkpoints = _checkpoints(program, spec, hooks, listeners, stack)
-        loop = _Loop(program, spec, checkpoints)
-        session = open_session(
-            config, spec.scaffold, [*filter(None, [checkpoints]), *hooks], checkpoint_dir=config.model_dir
-        )
+        user_savers = [hook for hook in hooks if isinstance(hook, _v1.train.CheckpointSaverHook)]
+        if user_savers:
+            stack.enter_context(listening(user_savers[0], listeners))
+            checkpoint_hook = None
+        else:
+            checkpoint_hook = _checkpoint_hook(config, spec.scaffold, listeners)
+        if checkpoint_hook:
+            hooks.insert(0, checkpoint_hook)
+
+        loop = _TrainingLoop(program, spec, checkpoint_hook)
+        session = open_session(config, spec.scaffold, hooks, checkpoint_dir=config.model_dir)
         with session.monitored:
-            loop.run(session, last_step)
+            loop.run(session, limit)
 
 
-def _checkpoints(
-    program: Program, spec: EstimatorSpec, hooks: Sequence[Any], listeners: Sequence[Any], stack: contextlib.ExitStack
-) -> Checkpoints | None:
-    """Ours, unless the user brought a hook that saves, or turned saving off."""
-    if savers := [hook for hook in hooks if isinstance(hook, _v1.train.CheckpointSaverHook)]:
-        stack.enter_context(listening(savers[0], listeners))
-        return None
-    if program.config.save_checkpoints_secs or program.config.save_checkpoints_steps:
-        return Checkpoints(program.config, spec.scaffold, list(dict.fromkeys(listeners)))
+def _checkpoint_hook(config: RunConfig, scaffold: Scaffold, listeners: Sequence[Listener]) -> CheckpointHook | None:
+    """Return the hook that saves, or None if the config turns saving off."""
+    if config.save_checkpoints_secs or config.save_checkpoints_steps:
+        distinct_listeners = list(dict.fromkeys(listeners))
+        return CheckpointHook(config, scaffold, distinct_listeners)
     if listeners:
         raise ValueError("Saving listeners would never be called, as checkpoints are off. Set a pace in the RunConfig.")
     return None
 
 
-class _Loop:
-    def __init__(self, program: Program, spec: EstimatorSpec, checkpoints: Checkpoints | None) -> None:
-        self._program, self._spec, self._checkpoints = program, spec, checkpoints
-        # Now, before a saver adds writers of its own.
-        self._warning = traps.idle_batch_norm(spec.train_op)
-        if not any(summary.op.name == "loss" for summary in _v1.get_collection(_v1.GraphKeys.SUMMARIES)):
-            _v1.summary.scalar("loss", spec.loss)
-        self._step = _v1.train.get_global_step()
-        with tf.control_dependencies([spec.train_op]):
-            self._fetches = [self._step.read_value(), tf.convert_to_tensor(spec.loss)]
+class _TrainingLoop:
+    """Runs the steps. It adds ops, so it is made before the session finalizes the graph."""
 
-    def run(self, session: Session, last_step: Callable[[int], float]) -> None:
-        if self._warning:
-            self._program.warn_once(self._warning)
-        start = step = int(session.raw.run(self._step))
-        last, runs = last_step(start), 0
-        progress = Progress(self._program.config, start)
-        plain, summarized = (session.stepper(self._fetches + more) for more in ([], [self._spec.scaffold.summary_op]))
+    def __init__(self, program: Program, spec: EstimatorSpec, checkpoint_hook: CheckpointHook | None) -> None:
+        self._program = program
+        self._spec = spec
+        self._checkpoint_hook = checkpoint_hook
+        # Now, before a saver adds ops of its own that write the variables.
+        self._batch_norm_warning = traps.idle_batch_norm_warning(spec.train_op)
+        summary_names = [summary.op.name for summary in _v1.get_collection(_v1.GraphKeys.SUMMARIES)]
+        if "loss" not in summary_names:
+            _v1.summary.scalar("loss", spec.loss)
+        self._global_step = _v1.train.get_global_step()
+        with tf.control_dependencies([spec.train_op]):
+            self._step_and_loss = [self._global_step.read_value(), tf.convert_to_tensor(spec.loss)]
+
+    def run(self, session: Session, limit: StepLimit) -> None:
+        if self._batch_norm_warning:
+            self._program.warn_once(self._batch_norm_warning)
+        first_step = int(session.raw.run(self._global_step))
+        last_step = limit.last_step(first_step)
+        progress = ProgressReporter(self._program.config, first_step)
+        run_step = session.stepper(self._step_and_loss)
+        run_step_with_summary = session.stepper([*self._step_and_loss, self._spec.scaffold.summary_op])
+
+        step = first_step
+        runs = 0
         try:
-            while step < last and not session.monitored.should_stop():
-                reached, loss, *summary = (summarized if progress.wants_summary(step + 1) else plain)()
-                step, runs = int(reached), runs + 1
+            while step < last_step and not session.monitored.should_stop():
+                if progress.wants_summary(step + 1):
+                    new_step, loss, summary = run_step_with_summary()
+                else:
+                    new_step, loss = run_step()
+                    summary = None
+                step = int(new_step)
+                runs += 1
                 if math.isnan(loss):
                     raise _v1.train.NanLossDuringTrainingError
-                progress.after_step(step, loss, *summary)
-                if runs == _PATIENCE and step == start:
-                    self._program.warn_once(traps.STALLED_STEP)
-                if self._checkpoints and self._checkpoints.after_step(session.raw, step):
+                progress.after_step(step, loss, summary)
+                if runs == _RUNS_BEFORE_STALL_WARNING and step == first_step:
+                    self._program.warn_once(traps.STALLED_STEP_WARNING)
+                if self._checkpoint_hook and self._checkpoint_hook.after_step(session.raw, step):
                     break
         except tf.errors.OutOfRangeError:
             if not runs:
-                self._program.warn_once(
-                    "The input_fn gave no batch, so nothing was trained. Check its files and filters."
-                )
+                self._program.warn_once(traps.EMPTY_INPUT_WARNING)
         finally:
             progress.flush()
-        if runs and step == start:
-            self._program.warn_once(traps.STALLED_STEP)
+        if runs and step == first_step:
+            self._program.warn_once(traps.STALLED_STEP_WARNING)

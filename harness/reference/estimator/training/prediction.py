@@ -1,49 +1,58 @@
 """Predictions, as a generator that leaves its consumer in eager mode."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
+import tensorflow as tf
+
+from harness.compat.types import Nest, Tensors
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
+from harness.reference.estimator._types import Hook, InputFn, PredictionKey
 from harness.reference.estimator.training.session import open_session
 
 
 def predict_batches(
     program: Program,
-    input_fn: Callable[..., Any],
-    keys: Collection[Any] | None,
-    hooks: Sequence[Any],
+    input_fn: InputFn,
+    keys: Collection[PredictionKey] | None,
+    hooks: Sequence[Hook],
     checkpoint: str | None,
-) -> Iterator[Any]:
+) -> Iterator[Nest]:
+    """Yield the predictions for each batch of the input, as an array or a dict of them."""
     with program.new_graph() as graph:
         inputs = program.call_input_fn(input_fn, ModeKeys.PREDICT)
         spec = program.call_model_fn(inputs.features, None, ModeKeys.PREDICT)
-        predictions = _chosen(spec.predictions, keys) if keys else spec.predictions
+        predictions = spec.predictions
+        if keys:
+            predictions = _select_predictions(predictions, keys)
         if not checkpoint:
             program.start_untrained()
         hooks = [*inputs.hooks, *hooks, *spec.prediction_hooks]
         session = open_session(program.config, spec.scaffold, hooks, checkpoint_filename_with_path=checkpoint)
-    step = session.stepper(predictions)
+    predict_batch = session.stepper(predictions)
     with session.monitored:
         while not session.monitored.should_stop():
             with graph.as_default():
-                batch = step()
+                batch = predict_batch()
             yield batch
 
 
-def single_examples(batch: Any) -> Iterator[Any]:
+def single_examples(batch: Nest) -> Iterator[Nest]:
+    """Return the predictions for each example of a batch."""
     if not isinstance(batch, dict):
         return iter(batch)
     lengths = {key: len(values) for key, values in batch.items()}
     if len(set(lengths.values())) > 1:
         raise ValueError(f"The predictions differ in length: {lengths}. Pass yield_single_examples=False.")
-    return (dict(zip(batch, example, strict=True)) for example in zip(*batch.values(), strict=True))
+    rows = zip(*batch.values(), strict=True)
+    return (dict(zip(batch, row, strict=True)) for row in rows)
 
 
-def _chosen(predictions: Any, keys: Collection[Any]) -> dict[Any, Any]:
+def _select_predictions(predictions: Tensors, keys: Collection[PredictionKey]) -> dict[PredictionKey, tf.Tensor]:
     if not isinstance(predictions, dict):
         raise ValueError("predict_keys was given, and the predictions are one tensor. Leave it out.")
-    chosen = {key: value for key, value in predictions.items() if key in ([keys] if isinstance(keys, str) else keys)}
-    if not chosen:
+    wanted = [keys] if isinstance(keys, str) else keys
+    selected = {key: tensor for key, tensor in predictions.items() if key in wanted}
+    if not selected:
         raise ValueError(f"predict_keys is {keys}, and the predictions have {list(predictions)}. Choose from those.")
-    return chosen
+    return selected

@@ -1,42 +1,55 @@
 """Summaries and log lines while training."""
 
 import time
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
+from harness.compat.types import Array
 from harness.reference.estimator._config import RunConfig
 from harness.reference.estimator.metrics.events import Summary, writer_for
 
 
-class Progress:
-    def __init__(self, config: RunConfig, start: int) -> None:
-        self._summary_steps = config.save_summary_steps
-        self._log_steps = config.log_step_count_steps
-        self._next_summary = self._next_log = start + 1
-        self._last_log: tuple[int, float] | None = None
+class _Moment(NamedTuple):
+    step: int
+    seconds: float
+
+
+class ProgressReporter:
+    """Writes the summaries and logs the loss, each at the config's pace."""
+
+    def __init__(self, config: RunConfig, first_step: int) -> None:
+        self._steps_between_summaries = config.save_summary_steps
+        self._steps_between_logs = config.log_step_count_steps
+        self._next_summary_step = first_step + 1
+        self._next_log_step = first_step + 1
+        self._last_log: _Moment | None = None
         self._writer = writer_for(config.model_dir)
         # This tells TensorBoard to drop what a killed run wrote after its last checkpoint.
-        self._writer.add_session_log(tf.compat.v1.SessionLog(status=tf.compat.v1.SessionLog.START), start + 1)
+        self._writer.add_session_log(tf.compat.v1.SessionLog(status=tf.compat.v1.SessionLog.START), first_step + 1)
 
     def wants_summary(self, step: int) -> bool:
-        return bool(self._summary_steps) and step >= self._next_summary
+        """Return whether the run that reaches `step` should compute the summaries."""
+        return bool(self._steps_between_summaries) and step >= self._next_summary_step
 
-    def after_step(self, step: int, loss: float, summary: Any = None) -> None:
+    def after_step(self, step: int, loss: float, summary: bytes | Array | None) -> None:
+        """Write the serialized summary if there is one, and a log line if one is due."""
         if summary is not None:
             self._writer.add_summary(np.asarray(summary, object).item(), step)
-            self._next_summary = step + self._summary_steps
-        if self._log_steps and step >= self._next_log:
+            self._next_summary_step = step + self._steps_between_summaries
+        if self._steps_between_logs and step >= self._next_log_step:
             self._log(step, loss)
 
+    def flush(self) -> None:
+        """Write the pending summaries to disk."""
+        self._writer.flush()
+
     def _log(self, step: int, loss: float) -> None:
-        now = time.perf_counter()
+        now = _Moment(step, time.perf_counter())
         if self._last_log:
-            rate = (step - self._last_log[0]) / (now - self._last_log[1])
+            rate = (now.step - self._last_log.step) / (now.seconds - self._last_log.seconds)
             self._writer.add_summary(Summary(value=[Summary.Value(tag="global_step/sec", simple_value=rate)]), step)
         tf.get_logger().info("loss = %s, step = %d", loss, step)
-        self._last_log, self._next_log = (step, now), step + self._log_steps
-
-    def flush(self) -> None:
-        self._writer.flush()
+        self._last_log = now
+        self._next_log_step = step + self._steps_between_logs

@@ -2,40 +2,52 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import tensorflow as tf
 
 from harness.compat.graphs import quick_callable
+from harness.compat.types import Nest
 from harness.reference.estimator._config import RunConfig
+from harness.reference.estimator._types import Hook, Scaffold
 
 _train = tf.compat.v1.train
 _KEYS = tf.compat.v1.GraphKeys
+_STARTUP_COLLECTIONS = (_KEYS.SAVERS, _KEYS.INIT_OP, _KEYS.LOCAL_INIT_OP, _KEYS.READY_OP, _KEYS.READY_FOR_LOCAL_INIT_OP)
 
 
 class Session(tf.compat.v1.train.SessionRunHook):
-    """`raw` runs ops behind the hooks' backs. This is a hook itself, so as to be handed that session.
+    """A session, with and without its hooks. It is a hook itself, so as to be handed the plain session.
 
-    In `with session.monitored`, the end of the input leaves the block quietly, and the hooks end unless it raised.
+    Attributes:
+        monitored: Runs ops through the hooks. In `with session.monitored`, the end of the input leaves the block
+            quietly, and the hooks end unless the block raised.
+        raw: Runs ops that the hooks do not see.
     """
 
-    def __init__(self, hooks: Sequence[Any], creator: Any) -> None:
-        self._is_watched = any(map(_watches_steps, hooks))
+    def __init__(self, hooks: Sequence[Hook], creator: tf.compat.v1.train.SessionCreator) -> None:
+        self._hooks_watch_steps = any(_watches_steps(hook) for hook in hooks)
         self.monitored = _train.MonitoredSession(creator, [self, *hooks])
 
-    def after_create_session(self, session: tf.compat.v1.Session, coord: Any) -> None:
+    def after_create_session(self, session: tf.compat.v1.Session, coord: tf.train.Coordinator) -> None:
         self.raw = session
 
-    def stepper(self, fetches: Any) -> Callable[[], Any]:
-        """A function that runs one step."""
-        return functools.partial(self.monitored.run, fetches) if self._is_watched else quick_callable(self.raw, fetches)
+    def stepper(self, fetches: Nest) -> Callable[[], Nest]:
+        """Return a function that runs one step, and gives the values of `fetches`."""
+        if self._hooks_watch_steps:
+            return functools.partial(self.monitored.run, fetches)
+        return quick_callable(self.raw, fetches)
 
 
-def open_session(config: RunConfig, scaffold: Any, hooks: Sequence[Any], **checkpoint: str | None) -> Session:
-    """Restore from `checkpoint_dir` or `checkpoint_filename_with_path`, or else initialize."""
-    has_own_start = scaffold.saver or scaffold.init_op is not None or scaffold.local_init_op is not None
-    custom = (_KEYS.SAVERS, _KEYS.INIT_OP, _KEYS.LOCAL_INIT_OP, _KEYS.READY_OP, _KEYS.READY_FOR_LOCAL_INIT_OP)
-    if not has_own_start and not any(map(tf.compat.v1.get_collection, custom)):
+def open_session(
+    config: RunConfig,
+    scaffold: Scaffold,
+    hooks: Sequence[Hook],
+    *,
+    checkpoint_dir: str | None = None,
+    checkpoint_filename_with_path: str | None = None,
+) -> Session:
+    """Return a session on the current graph, restored from the folder or the checkpoint, or else initialized."""
+    if _has_default_startup(scaffold):
         # The defaults set every variable, so the checks for unset ones, which are slow to build, have nothing to find.
         for key in (_KEYS.READY_OP, _KEYS.READY_FOR_LOCAL_INIT_OP):
             tf.compat.v1.add_to_collection(key, tf.constant([], tf.string))
@@ -48,11 +60,26 @@ def open_session(config: RunConfig, scaffold: Any, hooks: Sequence[Any], **check
             save_relative_paths=True,
         )
         tf.compat.v1.add_to_collection(_KEYS.SAVERS, saver)
-    return Session(hooks, _train.ChiefSessionCreator(scaffold, config=config.session_config, **checkpoint))
-
-
-def _watches_steps(hook: Any) -> bool:
-    return any(
-        getattr(getattr(hook, name), "__func__", None) is not getattr(_train.SessionRunHook, name)
-        for name in ("before_run", "after_run")
+    creator = _train.ChiefSessionCreator(
+        scaffold,
+        config=config.session_config,
+        checkpoint_dir=checkpoint_dir,
+        checkpoint_filename_with_path=checkpoint_filename_with_path,
     )
+    return Session(hooks, creator)
+
+
+def _has_default_startup(scaffold: Scaffold) -> bool:
+    """Return whether the model leaves restoring and initializing to TensorFlow's defaults."""
+    if scaffold.saver or scaffold.init_op is not None or scaffold.local_init_op is not None:
+        return False
+    return not any(tf.compat.v1.get_collection(key) for key in _STARTUP_COLLECTIONS)
+
+
+def _watches_steps(hook: Hook) -> bool:
+    """Return whether the hook overrides a method that is called at each step."""
+    for name in ("before_run", "after_run"):
+        function = getattr(getattr(hook, name), "__func__", None)
+        if function is not getattr(Hook, name):
+            return True
+    return False

@@ -2,16 +2,15 @@
 
 import collections
 import math
-from typing import Any
+from collections.abc import Iterable
 
 import tensorflow as tf
 
-from harness.reference.estimator._checks import require_positive
+from harness.reference.estimator._checks import checked_hooks, checked_instances, checked_listeners, require_positive
 from harness.reference.estimator._estimator import Estimator
-from harness.reference.estimator._spec import checked_hooks
-from harness.reference.estimator.export.exporters import Exporter, FinalExporter
+from harness.reference.estimator._types import EvalResult, Hook, InputFn, Listener
+from harness.reference.estimator.export.exporters import Exporter, ExportResult, FinalExporter
 
-_Listener = tf.compat.v1.train.CheckpointSaverListener
 _TrainFields = collections.namedtuple("_TrainFields", "input_fn max_steps hooks saving_listeners")
 _EvalFields = collections.namedtuple(
     "_EvalFields", "input_fn steps name hooks exporters start_delay_secs throttle_secs"
@@ -19,71 +18,113 @@ _EvalFields = collections.namedtuple(
 
 
 class TrainSpec(_TrainFields):
-    def __new__(
-        cls, input_fn: Any, max_steps: int | None = None, hooks: Any = None, saving_listeners: Any = None
-    ) -> Any:
-        require_positive(max_steps=max_steps)
-        return super().__new__(
-            cls, _function(input_fn), max_steps, checked_hooks(hooks), checked_hooks(saving_listeners, _Listener)
-        )
+    """How `train_and_evaluate` trains, as a named tuple.
 
+    Args:
+        input_fn, max_steps, hooks, saving_listeners: As for `Estimator.train`.
 
-class EvalSpec(_EvalFields):
-    """Evaluations are at least `throttle_secs` apart. As upstream, one machine has no use for `start_delay_secs`."""
+    Raises:
+        ValueError: `max_steps` is not above 0.
+        TypeError: `input_fn` is not a function, or a hook or a listener has the wrong class.
+    """
 
     def __new__(
         cls,
-        input_fn: Any,
+        input_fn: InputFn,
+        max_steps: int | None = None,
+        hooks: Iterable[Hook] | None = None,
+        saving_listeners: Iterable[Listener] | None = None,
+    ) -> "TrainSpec":
+        require_positive(max_steps=max_steps)
+        _require_function(input_fn)
+        return super().__new__(cls, input_fn, max_steps, checked_hooks(hooks), checked_listeners(saving_listeners))
+
+
+class EvalSpec(_EvalFields):
+    """How `train_and_evaluate` evaluates and exports, as a named tuple.
+
+    Args:
+        input_fn, steps, name, hooks: As for `Estimator.evaluate`.
+        exporters: One Exporter, or several with different names, to call after each evaluation.
+        start_delay_secs: Of no effect on one machine, as upstream.
+        throttle_secs: The least time between evaluations.
+
+    Raises:
+        ValueError: `steps` is not above 0, a time is negative, or an exporter has no name of its own.
+        TypeError: An argument has the wrong type.
+    """
+
+    def __new__(
+        cls,
+        input_fn: InputFn,
         steps: int | None = 100,
         name: str | None = None,
-        hooks: Any = None,
-        exporters: Any = None,
+        hooks: Iterable[Hook] | None = None,
+        exporters: Exporter | Iterable[Exporter] | None = None,
         start_delay_secs: float = 120,
         throttle_secs: float = 600,
-    ) -> Any:
+    ) -> "EvalSpec":
         require_positive(steps=steps)
         if not isinstance(name, str | None):
             raise TypeError(f"name is {name!r}. Give a string.")
         if min(start_delay_secs, throttle_secs) < 0:
             raise ValueError("start_delay_secs or throttle_secs is negative. Give 0 or more.")
-        fields = (steps, name, checked_hooks(hooks), _exporters(exporters), start_delay_secs, throttle_secs)
-        return super().__new__(cls, _function(input_fn), *fields)
+        hooks = checked_hooks(hooks)
+        exporters = _checked_exporters(exporters)
+        _require_function(input_fn)
+        return super().__new__(cls, input_fn, steps, name, hooks, exporters, start_delay_secs, throttle_secs)
 
 
 def train_and_evaluate(
     estimator: Estimator, train_spec: TrainSpec, eval_spec: EvalSpec
-) -> tuple[Any, list[Any] | None]:
-    """The last evaluation's metrics, and what each exporter gave for it."""
-    for value, kind in ((estimator, Estimator), (train_spec, TrainSpec), (eval_spec, EvalSpec)):
-        if not isinstance(value, kind):
-            raise TypeError(f"train_and_evaluate got a {type(value).__name__} in the place of its {kind.__name__}.")
-    evaluator = _Evaluator(estimator, eval_spec, train_spec.max_steps or math.inf)
+) -> tuple[EvalResult | None, list[ExportResult] | None]:
+    """Train, and after checkpoints evaluate and export.
+
+    Args:
+        estimator: The Estimator to run.
+        train_spec: How to train.
+        eval_spec: How to evaluate, and what to export.
+
+    Returns:
+        The last evaluation's metrics, and what each exporter returned for it. Both are None if nothing was evaluated.
+
+    Raises:
+        TypeError: An argument has the wrong class.
+    """
+    for argument, kind in ((estimator, Estimator), (train_spec, TrainSpec), (eval_spec, EvalSpec)):
+        if not isinstance(argument, kind):
+            raise TypeError(f"train_and_evaluate got a {type(argument).__name__} in the place of its {kind.__name__}.")
+    evaluator = _EvaluationListener(estimator, eval_spec, train_spec.max_steps or math.inf)
     listeners = (*train_spec.saving_listeners, evaluator)
     estimator.train(train_spec.input_fn, train_spec.hooks, max_steps=train_spec.max_steps, saving_listeners=listeners)
-    evaluator.finish_early()
+    evaluator.export_if_stopped_early()
     return evaluator.metrics, evaluator.exports
 
 
-class _Evaluator(tf.compat.v1.train.CheckpointSaverListener):
-    def __init__(self, estimator: Estimator, spec: EvalSpec, max_steps: float) -> None:
-        self._estimator, self._spec, self._max_steps = estimator, spec, max_steps
-        self._timer = tf.compat.v1.train.SecondOrStepTimer(every_secs=spec.throttle_secs)
-        self._first_step: int | None = None
-        self.metrics: dict[Any, Any] | None = None
-        self.exports: list[Any] | None = None
+class _EvaluationListener(tf.compat.v1.train.CheckpointSaverListener):
+    """Evaluates and exports after checkpoints, and keeps the latest results."""
 
-    def after_save(self, session: Any, global_step_value: int) -> None:
-        if self._first_step is None:
-            self._first_step = global_step_value
+    def __init__(self, estimator: Estimator, spec: EvalSpec, max_steps: float) -> None:
+        self._estimator = estimator
+        self._spec = spec
+        self._max_steps = max_steps
+        self._timer = tf.compat.v1.train.SecondOrStepTimer(every_secs=spec.throttle_secs)
+        self._is_first_checkpoint = True
+        self.metrics: EvalResult | None = None
+        self.exports: list[ExportResult] | None = None
+
+    def after_save(self, session: tf.compat.v1.Session, global_step_value: int) -> None:
+        if self._is_first_checkpoint:  # It is saved before any training.
+            self._is_first_checkpoint = False
         elif self._timer.should_trigger_for_step(global_step_value):
             self._evaluate(global_step_value)
 
-    def end(self, session: Any, global_step_value: int) -> None:
+    def end(self, session: tf.compat.v1.Session, global_step_value: int) -> None:
         if global_step_value != self._timer.last_triggered_step():
             self._evaluate(global_step_value)
 
-    def finish_early(self) -> None:
-        """Training may end short of `max_steps`, which only now shows that the last evaluation was the final one."""
+    def export_if_stopped_early(self) -> None:
+        """Run the FinalExporters if training ended short of `max_steps`: only now is the last evaluation known."""
         if self.metrics and self.exports and self.metrics["global_step"] < self._max_steps:
             for index, exporter in enumerate(self._spec.exporters):
                 if isinstance(exporter, FinalExporter):
@@ -93,9 +134,10 @@ class _Evaluator(tf.compat.v1.train.CheckpointSaverListener):
         self._timer.update_last_triggered_step(step)
         spec = self._spec
         self.metrics = self._estimator.evaluate(spec.input_fn, spec.steps, spec.hooks, name=spec.name)
-        self.exports = [self._export(exporter, step >= self._max_steps) for exporter in spec.exporters]
+        is_final = step >= self._max_steps
+        self.exports = [self._export(exporter, is_final) for exporter in spec.exporters]
 
-    def _export(self, exporter: Exporter, is_final: bool) -> Any:
+    def _export(self, exporter: Exporter, is_final: bool) -> ExportResult:
         return exporter.export(
             estimator=self._estimator,
             export_path=tf.io.gfile.join(self._estimator.model_dir, "export", exporter.name),
@@ -105,15 +147,17 @@ class _Evaluator(tf.compat.v1.train.CheckpointSaverListener):
         )
 
 
-def _function(input_fn: Any) -> Any:
+def _require_function(input_fn: object) -> None:
     if not callable(input_fn):
         raise TypeError(f"input_fn is a {type(input_fn).__name__}. Give a function that returns the input.")
-    return input_fn
 
 
-def _exporters(given: Any) -> tuple[Exporter, ...]:
-    exporters = checked_hooks([given] if isinstance(given, Exporter) else given, Exporter)
+def _checked_exporters(exporters: Exporter | Iterable[Exporter] | None) -> tuple[Exporter, ...]:
+    if isinstance(exporters, Exporter):
+        exporters = [exporters]
+    exporters = checked_instances(exporters, Exporter)
     names = [exporter.name for exporter in exporters]
-    if not all(isinstance(name, str) and name for name in names) or len(set(names)) < len(names):
+    all_are_named = all(isinstance(name, str) and name for name in names)
+    if not all_are_named or len(set(names)) < len(names):
         raise ValueError(f"The exporters are named {names}. Give each a name of its own: it becomes a folder.")
     return exporters
