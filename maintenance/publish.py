@@ -1,4 +1,4 @@
-"""Remake reports/published: the full matrix, the writer x reader grid and the CPU benchmarks. It takes about an hour.
+"""Remake the summaries in reports/published: the full matrix, the grid and the CPU benchmarks. It takes an hour.
 
 example: nox -s publish -- bench
 """
@@ -12,12 +12,13 @@ from pathlib import Path
 
 from harness.cli.main import main as tfharness
 from harness.report import folder
-from harness.results import store
 from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.files import write_bytes
+from harness.results.status import ExitCode
 from maintenance import task
 
 PUBLISHED = task.ROOT / "reports" / "published"
+_WHOLE_REPORTS = task.ROOT / folder.RUNS / "published"
 _RUNS = {
     "conformance": "conformance --tf all",
     "grid": "grid --tf 2.12,2.13,2.15,2.16,2.17,2.19,newest",
@@ -33,30 +34,32 @@ def main(parser: argparse.ArgumentParser) -> int:
     if unknown := [name for name in names if name not in _RUNS]:
         raise BadInputError(f"{unknown[0]} is not published. Give any of {', '.join(_RUNS)}.")
     for name in names:
-        if (code := tfharness(_RUNS[name].split())) > (name in _MAY_FIND_SOMETHING):
-            return code
-        _copy_latest(PUBLISHED / name)
+        exit_code = tfharness([*_RUNS[name].split(), "--out", str(_WHOLE_REPORTS / name)])
+        is_a_finding = exit_code == ExitCode.FAILURE and name in _MAY_FIND_SOMETHING
+        if exit_code and not is_a_finding:
+            return exit_code
+        _copy_summary(_WHOLE_REPORTS / name, PUBLISHED / name)
     if "conformance" in names:
-        photograph(PUBLISHED / "conformance" / folder.PAGE, task.ROOT / "docs" / "report.png")
+        photograph(_WHOLE_REPORTS / "conformance" / folder.PAGE, task.ROOT / "docs" / "report.png")
     return 0
 
 
-def _copy_latest(destination: Path) -> None:
-    contents = {name: (folder.LATEST / name).read_bytes() for name in (store.FILE_NAME, folder.PAGE, "summary.md")}
+def _copy_summary(report: Path, destination: Path) -> None:
+    summary = (report / folder.SUMMARY).read_bytes()
     for local in (task.ROOT, Path.home(), Path(tempfile.gettempdir())):
-        if any(b"%s/" % bytes(local) in content for content in contents.values()):
-            raise BadInputError(f"{folder.LATEST} names {local}. Keep that path out of the results, and run it again.")
-    for name, content in contents.items():
-        write_bytes(destination / name, content)
+        if b"%s/" % bytes(local) in summary:
+            raise BadInputError(f"{report} names {local}. Keep that path out of the results, and run it again.")
+    write_bytes(destination / folder.SUMMARY, summary)
 
 
 def photograph(page: Path, picture: Path) -> None:
-    """The README's picture of the report."""
+    """Take the README's picture of the report."""
     browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if browser is None:
         raise EnvironmentFailedError(f"There is no Chromium on the PATH, so {picture.name} is as it was. Install it.")
     options = ["--headless", "--disable-background-networking", "--hide-scrollbars", "--window-size=1300,900"]
-    options += ["--no-sandbox"] * (os.geteuid() == 0)
+    if os.geteuid() == 0:
+        options.append("--no-sandbox")
     address = f"{page.as_uri()}#changing"
     subprocess.run([browser, *options, f"--screenshot={picture}", address], check=True, capture_output=True)
 

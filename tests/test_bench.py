@@ -204,3 +204,10 @@ def test_only_like_runs_are_plotted_together():
     assert [each.created for each, _ in timings.alike(run, [*unlike, timed("3")])["b::$x[1]"]] == ["3", "4"]
     assert [title for title, _ in plots.render(run, unlike)] == ["Time against the baseline", "Across sizes"]
     assert len(list(plots.render(run, [timed("3", version="2.15")]))) == 4
+
+
+def test_a_file_with_no_benchmark_is_bad_input_beside_one_that_has_some(repository):
+    repository.write("bench_typo.py", "def tset_work(benchmark): ...")
+    sides = ["--baseline", "git:HEAD", "--candidate", f"python:{sys.executable}"]
+    finished = repository.run("bench", "bench_work.py", "bench_typo.py", *sides)
+    assert (finished.code, "bench_typo.py holds no benchmark" in finished.err) == (2, True)

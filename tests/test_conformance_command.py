@@ -214,3 +214,58 @@ def test_spare_jobs_share_one_runtimes_cases_and_a_crash_costs_one(project):
     statuses = project.conformance("--jobs", "3").statuses
     assert list(statuses.items()) == [(f"test_number[{n}]", "crashed" if n == 12 else "passed") for n in range(35)]
     assert len(list(project.folder.glob("*.pid"))) == 4
+
+
+PORT_CASES = """
+def test_of_tensorflow_alone(): assert True
+def test_of_the_port(finalizers): assert finalizers.create_keras_metric
+"""
+
+
+@pytest.mark.parametrize("more", [[], ["--impl", "whole_port"], ["-k", "alone"]])
+def test_an_implementation_of_which_nothing_was_tested_does_not_pass(project, more):
+    project.write("empty_port.py", "")
+    project.write("whole_port.py", "def create_keras_metric(): ...")
+    project.write("cases/test_port.py", PORT_CASES)
+    finished = project.conformance("--impl", "empty_port", *more)
+    assert (finished.code, "Nothing of empty_port was tested" in finished.err) == (2, True)
+    assert project.run("report").code == 2
+
+
+def test_a_runtime_without_upstream_does_not_pass_it(project):
+    project.write("cases/test_port.py", PORT_CASES)
+    finished = project.conformance("--impl", "upstream")
+    assert (finished.code, "No implementation was tested" in finished.err) == (2, True)
+
+
+def test_a_mistyped_case_is_bad_input_and_the_real_one_runs(project):
+    project.write("cases/test_many.py", MANY)
+    finished = project.conformance("--case", "test_many.py::test_number[1]", "--case", "test_many.py::test_numbr")
+    assert (finished.code, finished.statuses) == (2, {"test_number[1]": "passed", "test_numbr": "bad_input"})
+    assert "The nearest is test_many.py::test_number." in finished.err
+
+
+def test_the_rerun_command_gives_the_same_status(project):
+    project.write("cases/test_mixed.py", MIXED)
+    project.write(
+        "my known.toml", "schema = 1\n[[expectation]]\ncase = '*hangs'\nreason = 'Slow.'\nstatus = 'timed_out'"
+    )
+    (result,) = project.conformance("-k", "hangs", "--expectations", "my known.toml", "--timeout", "1").results.values()
+    assert project.run(*shlex.split(result["rerun"])[1:], "--json").statuses == {"test_hangs": "expected_failure"}
+
+
+def test_a_users_cases_and_conftest_import_the_modules_beside_them(project):
+    project.write("widths.py", "WIDTH = 'of the current folder'")
+    project.write("cases/widths.py", "WIDTH = 3")
+    project.write("cases/conftest.py", "import widths")
+    project.write("cases/deep/heights.py", "HEIGHT = 4")
+    project.write("cases/deep/conftest.py", "import heights")
+    project.write(
+        "cases/deep/test_area.py", "import heights, widths\ndef test_area(): assert widths.WIDTH * heights.HEIGHT == 12"
+    )
+    assert project.conformance().statuses == {"test_area": "passed"}
+
+
+def test_a_case_that_stops_pytest_costs_only_itself(project):
+    project.write("cases/test_x.py", "import pytest\ndef test_a(): pytest.exit('enough')\ndef test_b(): assert True")
+    assert project.conformance().statuses == {"test_a": "environment_failed", "test_b": "passed"}

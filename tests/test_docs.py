@@ -10,7 +10,6 @@ from unittest import mock
 import pytest
 
 from harness.cli.main import COMMANDS, parser_for
-from harness.results import store
 
 from .conftest import Project
 from .docs import PAGES, ROOT, blocks, commands
@@ -92,11 +91,3 @@ def test_the_command_for_bare_pytest_runs(python_of):
 def test_no_other_kind_of_command_goes_untested():
     """tests/install and test_package.py install the package."""
     assert [line for line in commands() if not re.search(r"^tfharness |nox -s |-m pytest |pip install ", line)] == []
-
-
-def test_the_published_reports_are_whole_and_name_no_local_path():
-    files = [path for path in (ROOT / "reports/published").rglob("*") if path.is_file()]
-    assert [path for path in files if re.search(r"(?<![\w.+/])/(home|root|tmp|Users)/\w", path.read_text())] == []
-    results = store.load(ROOT / "reports/published/conformance/results.json")
-    assert (results.exit_code, results.runtimes[:11]) == (0, [f"2.{minor}" for minor in range(12, 23)])
-    assert {part.selection for part in results.parts} == {""}

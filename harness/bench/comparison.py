@@ -17,6 +17,7 @@ from harness.bench.verdicts import LOOKS
 from harness.matrix.jobs import Job
 from harness.matrix.supervisor import supervise
 from harness.matrix.worker_process import START_SECONDS, Launch, Worker
+from harness.results.errors import BadInputError
 from harness.results.faults import Fault, stopped_by
 from harness.results.model import Result, Run
 from harness.results.status import Status
@@ -135,6 +136,13 @@ class _Ledger:
         return result
 
 
+def _refuse_empty_paths(collections: Sequence[Collection]) -> None:
+    """A side that lacks a benchmark, or cannot import it, has results of its own to say so."""
+    if all(collection.empty_paths and not collection.broken_modules for collection in collections):
+        name = collections[0].empty_paths[0].name
+        raise BadInputError(f"{name} holds no benchmark. Give files whose tests use the `benchmark` fixture.")
+
+
 def _status_of_unpassed(endings: Sequence[Finished]) -> Status:
     statuses = {ending.status for ending in endings}
     if Status.FAILED in statuses:
@@ -165,6 +173,7 @@ class _ProcessPair:
     def greet(self, workers: Sequence[Worker]) -> None:
         collections = [worker.receive(Collection, START_SECONDS) for worker in self._baseline_first(workers)]
         if not self.ledger.versions:
+            _refuse_empty_paths(collections)
             self.ledger.start(dict(zip(ROLES, collections, strict=True)))
             self.waiting.extend(self.ledger.open_benchmarks())
 

@@ -35,11 +35,15 @@ class BenchRequest:
 
 @dataclass(frozen=True)
 class Collection:
-    """The worker's first message: a digest of each benchmark's source, and why each broken file is."""
+    """The worker's first message: a digest of each benchmark's source, and why each broken file is.
+
+    `empty_paths` are the files and folders that were asked for and hold no benchmark, whatever `-k` selects.
+    """
 
     fingerprints: dict[str, str]
     broken_modules: dict[str, str]
     versions: dict[str, str]
+    empty_paths: list[Path]
 
 
 @dataclass(frozen=True)

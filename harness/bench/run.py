@@ -9,7 +9,8 @@ from harness.conformance.layout import bundled_suites
 from harness.conformance.validation import check_implementation, check_keyword
 from harness.matrix.jobs import Scheduler
 from harness.results.errors import BadInputError
-from harness.results.model import Run, require_a_tested_case
+from harness.results.evidence import require_evidence
+from harness.results.model import Run
 
 
 def run_benchmarks(baseline: str, candidate: str, plan: BenchPlan, scheduler: Scheduler) -> Run:
@@ -28,4 +29,4 @@ def run_benchmarks(baseline: str, candidate: str, plan: BenchPlan, scheduler: Sc
     if plan.device:
         hardware |= machine.require_gpu()
     (run,) = scheduler.run({"pair": functools.partial(compare, sides, plan, hardware)}).values()
-    return require_a_tested_case(run)
+    return require_evidence(run)

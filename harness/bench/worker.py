@@ -10,6 +10,7 @@ import platform
 import sys
 from collections.abc import Generator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
 
@@ -49,6 +50,10 @@ def serve(request: BenchRequest, channel: Channel) -> None:
     raise BadInputError(f"pytest stopped early. {errors.getvalue()[-_LONGEST_OUTPUT:]}")
 
 
+def _is_a_benchmark(item: pytest.Item) -> bool:
+    return "benchmark" in getattr(item, "fixturenames", ())
+
+
 @dataclass(eq=False)
 class _Runner:
     """The pytest plugin that gives the `benchmark` fixture, and takes the supervisor's orders."""
@@ -57,6 +62,7 @@ class _Runner:
     channel: Channel
     device: Device
     broken_modules: dict[str, str] = field(default_factory=dict)
+    files_with_benchmarks: set[Path] = field(default_factory=set)
     outcome: CaseOutcome = field(init=False)
     counts: dict[str, int] = field(init=False)
 
@@ -73,6 +79,10 @@ class _Runner:
         if report.failed:
             self.broken_modules[report.nodeid] = failures.without_paths(report.longreprtext, self.request.layout.root)
 
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        if _is_a_benchmark(item):
+            self.files_with_benchmarks.add(item.path)
+
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         items = {self._name(item): item for item in session.items if self._is_wanted(item)}
         fingerprints = {name: hashlib.sha256(item.path.read_bytes()).hexdigest()[:12] for name, item in items.items()}
@@ -80,7 +90,7 @@ class _Runner:
         if "tensorflow" in sys.modules:
             versions["tensorflow"] = sys.modules["tensorflow"].__version__
         gc.freeze()  # Otherwise a round is slow or fast by whether it happens to hold a pass over all of TensorFlow.
-        self.channel.send(Collection(fingerprints, self.broken_modules, versions))
+        self.channel.send(Collection(fingerprints, self.broken_modules, versions, self._empty_paths()))
         while True:
             order = self.channel.receive(RunBenchmark)
             self.channel.send(self._run(items[order.name]))
@@ -104,7 +114,14 @@ class _Runner:
     def _is_wanted(self, item: pytest.Item) -> bool:
         if item.get_closest_marker("full") and not self.request.full:
             return False
-        return "benchmark" in getattr(item, "fixturenames", ())
+        return _is_a_benchmark(item)
+
+    def _empty_paths(self) -> list[Path]:
+        return [
+            path
+            for path in self.request.layout.paths
+            if not any(file.is_relative_to(path) for file in self.files_with_benchmarks)
+        ]
 
     def _name(self, item: pytest.Item) -> str:
         """Return a name that is the same on both sides, whatever their implementations."""

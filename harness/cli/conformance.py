@@ -7,10 +7,11 @@ import argparse
 from pathlib import Path
 
 from harness.cli import options, output, progress
-from harness.conformance.plan import BUILT_IN, Plan
+from harness.conformance.plan import Plan
 from harness.conformance.run import run_suites
 from harness.conformance.validation import check_plan
 from harness.matrix.targets import select_targets
+from harness.results.model import BUILT_IN
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

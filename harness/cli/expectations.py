@@ -7,12 +7,13 @@ import argparse
 from pathlib import Path
 
 from harness.cli import options
-from harness.cli.report import read_run
 from harness.conformance.expectation_updates import update
 from harness.conformance.layout import expectations_file
+from harness.report import folder
 from harness.report.wording import printable
 from harness.results import store
 from harness.results.errors import BadInputError
+from harness.results.merge import merge
 from harness.results.model import Result, Run
 from harness.results.status import Status
 
@@ -30,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     if not arguments.file.parent.is_dir():
         raise BadInputError(f"There is no folder {arguments.file.parent}. Name your expectations file with --file.")
-    changes = update(arguments.file, read_run(arguments.results), arguments.reason)
+    run = merge(store.load_all(arguments.results or [folder.LATEST]))
+    changes = update(arguments.file, run, arguments.reason)
     if arguments.json:
         print(store.dumps(Run("expectations", [Result(change, "", Status.PASSED) for change in changes])))
     else:

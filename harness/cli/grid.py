@@ -13,7 +13,8 @@ from harness.cli.jobs import run_jobs
 from harness.conformance.layout import bundled_suites
 from harness.matrix.targets import select_targets
 from harness.models import grid
-from harness.results.model import Run, require_a_tested_case
+from harness.results.evidence import require_evidence
+from harness.results.model import Run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,6 +41,6 @@ def execute(arguments: argparse.Namespace) -> int:
     cells = grid.cells({label: model for label, (model, _) in models.items()}, checked)
     problems = [result for writer in writers for result in writer.problems]
     problems += [result for result in checked if not result.case]
-    run = require_a_tested_case(Run("grid", [*problems, *cells, *grid.scores(cells)]))
+    run = require_evidence(Run("grid", [*problems, *cells, *grid.scores(cells)]))
     output.publish(run, arguments)
     return run.strict_exit_code(arguments.strict) if finished and has_read else output.INTERRUPTED

@@ -10,8 +10,9 @@ from typing import NoReturn
 
 from harness.cli.output import complain
 from harness.results import store
-from harness.results.errors import BadInputError, HarnessError
-from harness.results.model import RUN_ID, Result, Run
+from harness.results.errors import BadInputError
+from harness.results.faults import stopped_by
+from harness.results.model import Run
 from harness.results.status import ExitCode
 
 COMMANDS = (
@@ -79,9 +80,9 @@ def main(words: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader has left, as `head` does. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return ExitCode.FAILURE
-    except HarnessError as error:
-        refusal = Run(command, [Result(RUN_ID, "", error.status, str(error))])
-        complain(str(error))
+    except Exception as error:
+        refusal = Run(command, [stopped_by(error)])
+        complain(refusal.results[0].detail)
         if "--json" in words and command != "run":
             print(store.dumps(refusal))
         return refusal.exit_code

@@ -4,7 +4,6 @@ example: tfharness report reports/latest --against last-week/results.json
 """
 
 import argparse
-from collections.abc import Sequence
 from pathlib import Path
 
 from harness.cli import options, output
@@ -12,9 +11,8 @@ from harness.matrix import runtimes
 from harness.report import folder
 from harness.results import store
 from harness.results.changes import changes_since
-from harness.results.errors import BadInputError
 from harness.results.merge import merge
-from harness.results.model import Run
+from harness.results.status import ExitCode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,36 +24,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser)
 
 
-def _load(paths: Sequence[Path]) -> list[Run]:
-    files = {file.resolve(): file for path in paths or [folder.LATEST] for file in store.find(path)}
-    return [store.load(file) for file in files.values()]
-
-
-def read_run(paths: Sequence[Path], expected: Sequence[str] = ()) -> Run:
-    """Benchmark runs are never pooled: the newest stands for them."""
-    runs = _load(paths)
-    return (
-        max(runs, key=lambda run: run.created) if all(run.command == "bench" for run in runs) else merge(runs, expected)
-    )
-
-
 def execute(arguments: argparse.Namespace) -> int:
     output.check_destination(arguments)
-    expected = [] if arguments.tf is None else [runtime.name for runtime in runtimes.select(arguments.tf)]
-    run = read_run(arguments.results, expected)
+    expected = []
+    if arguments.tf is not None:
+        expected = [runtime.name for runtime in runtimes.select(arguments.tf)]
+    pieces = store.load_all(arguments.results or [folder.LATEST])
+    run = merge(pieces, expected)
     if arguments.against is None:
-        history = _load(arguments.results) if run.command == "bench" and arguments.results else ()
+        history = []
+        if arguments.results:
+            history = pieces
         output.publish(run, arguments, history=history)
         return run.strict_exit_code(arguments.strict)
-    before = read_run([arguments.against])
-    if before.command != run.command:
-        raise BadInputError(f"Results of {run.command} cannot be held against {before.command}. Give a like run.")
-    if before.context.get("machine") != run.context.get("machine"):
-        raise BadInputError("These runs are of unlike machines. Compare the two sides in one `tfharness bench`.")
-    changes = changes_since(before, run)
-    is_against_latest = (folder.LATEST / store.FILE_NAME).resolve() in map(Path.resolve, store.find(arguments.against))
-    if arguments.out is None and is_against_latest:  # The new report would replace its own baseline.
-        output.show(run, arguments, changes)
+
+    changes = changes_since(merge(store.load_all([arguments.against])), run)
+    if arguments.out is None and _includes_the_latest(arguments.against):
+        output.show(run, arguments, changes)  # A report would replace its own baseline.
     else:
         output.publish(run, arguments, changes)
-    return run.exit_code if run.exit_code > 1 else int(bool(changes.broke or (arguments.strict and changes.vanished)))
+    if run.exit_code > ExitCode.FAILURE:
+        return run.exit_code
+    return changes.exit_code(arguments.strict)
+
+
+def _includes_the_latest(path: Path) -> bool:
+    return (folder.LATEST / store.FILE_NAME).resolve() in [file.resolve() for file in store.files_in(path)]

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import pytest
 
 from harness.conformance import upstream
-from harness.conformance.plan import BUILT_IN
 from harness.results.errors import BadInputError
+from harness.results.model import BUILT_IN
 
 SYSTEMS = ("ensemble", "estimator", "finalizers", "keras_conversion", "serialization")
 

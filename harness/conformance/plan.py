@@ -6,9 +6,7 @@ from pathlib import Path
 
 from harness.conformance.layout import bundled_suites
 from harness.conformance.variants import Variant
-
-BUILT_IN = ("reference", "upstream")
-"""The implementations that are not a user's module."""
+from harness.results.model import BUILT_IN
 
 DEFAULT_TIMEOUT = 300.0
 

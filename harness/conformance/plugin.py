@@ -15,9 +15,9 @@ from harness.compat.keras import load_keras
 from harness.conformance import recordings
 from harness.conformance.implementations import SYSTEMS, System, load_system
 from harness.conformance.layout import recording_file
-from harness.conformance.plan import BUILT_IN
 from harness.conformance.variants import Variant
 from harness.findings import Json
+from harness.results.model import BUILT_IN
 
 RECORDED = pytest.StashKey[list[Json]]()
 """The encoded values that a case has asked of upstream so far."""

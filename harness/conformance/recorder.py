@@ -11,7 +11,8 @@ from harness.conformance.run import run_on_each
 from harness.conformance.runtime_run import RuntimeRun
 from harness.matrix.jobs import Scheduler
 from harness.matrix.targets import Target
-from harness.results.model import Run, require_a_tested_case
+from harness.results.evidence import require_evidence
+from harness.results.model import Run
 from harness.results.status import Status
 
 
@@ -19,7 +20,7 @@ def record(plan: Plan, target: Target, scheduler: Scheduler) -> tuple[Run, list[
     """Record the cases of `plan` that pass, and return the run and the files that were written."""
     (runtime_run,) = run_on_each(plan, [target], [], scheduler)
     files = _store(runtime_run)
-    return require_a_tested_case(Run("record", runtime_run.results(), [runtime_run.part])), files
+    return require_evidence(Run("record", runtime_run.results(), [runtime_run.part])), files
 
 
 def _store(finished: RuntimeRun) -> list[Path]:

@@ -1,33 +1,45 @@
 """A conformance run: a plan and its runtimes in, results out."""
 
 import dataclasses
+import difflib
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from harness.conformance import expectations
+from harness.conformance import expectations, provenance
 from harness.conformance.expectations import Expectation
 from harness.conformance.layout import expectations_file
 from harness.conformance.plan import Plan
 from harness.conformance.runtime_run import RuntimeRun
 from harness.matrix.jobs import Job, Scheduler
 from harness.matrix.targets import Target
-from harness.results.model import Part, Run, require_a_tested_case
+from harness.results.evidence import require_evidence
+from harness.results.model import Part, Result, Run
+from harness.results.status import Status
 
 
 def run_suites(plan: Plan, targets: Sequence[Target], scheduler: Scheduler) -> Run:
     """Run the cases of `plan` on each of `targets`."""
     runtime_runs = run_on_each(plan, targets, _load_expectations(plan), scheduler)
     results = [result for runtime_run in runtime_runs for result in runtime_run.results()]
-    return require_a_tested_case(Run("conformance", results, [runtime_run.part for runtime_run in runtime_runs]))
+    results += _unknown_cases(plan, runtime_runs)
+    return require_evidence(Run("conformance", results, [runtime_run.part for runtime_run in runtime_runs]))
 
 
 def run_on_each(
     plan: Plan, targets: Sequence[Target], known_failures: Sequence[Expectation], scheduler: Scheduler
 ) -> list[RuntimeRun]:
     """Return the finished run of each target. With fewer targets than jobs, several workers share one's cases."""
+    part = Part(
+        runtime="",
+        shard=plan.shard,
+        shards=plan.shards,
+        selection=plan.selection,
+        implementations=sorted(plan.implementations),
+        commit=provenance.current_commit(),
+        code_digest=provenance.code_digest(plan.suites),
+    )
     runtime_runs = [
-        RuntimeRun(target, plan, known_failures, Part(target.name, plan.shard, plan.shards, plan.selection))
-        for target in targets
+        RuntimeRun(target, plan, known_failures, dataclasses.replace(part, runtime=target.name)) for target in targets
     ]
     lanes = 1
     if not plan.cases:
@@ -44,6 +56,22 @@ def run_on_each(
 
 def _work(runtime_run: RuntimeRun, job: Job) -> None:
     runtime_run.work(dataclasses.replace(job, name=runtime_run.target.name))
+
+
+def _unknown_cases(plan: Plan, runtime_runs: Sequence[RuntimeRun]) -> Iterator[Result]:
+    """Yield a `bad_input` result for each `--case` that names nothing on any runtime that could be asked."""
+    collections = [runtime_run.collection for runtime_run in runtime_runs if runtime_run.collection]
+    if not collections:
+        return
+    names = {name for collection in collections for variant in collection.variants for name in variant.names}
+    broken_modules = {module for collection in collections for module in collection.broken_modules}
+    for case in dict.fromkeys(plan.cases):
+        if case in names or case.partition("::")[0] in broken_modules:
+            continue
+        remedy = "Give an id from a report, or select by words with -k."
+        if similar := difflib.get_close_matches(case, names, n=1):
+            remedy = f"The nearest is {similar[0]}."
+        yield Result(f"--case {case}", "", Status.BAD_INPUT, f"--case {case} names no case. {remedy}")
 
 
 def _load_expectations(plan: Plan) -> list[Expectation]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from harness.conformance.expectations import Expectation, judge, unmatched
 from harness.conformance.messages import CaseOutcome, Collection, RunCase
-from harness.conformance.plan import BUILT_IN, Plan
+from harness.conformance.plan import DEFAULT_TIMEOUT, Plan
 from harness.conformance.variants import Variant
 from harness.matrix.environments import Environment
 from harness.matrix.jobs import DONE, Job
@@ -17,7 +17,7 @@ from harness.matrix.supervisor import supervise
 from harness.matrix.targets import Target
 from harness.matrix.worker_process import START_SECONDS, Launch, Worker
 from harness.results.faults import Fault, stopped_by
-from harness.results.model import Part, Result
+from harness.results.model import BUILT_IN, Part, Result
 from harness.results.status import Status
 
 # Neighbouring cases may share a costly fixture, but slow ones stand together too.
@@ -119,6 +119,10 @@ class RuntimeRun:
             words += ["--impl", variant.implementation]
         if not self.plan.is_bundled:
             words += ["--suites", str(self.plan.suites)]
+        for file in self.plan.expectations:
+            words += ["--expectations", str(file)]
+        if self.plan.timeout != DEFAULT_TIMEOUT:
+            words += ["--timeout", f"{self.plan.timeout:g}"]
         return shlex.join(words)
 
 

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.conformance import pytest_options
-from harness.conformance.plan import BUILT_IN, Plan
+from harness.conformance.plan import Plan
 from harness.matrix.targets import Target
 from harness.results.errors import BadInputError
+from harness.results.model import BUILT_IN
 
 _PYTEST_USAGE_ERROR = 4
 

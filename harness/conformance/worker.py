@@ -26,14 +26,16 @@ from harness.results.status import Status
 _KERAS_PACKAGES = ("keras", "tf-keras")
 _OTHER_PACKAGES = ("tensorflow-estimator", "tensorflow-federated", "adanet")
 _LONGEST_OUTPUT = 2000
+_CURRENT_FOLDER = str(Path.cwd())
 
 
 def serve(plan: Plan, channel: Channel) -> None:
     """Send a Collection, then answer each RunCase with a CaseOutcome."""
     importlib.import_module("tensorflow")
-    sys.path.append(str(Path.cwd()))
+    sys.path.append(_CURRENT_FOLDER)
     for implementation in plan.implementations:
         check_importable(implementation)
+    _make_importable(plan.suites, plan)
     options = [*pytest_options.isolated(plan.suites, plan.implementations), *pytest_options.keyword(plan.keyword)]
     if plan.record:
         options.append("--record")
@@ -44,6 +46,12 @@ def serve(plan: Plan, channel: Channel) -> None:
     if exit_code == pytest.ExitCode.USAGE_ERROR:
         raise BadInputError(message)
     raise EnvironmentFailedError(message)
+
+
+def _make_importable(folder: Path, plan: Plan) -> None:
+    """Let a user's cases in `folder` import the modules beside them, which win over those of the current folder."""
+    if not plan.is_bundled and str(folder) not in sys.path:
+        sys.path.insert(sys.path.index(_CURRENT_FOLDER), str(folder))
 
 
 def _versions() -> dict[str, str]:
@@ -70,6 +78,10 @@ class _Runner:
     broken_modules: dict[str, CaseOutcome] = field(default_factory=dict)
     outcome: CaseOutcome = field(init=False)
     seconds: float = 0.0
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.Directory):
+            _make_importable(collector.path, self.plan)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         detail = failures.without_paths(report.longreprtext, self.plan.suites)

@@ -15,6 +15,7 @@ from harness.results.model import Run
 LATEST = Path("reports/latest")
 RUNS = Path("reports/runs")
 PAGE = "index.html"
+SUMMARY = "summary.md"
 
 
 def as_json(run: Run, changes: Changes | None = None) -> str:
@@ -29,7 +30,7 @@ def write(run: Run, folder: Path, changes: Changes | None = None, history: Seque
     write_text(folder / store.FILE_NAME, as_json(run, changes) + "\n")
     write_text(folder / PAGE, page.render(run, changes, history))
     write_text(folder / "junit.xml", junit.render(run))
-    write_text(folder / "summary.md", markdown.render(run, changes))
+    write_text(folder / SUMMARY, markdown.render(run, changes))
 
 
 def archive(run: Run) -> None:

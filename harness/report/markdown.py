@@ -15,7 +15,7 @@ _LONGEST_DETAIL = 2000
 
 def render(run: Run, changes: Changes | None = None) -> str:
     """Return the summary of `run`. Users' text stands in code spans and fences, so it stays text."""
-    blocks = [f"## {_code(f'tfharness {run.command}')}: {verdict(run)}", _counts(run), _timings(run)]
+    blocks = [f"## {_code(f'tfharness {run.command}')}: {verdict(run, changes)}", _counts(run), _timings(run)]
     if changes:
         blocks += _changes(changes)
     blocks += _problems(run)

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from harness.report import models, timings
-from harness.report.wording import explanation, place, printable, verdict
+from harness.report.wording import explanation, has_failed, place, printable, verdict
 from harness.results.changes import Changes
 from harness.results.model import Result, Run
 from harness.results.status import ExitCode, Status
@@ -44,9 +44,9 @@ def show(run: Run, changes: Changes | None = None) -> None:
     if changes:
         _show_changes(console, changes)
     colour = "green"
-    if run.problems:
+    if has_failed(run, changes):
         colour = "red"
-    console.print(f"{verdict(run)}.", style=f"bold {colour}")
+    console.print(f"{verdict(run, changes)}.", style=f"bold {colour}")
 
 
 def _show_failures(console: Console, run: Run) -> None:

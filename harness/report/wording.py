@@ -3,7 +3,9 @@
 import re
 
 from harness.report.timings import duration
+from harness.results.changes import Changes
 from harness.results.model import Result, Run
+from harness.results.status import Evidence
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -13,14 +15,28 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
 
 
-def verdict(run: Run) -> str:
-    """Return the headline of a report."""
+def verdict(run: Run, changes: Changes | None = None) -> str:
+    """Return the headline of a report. All is well only if no result and no change leaves a doubt."""
+    if changes and changes.broke:
+        return f"{len(changes.broke)} broke"
     if run.problems:
         return counted(len(run.problems), "problem")
-    noted = sum(result.advisory or bool(result.warnings) for result in run.results)
-    if noted:
-        return f"Nothing failed, and {noted} to note"
+    doubts = []
+    if changes and changes.vanished:
+        doubts.append(f"{len(changes.vanished)} vanished")
+    for status, count in run.counts().items():
+        if status.evidence is Evidence.DOUBTFUL:
+            doubts.append(f"{count} {status}")
+    if noted := sum(result.advisory or bool(result.warnings) for result in run.results):
+        doubts.append(f"{noted} to note")
+    if doubts:
+        return f"Nothing failed, with {' and '.join(doubts)}"
     return "All is well"
+
+
+def has_failed(run: Run, changes: Changes | None = None) -> bool:
+    """Return whether the verdict is bad news."""
+    return bool(run.problems or (changes and changes.broke))
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,52 +1,102 @@
 """Joining the runs of several jobs into one, with a result for each piece that is absent."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from harness.results.errors import BadInputError
-from harness.results.model import Part, Result, Run, require_a_tested_case
+from harness.results.evidence import require_evidence
+from harness.results.merge_benchmarks import newest_of_each_benchmark
+from harness.results.model import Part, Result, Run
 from harness.results.status import Status
 
 _ABSENT = "absent"
+_ID_OF_AN_ABSENT_PIECE = re.compile(rf"{_ABSENT}( \d+/\d+)?")
+_ONE_RUN_ONLY = "Merge the pieces of one run only; to compare two runs, use --against."
 
 
 def merge(runs: Sequence[Run], expected_runtimes: Sequence[str] = ()) -> Run:
+    """Return one run with every result of `runs`. A shard or an expected runtime that none has is a failure.
+
+    Raises:
+        BadInputError: They are not the pieces of one run.
+    """
     commands = sorted({run.command for run in runs})
     if len(commands) != 1:
         raise BadInputError(f"Results of {' and '.join(commands)} cannot be merged. Report on them separately.")
+    runs = sorted(runs, key=lambda run: run.created)
     parts = [part for run in runs for part in run.parts]
-    stored = [result for run in runs for result in run.results]
+    _refuse_other_code(parts)
+    if commands == ["bench"]:
+        stored = newest_of_each_benchmark(runs)
+    else:
+        stored = [result for run in runs for result in run.results]
+
     # An earlier merge may have noted as absent what this one supplies.
-    results = [result for result in stored if not result.id.startswith(_ABSENT)]
-    present = {result.runtime for result in results}
-    for runtime in dict.fromkeys([*expected_runtimes, *(item.runtime for item in stored), *(p.runtime for p in parts)]):
-        own = [part for part in parts if part.runtime == runtime]
-        if own:
-            results += _absent_shards(runtime, own)
-        elif runtime not in present:
-            results.append(_absent(_ABSENT, runtime, f"TF {runtime}"))
+    results = [result for result in stored if not _notes_an_absent_piece(result)]
     _refuse_repeats(results)
-    return require_a_tested_case(Run(commands[0], results, parts, max(run.created for run in runs), runs[-1].context))
+    runtimes = [*expected_runtimes, *(result.runtime for result in stored), *(part.runtime for part in parts)]
+    absent = [note for runtime in dict.fromkeys(runtimes) for note in _absent_pieces(runtime, parts, results)]
+    return require_evidence(Run(commands[0], [*results, *absent], parts, runs[-1].created, _context(runs)))
 
 
-def _absent_shards(runtime: str, parts: list[Part]) -> Iterator[Result]:
-    shards = [part.shard for part in parts]
-    if len(set(shards)) < len(shards) or len({(part.shards, part.selection) for part in parts}) > 1:
-        raise BadInputError(
-            f"These results hold more than one run of TF {runtime}. Merge the pieces of one run only; "
-            "to compare two runs, use --against."
-        )
+def _notes_an_absent_piece(result: Result) -> bool:
+    is_about_the_run = not result.case and not result.model
+    has_the_id = _ID_OF_AN_ABSENT_PIECE.fullmatch(result.id) is not None
+    return is_about_the_run and has_the_id and result.status is Status.ENVIRONMENT_FAILED
+
+
+def _absent_pieces(runtime: str, all_parts: Sequence[Part], results: Sequence[Result]) -> Iterator[Result]:
+    parts = [part for part in all_parts if part.runtime == runtime]
+    if not parts:
+        if not any(result.runtime == runtime for result in results):
+            yield _absent(_ABSENT, runtime, f"TF {runtime}")
+        return
+    _refuse_unlike_shards(runtime, parts)
     total = parts[0].shards
-    for shard in sorted(set(range(1, total + 1)) - set(shards)):
+    for shard in sorted(set(range(1, total + 1)) - {part.shard for part in parts}):
         yield _absent(f"{_ABSENT} {shard}/{total}", runtime, f"shard {shard}/{total} of TF {runtime}")
 
 
-def _absent(name: str, runtime: str, what: str) -> Result:
-    return Result(name, runtime, Status.ENVIRONMENT_FAILED, f"No results came from {what}. Run it, and merge again.")
+def _absent(name: str, runtime: str, piece: str) -> Result:
+    return Result(name, runtime, Status.ENVIRONMENT_FAILED, f"No results came from {piece}. Run it, and merge again.")
 
 
-def _refuse_repeats(results: list[Result]) -> None:
-    seen = Counter((result.id, result.runtime) for result in results if result.case)
-    for (name, runtime), count in seen.items():
+def _refuse_other_code(parts: Sequence[Part]) -> None:
+    for what, values in (
+        ("commits", {part.commit for part in parts}),
+        ("versions of the suites or of the reference", {part.code_digest for part in parts}),
+    ):
+        known = sorted(value[:12] for value in values if value)
+        if len(known) > 1:
+            raise BadInputError(
+                f"These results come from different {what} ({', '.join(known)}). Run the stale ones again."
+            )
+
+
+def _refuse_unlike_shards(runtime: str, parts: Sequence[Part]) -> None:
+    orders = {(part.shards, part.selection, tuple(part.implementations), part.code_digest) for part in parts}
+    if len(orders) > 1 or len({part.shard for part in parts}) < len(parts):
+        raise BadInputError(f"These results hold more than one run of TF {runtime}. {_ONE_RUN_ONLY}")
+    environments = [{"device": part.device, **part.versions} for part in parts if part.versions]
+    for name in {name: None for environment in environments for name in environment}:
+        values = sorted({str(environment.get(name, "none")) for environment in environments})
+        if len(values) > 1:
+            raise BadInputError(f"The shards of TF {runtime} disagree on {name}: {', '.join(values)}. {_ONE_RUN_ONLY}")
+
+
+def _refuse_repeats(results: Sequence[Result]) -> None:
+    counts = Counter((result.id, result.runtime) for result in results if result.case)
+    for (name, runtime), count in counts.items():
         if count > 1:
-            raise BadInputError(f"{name} has {count} results on TF {runtime}. Merge the pieces of one run only.")
+            raise BadInputError(f"{name} has {count} results on TF {runtime}. {_ONE_RUN_ONLY}")
+
+
+def _context(runs: Sequence[Run]) -> dict[str, Any]:
+    """Return the newest run's context, with the models that any of them describes."""
+    context = dict(runs[-1].context)
+    described = [run.context["models"] for run in runs if isinstance(run.context.get("models"), dict)]
+    if described:
+        context["models"] = {path: facts for models in described for path, facts in models.items()}
+    return context

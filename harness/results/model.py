@@ -14,6 +14,9 @@ from harness.results.status import Evidence, ExitCode, Status
 RUN_ID = "run"
 """The id of a result that is about the run itself."""
 
+BUILT_IN = ("reference", "upstream")
+"""The implementations that are not a user's module."""
+
 _GRAVEST_FIRST = (ExitCode.BAD_INPUT, ExitCode.NO_ENVIRONMENT, ExitCode.FAILURE)
 
 
@@ -91,6 +94,9 @@ class Part:
     selection: str = ""
     device: str = ""
     versions: dict[str, str] = field(default_factory=dict)
+    implementations: list[str] = field(default_factory=list)
+    commit: str = ""
+    code_digest: str = ""
 
 
 def _now() -> str:
@@ -139,16 +145,3 @@ class Run:
 def runtime_order(name: str) -> tuple[list[int], str]:
     """Return a key that sorts the names of runtimes by version."""
     return [int(number) for number in re.findall(r"\d+", name)], name
-
-
-def require_a_tested_case(run: Run) -> Run:
-    """Return `run`, with a `bad_input` result added if it would pass though it tested nothing."""
-    if run.exit_code or any(result.evidence is not Evidence.NONE for result in run.results):
-        return run
-    cause = "No case was selected"
-    if run.results:
-        cause = f"Every case is unsupported ({run.results[0].detail})"
-    refusal = Result(
-        RUN_ID, "", Status.BAD_INPUT, f"Nothing was tested. {cause}. Check -k, --case, --shard and --impl."
-    )
-    return dataclasses.replace(run, results=[*run.results, refusal])

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import typing
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,14 +33,32 @@ def _as_object(record: object) -> dict[str, object]:
     return vars(record)
 
 
-def find(path: Path) -> list[Path]:
-    """A file as it is; for a folder, its results.json or else every one below it."""
+def files_in(path: Path) -> list[Path]:
+    """Return a file as it is; or every results.json in a folder, at any depth, starting with the one at its top."""
     if not path.is_dir():
         return [path]
-    found = list(path.glob(FILE_NAME)) or sorted(path.rglob(FILE_NAME))
-    if not found:
+    files = sorted(path.rglob(FILE_NAME), key=lambda file: (file.parent != path, file))
+    if not files:
         raise BadInputError(f"{path} holds no {FILE_NAME}. {_REMEDY}")
-    return found
+    return files
+
+
+def load_all(paths: Sequence[Path]) -> list[Run]:
+    """Return the runs in files and folders. A run is left out if the report at the top of its folder holds it whole."""
+    runs: dict[Path, Run] = {}
+    for path in paths:
+        found = {file: load(file) for file in files_in(path)}
+        top = found.get(path / FILE_NAME)
+        for file, run in found.items():
+            if top is None or run is top or not _holds(top, run):
+                runs[file.resolve()] = run
+    return list(runs.values())
+
+
+def _holds(merged: Run, piece: Run) -> bool:
+    results = {(result.id, result.runtime): result for result in merged.results}
+    has_its_results = all(results.get((result.id, result.runtime)) == result for result in piece.results)
+    return has_its_results and all(part in merged.parts for part in piece.parts)
 
 
 def load(path: Path) -> Run:
