@@ -15,7 +15,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.matrix import runtimes
-from harness.models import describing, examples, making, reading, requests
+from harness.models.inputs.examples import serialize_example
+from harness.models.inputs.files import read_requests
+from harness.models.inputs.fit import fit_requests
+from harness.models.inputs.generate import generate_requests
+from harness.models.inputs.request import UnsupportedInputError
+from harness.models.savedmodel.describe import describe_model
+from harness.models.savedmodel.read import read_model
 from harness.portability import protos, snapshot
 from harness.results.errors import BadInputError
 
@@ -119,7 +125,7 @@ def with_node(model, op, is_reached, inputs=(), **attributes):
         node.attr[name].CopyFrom(protos.message("AttrValue")(**value))
     if is_reached:
         graph.signature_def["serving_default"].outputs["added"].name = "added:0"
-    return "".join(verdict.status.value[0] for verdict in describing.portability(model).values())[:11]  # 2.12 to 2.22
+    return "".join(verdict.status.value[0] for verdict in model.portability.values())[:11]  # 2.12 to 2.22
 
 
 FLOAT, INT32, UINT64 = ({"type": number} for number in (1, 3, 23))
@@ -141,14 +147,12 @@ GATHER = {"Tparams": FLOAT, "Tindices": INT32}
     ],
 )
 def test_each_kind_of_break(user, op, is_reached, attributes, statuses):
-    assert (
-        with_node(reading.read(str(user.folder / "models/2.15/dense")), op, is_reached, **attributes)[:11] == statuses
-    )
+    assert with_node(read_model(str(user.folder / "models/2.15/dense")), op, is_reached, **attributes)[:11] == statuses
 
 
 @pytest.mark.parametrize(("sizes", "statuses"), [([-1, 4], "o"), ([4, -1], "b"), (None, "u")])
 def test_an_old_shape_inference_needs_a_known_length(user, sizes, statuses):
-    model = reading.read(str(user.folder / "models/2.22/dense"))
+    model = read_model(str(user.folder / "models/2.22/dense"))
     source = model.graph.meta_graph.graph_def.node.add(name="source", op="NoOp")
     if sizes:
         source.attr["_output_shapes"].list.shape.add(dim=[{"size": size} for size in sizes])
@@ -233,7 +237,7 @@ def record(content):
 
 
 ROW = [1.0, 2.0, 3.0]
-EXAMPLE = examples.serialize({"id": ("int64", [1]), "image": ("string", [b"\xff"])})
+EXAMPLE = serialize_example({"id": ("int64", [1]), "image": ("string", [b"\xff"])})
 B64 = {"b64": base64.b64encode(EXAMPLE).decode()}
 
 
@@ -259,7 +263,7 @@ def test_each_form_of_inputs(user, tmp_path, model, content, expected):
         np.savez(file, **content) if isinstance(content, dict) else file.write(
             content if isinstance(content, bytes) else content.encode()
         )
-    fitted = requests.fitted(reading.read(str(user.folder / "models/2.15" / model)), requests.read(tmp_path / "inputs"))
+    fitted = fit_requests(read_model(str(user.folder / "models/2.15" / model)), read_requests(tmp_path / "inputs"))
     assert [request["x"].tolist() for request in fitted["serving_default"]] == expected
 
 
@@ -278,7 +282,7 @@ def test_each_form_of_inputs(user, tmp_path, model, content, expected):
 def test_inputs_that_do_not_fit_are_named(user, tmp_path, text, named):
     (tmp_path / "inputs").write_text(text)
     with pytest.raises(BadInputError, match=named):
-        requests.fitted(reading.read(str(user.folder / "models/2.15/dense")), requests.read(tmp_path / "inputs"))
+        fit_requests(read_model(str(user.folder / "models/2.15/dense")), read_requests(tmp_path / "inputs"))
 
 
 DAMAGE = {
@@ -297,7 +301,7 @@ DAMAGE = {
 def test_a_damaged_model_is_refused_with_the_cause(user, tmp_path, cause):
     DAMAGE[cause](shutil.copytree(user.folder / "models/2.15/dense", tmp_path / "m"))
     with pytest.raises(BadInputError) as raised:
-        reading.read(str(tmp_path / "m"))
+        read_model(str(tmp_path / "m"))
     assert cause in str(raised.value).replace(str(tmp_path), "")
 
 
@@ -305,13 +309,13 @@ def test_a_parent_of_versions_gives_the_newest_and_a_keras_file_is_named(user, t
     for version in ("9", "10"):
         shutil.copytree(user.folder / "models/2.15/dense", tmp_path / "ranker" / version)
     assert (
-        reading.read(str(tmp_path / "ranker")).label
-        == reading.read(str(tmp_path / "ranker/10/saved_model.pb")).label
+        read_model(str(tmp_path / "ranker")).label
+        == read_model(str(tmp_path / "ranker/10/saved_model.pb")).label
         == "ranker/10"
     )
     (tmp_path / "model.keras").touch()
     with pytest.raises(BadInputError, match="Keras file"):
-        reading.read(str(tmp_path / "model.keras"))
+        read_model(str(tmp_path / "model.keras"))
 
 
 @given(st.data())
@@ -324,10 +328,10 @@ def test_a_model_with_changed_bytes_is_refused_or_understood(user, data):
         content[place] = value
     (folder / "saved_model.pb").write_bytes(content)
     try:
-        model = reading.read(str(folder))
-        assert describing.facts(model, describing.portability(model))["bytes"]
-        assert all(making.attempts(model, name) for name in model.graph.signatures)
-    except (BadInputError, making.CannotMakeError):
+        model = read_model(str(folder))
+        assert describe_model(model)["bytes"]
+        assert all(generate_requests(model, name) for name in model.graph.signatures)
+    except (BadInputError, UnsupportedInputError):
         return
 
 
@@ -338,8 +342,8 @@ def test_a_model_with_changed_bytes_is_refused_or_understood(user, data):
 def test_any_inputs_file_is_refused_or_fitted(user, start, rest):
     (user.folder / "fuzz").write_bytes(start + rest)
     try:
-        assert requests.fitted(
-            reading.read(str(user.folder / "models/2.15/parsed_example")), requests.read(user.folder / "fuzz")
+        assert fit_requests(
+            read_model(str(user.folder / "models/2.15/parsed_example")), read_requests(user.folder / "fuzz")
         )
     except BadInputError:
         return

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from harness.conformance import expectations, recordings
-from harness.models import requests
+from harness.models.inputs.files import Form, RawRequest, read_requests
 from harness.report import folder
 from harness.results import store
 
@@ -50,8 +50,8 @@ def test_a_recording():
 
 
 def test_saved_inputs():
-    assert requests.read(STORED / "inputs.jsonl") == [
-        requests.Given("inputs", {"x": [[1.5, 2.0]], "text": ["a", b"\xff"]}, "serving_default")
+    assert read_requests(STORED / "inputs.jsonl") == [
+        RawRequest(Form.COLUMNS, {"x": [[1.5, 2.0]], "text": ["a", b"\xff"]}, "serving_default")
     ]
 
 

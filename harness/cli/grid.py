@@ -7,14 +7,12 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from harness.cli import options, output
-from harness.cli.check import check
-from harness.cli.jobs import run_jobs
+from harness.cli import options, output, progress
 from harness.conformance.layout import bundled_suites
 from harness.matrix.targets import select_targets
-from harness.models import grid
-from harness.results.evidence import require_evidence
-from harness.results.model import Run
+from harness.models.calls.runner import RunSettings
+from harness.models.grid import run_grid
+from harness.models.grid_writer.writer import GridModels
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,21 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    targets = select_targets(arguments.tf, [])
+    settings = RunSettings(select_targets(arguments.tf, []), progress.scheduler(arguments.jobs), arguments.timeout)
     output.check_destination(arguments)
-    arguments.allow_writes = False
+    source = bundled_suites() / "serialization" / "grid_models.py"
     with tempfile.TemporaryDirectory(prefix="tfharness-") as scratch:
-        source = bundled_suites() / "serialization" / "grid_models.py"
         folder = (arguments.keep or Path(scratch)).resolve()
-        writers = [
-            grid.Writer(target, source, arguments.model, folder / target.name, arguments.timeout) for target in targets
-        ]
-        finished = run_jobs({f"{each.target.name} writing": each.run for each in writers}, arguments.jobs)
-        models = {label: entry for writer in writers for label, entry in writer.models.items()}
-        checked, _, has_read = check(models if finished else {}, targets, arguments)
-    cells = grid.cells({label: model for label, (model, _) in models.items()}, checked)
-    problems = [result for writer in writers for result in writer.problems]
-    problems += [result for result in checked if not result.case]
-    run = require_evidence(Run("grid", [*problems, *cells, *grid.scores(cells)]))
-    output.publish(run, arguments)
-    return run.strict_exit_code(arguments.strict) if finished and has_read else output.INTERRUPTED
+        run = run_grid(GridModels(source, arguments.model, folder), settings)
+    return output.finish(run, arguments, settings.scheduler)

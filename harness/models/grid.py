@@ -1,97 +1,97 @@
-"""The writer x reader grid."""
+"""`grid`: models written on each runtime and read on each, and how well `inspect` foretells what happens."""
 
-import threading
+import dataclasses
+import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-from harness.matrix.environments import Builder
-from harness.matrix.stops import stopped_by
-from harness.matrix.targets import Target
-from harness.matrix.workers import start_worker
-from harness.models import reading, requests
-from harness.models.describing import portability
-from harness.models.making import Request
-from harness.results.model import Result, runtime_order
+from harness.findings import Finding, FindingKind, Json
+from harness.models.calls.runner import RunSettings
+from harness.models.check import check_candidates
+from harness.models.grid_writer.writer import GridModels, write_models
+from harness.models.savedmodel.model import SavedModel
+from harness.portability.subject import Outlook
+from harness.results.evidence import require_evidence
+from harness.results.model import Result, Run, runtime_order
+from harness.results.status import Status
 
-_BREAKS = ("load_failed", "run_failed", "crashed", "timed_out")
-_BY = " written by "
+SCORE = FindingKind("score", "{wrong} of {total} cells.")
+MISJUDGED_CELL = FindingKind("misjudged_cell", "{model}, read on {reader}")
 
+BROKEN = (Status.LOAD_FAILED, Status.RUN_FAILED, Status.CRASHED, Status.TIMED_OUT)
+WORKING = (Status.OK, Status.DIFFERS)
 
-@dataclass
-class Writer:
-    """After `run`, which never raises, it has each model with the requests that its source gave for it."""
-
-    target: Target
-    source: Path
-    names: Sequence[str]
-    folder: Path
-    timeout: float
-    models: dict[str, tuple[reading.Model, Mapping[str, list[Request]]]] = field(default_factory=dict)
-    problems: list[Result] = field(default_factory=list)
-
-    def run(self, announce: Callable[[str], None], cancelled: threading.Event) -> None:
-        request = {"source": str(self.source), "names": self.names, "folder": str(self.folder)}
-        try:
-            with start_worker(
-                self.target.prepare(Builder(announce, cancelled)), "harness.models.grid_worker", request, cancelled
-            ) as worker:
-                while (event := worker.receive(self.timeout))["event"] == "model":
-                    announce(f"{len(self.models)} models")
-                    label = f"{event['name']}{_BY}{self.target.name}"
-                    if "error" in event:
-                        self.problems.append(Result(label, self.target.name, "failed", event["error"], case=label))
-                        continue
-                    model = reading.read(str(self.folder / event["name"]))
-                    given = [requests.Given("inputs", event["inputs"])] if event["inputs"] else []
-                    self.models[label] = model, requests.fitted(model, given)
-        except Exception as error:
-            self.problems.append(stopped_by(error, self.target.name))
-        announce("done")
+_MOST_MISSED_SHARE = 0.05
+_MOST_FALSE_ALARM_SHARE = 0.0099
 
 
-def cells(models: Mapping[str, reading.Model], checked: Sequence[Result]) -> list[Result]:
-    """The worst of a model's results on each reader. It fails the run only where TensorFlow promises it."""
-    by_cell: dict[tuple[str, str], list[Result]] = defaultdict(list)
-    for result in checked:
-        if result.case:
-            by_cell[result.id.partition("::")[0], result.runtime].append(result)
-    worst = {
-        cell: max(found, key=lambda each: (each.status in _BREAKS, each.exit_code)) for cell, found in by_cell.items()
+def run_grid(models: GridModels, settings: RunSettings) -> Run:
+    """Return a cell for each model, writer and reader, and the scores of `inspect`."""
+    jobs = {
+        f"{target.name} writing": functools.partial(write_models, models, target, settings.timeout)
+        for target in settings.targets
     }
-    predictions = {label: portability(model) for label, model in models.items()}
-    results = []
-    for (label, reader), result in worst.items():
-        writer, verdict = label.partition(_BY)[2], predictions[label].get(reader)
-        works_at_home = (label, writer) in worst and worst[label, writer].status not in _BREAKS
+    writers = [target.name for target in settings.targets]
+    written_by = dict(zip(writers, settings.scheduler.run(jobs).values(), strict=True))
+    problems = [problem for written in written_by.values() for problem in written.problems]
+    if settings.scheduler.was_interrupted:
+        return Run("grid", problems)
+
+    candidates = {label: entry for written in written_by.values() for label, entry in written.candidates.items()}
+    checked = check_candidates(candidates, settings)
+    cells: list[Result] = []
+    for writer, written in written_by.items():
+        for label, candidate in written.candidates.items():
+            cells += _cells(label, candidate.model, writer, checked.results_by_model[label])
+    return require_evidence(Run("grid", [*problems, *checked.problems, *cells, *_scores(cells)]))
+
+
+def _cells(label: str, model: SavedModel, writer: str, results: Sequence[Result]) -> Iterator[Result]:
+    """Yield the worst of a model's results on each reader. It fails the run only where TensorFlow promises better."""
+    results_by_reader = defaultdict(list)
+    for result in results:
+        results_by_reader[result.runtime].append(result)
+    worst_by_reader = {reader: max(results, key=_gravity) for reader, results in results_by_reader.items()}
+    works_at_home = writer in worst_by_reader and worst_by_reader[writer].status not in BROKEN
+    for reader, worst in worst_by_reader.items():
         is_promised = works_at_home and runtime_order(reader) >= runtime_order(writer)
-        measures = {
-            "writer": writer,
-            "promised": is_promised,
-            "predicted": verdict.status.value if verdict else "unsure",
-        }
-        # Exact values are never promised.
-        is_advisory = bool(result.exit_code) and (not is_promised or result.status == "differs")
-        detail = result.detail.replace(str(models[label].folder), "MODEL")
-        results.append(
-            Result(label, reader, result.status, detail, case=f"grid/{label}", measures=measures, advisory=is_advisory)
+        is_excused = not is_promised or worst.status is Status.DIFFERS  # Exact values are never promised.
+        measures = {"writer": writer, "promised": is_promised, "predicted": _prediction(model, reader).value}
+        is_advisory = bool(worst.exit_code) and is_excused
+        cell = Result(label, reader, worst.status, case=f"grid/{label}", measures=measures, advisory=is_advisory)
+        yield cell.with_findings(
+            _without_folder(finding, model) for finding in worst.findings if not finding.is_warning
         )
-    return results
 
 
-def scores(found: Sequence[Result]) -> Iterator[Result]:
-    """How well `inspect` foretold the cells."""
-    broken = [cell for cell in found if cell.status in _BREAKS]
-    missed = [cell for cell in broken if cell.measures["predicted"] != "breaks"]
-    working = [cell for cell in found if cell.status in ("ok", "differs")]
-    alarms = [cell for cell in working if cell.measures["predicted"] == "breaks"]
-    for name, wrong, total, allowed in (
-        ("breaks that inspect missed", missed, broken, 0.05),
-        ("false alarms of inspect", alarms, working, 0.0099),
-    ):
-        if total:
-            detail = "\n".join(
-                [f"{len(wrong)} of {len(total)} cells.", *(f"{cell.id}, read on {cell.runtime}" for cell in wrong)]
-            )
-            yield Result(name, "", "passed" if len(wrong) <= allowed * len(total) else "failed", detail)
+def _gravity(result: Result) -> tuple[bool, int]:
+    return result.status in BROKEN, result.exit_code
+
+
+def _prediction(model: SavedModel, reader: str) -> Outlook:
+    if reader not in model.portability:
+        return Outlook.UNSURE
+    return model.portability[reader].status
+
+
+def _without_folder(finding: Finding, model: SavedModel) -> Finding:
+    """Return a finding with `MODEL` for the model's folder, which is a temporary one."""
+    folder = str(model.folder)
+    facts: dict[str, Json] = dict(finding.facts)
+    facts |= {name: fact.replace(folder, "MODEL") for name, fact in finding.facts.items() if isinstance(fact, str)}
+    return dataclasses.replace(finding, message=finding.message.replace(folder, "MODEL"), facts=facts)
+
+
+def _scores(cells: Sequence[Result]) -> Iterator[Result]:
+    if broken := [cell for cell in cells if cell.status in BROKEN]:
+        missed = [cell for cell in broken if cell.measures["predicted"] != Outlook.BREAKS]
+        yield _score("breaks that inspect missed", missed, len(broken), _MOST_MISSED_SHARE)
+    if working := [cell for cell in cells if cell.status in WORKING]:
+        alarms = [cell for cell in working if cell.measures["predicted"] == Outlook.BREAKS]
+        yield _score("false alarms of inspect", alarms, len(working), _MOST_FALSE_ALARM_SHARE)
+
+
+def _score(name: str, wrong: Sequence[Result], total: int, allowed_share: float) -> Result:
+    status = Status.PASSED if len(wrong) <= allowed_share * total else Status.FAILED
+    misjudged = [MISJUDGED_CELL.at(model=cell.id, reader=cell.runtime) for cell in wrong]
+    return Result(name, "", status).with_findings([SCORE.at(wrong=len(wrong), total=total), *misjudged])

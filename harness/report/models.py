@@ -1,44 +1,66 @@
 """The parts of a report that are about models: what each holds, and the writer x reader table."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
+from harness.models.savedmodel.describe import Description
 from harness.results.model import Result, Run
+from harness.results.status import Status
+
+_WORKING = (Status.OK, Status.DIFFERS)
+
+
+@dataclass(frozen=True)
+class GridCell:
+    """How the models of one writer fare on one reader.
+
+    Attributes:
+        working: How many load and answer.
+        total: How many there are.
+        promised: Whether TensorFlow promises that they do.
+        is_kept: Whether none of them fails the run.
+    """
+
+    working: int
+    total: int
+    promised: bool
+    is_kept: bool
 
 
 def descriptions(run: Run) -> dict[str, str]:
-    """By the model's path."""
+    """Return what `inspect` says that each model holds, as text, by the model's path."""
     described = run.context.get("models")
-    return {path: "\n".join(_lines(facts)) for path, facts in described.items()} if isinstance(described, dict) else {}
+    if not isinstance(described, dict):
+        return {}
+    return {path: "\n".join(_lines(description)) for path, description in described.items()}
 
 
-def _lines(facts: dict[str, Any]) -> Iterator[str]:
-    tags = "; ".join(",".join(tags) for tags in facts["tags"])
-    yield f"written by TF {facts['written_by']}, {facts['bytes']:,} bytes, tags {tags}"
-    yield f"{facts['variables']} variables of {facts['weights']:,} weights"
-    yield f"assets: {', '.join(facts['assets']) or 'none'}"
-    for name, sides in facts["signatures"].items():
-        yield f"signature {name}"
-        yield from (f"    {side[:-1]:6} {key}: {spec}" for side, specs in sides.items() for key, spec in specs.items())
-    yield f"oldest runtime that works: {facts['oldest_runtime'] or 'none'}"
-
-
-def by_writer(run: Run) -> dict[str, dict[str, dict[str, Any]]]:
-    """By writer and reader: how many models work, and whether TensorFlow promises that they do."""
-    cells: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
+def by_writer(run: Run) -> dict[str, dict[str, GridCell]]:
+    """Return the cells of the grid's table, by writer and then by reader."""
+    results: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
     for result in run.results:
         if "writer" in result.measures:
-            cells[result.measures["writer"]][result.runtime].append(result)
-    return {
-        writer: {
-            reader: {
-                "working": sum(each.status in ("ok", "differs") for each in found),
-                "total": len(found),
-                "promised": any(each.measures.get("promised") for each in found),
-                "is_kept": not any(each.exit_code for each in found),
-            }
-            for reader, found in readers.items()
-        }
-        for writer, readers in cells.items()
-    }
+            results[result.measures["writer"]][result.runtime].append(result)
+    return {writer: {reader: _cell(results[writer][reader]) for reader in results[writer]} for writer in results}
+
+
+def _lines(model: Description) -> Iterator[str]:
+    tags = "; ".join(",".join(tags) for tags in model["tags"])
+    yield f"written by TF {model['written_by']}, {model['bytes']:,} bytes, tags {tags}"
+    yield f"{model['variables']} variables of {model['weights']:,} weights"
+    yield f"assets: {', '.join(model['assets']) or 'none'}"
+    for name, signature in model["signatures"].items():
+        yield f"signature {name}"
+        yield from (f"    input  {key}: {spec}" for key, spec in signature["inputs"].items())
+        yield from (f"    output {key}: {spec}" for key, spec in signature["outputs"].items())
+    yield f"oldest runtime that works: {model['oldest_runtime'] or 'none'}"
+
+
+def _cell(results: Sequence[Result]) -> GridCell:
+    return GridCell(
+        working=sum(result.status in _WORKING for result in results),
+        total=len(results),
+        promised=any(result.measures.get("promised") for result in results),
+        is_kept=not any(result.exit_code for result in results),
+    )

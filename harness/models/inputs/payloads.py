@@ -13,6 +13,8 @@ NOISE_BYTES = _SIDE * _SIDE * 3
 
 
 def png(noise: bytes) -> bytes:
+    """Return an RGB image whose pixels are `NOISE_BYTES` of noise."""
+
     def chunk(kind: bytes, content: bytes) -> bytes:
         return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
 
@@ -22,11 +24,13 @@ def png(noise: bytes) -> bytes:
 
 
 def bmp(noise: bytes) -> bytes:
+    """Return an RGB image whose pixels are `NOISE_BYTES` of noise."""
     header = struct.pack("<IiiHH", 40, _SIDE, _SIDE, 1, 24).ljust(40, b"\0")
     return b"BM" + struct.pack("<III", 54 + NOISE_BYTES, 0, 54) + header + noise
 
 
 def wav(noise: bytes) -> bytes:
+    """Return a 16-bit mono sound whose samples are the noise."""
     content = io.BytesIO()
     with wave.open(content, "wb") as sound:
         sound.setparams((1, 2, 16000, 0, "NONE", ""))

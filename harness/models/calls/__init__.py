@@ -1,0 +1,1 @@
+"""Putting requests to models: what to ask, the worker that asks it, and what came back."""

@@ -1,0 +1,80 @@
+"""Which requests to put to each signature of a model, or why there are none."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from harness.findings import FindingKind
+from harness.models.inputs.generate import generate_requests
+from harness.models.inputs.request import Request, RequestsBySignature, UnsupportedInputError
+from harness.models.judgement import Judgement
+from harness.models.savedmodel.effects import file_writer
+from harness.models.savedmodel.model import SavedModel
+from harness.results.status import Status
+
+GIVE_INPUTS = "Write a real request to a file, and pass it with --inputs:\n{template}"
+NO_SIGNATURE = FindingKind("no_signature", "The model has no signature to call.", "Export it with one.")
+NO_INPUT_MADE = FindingKind("no_input_made", "No input was made: {reason}.", GIVE_INPUTS)
+WRITES_FILES = FindingKind(
+    "writes_files", "Its op {op} ({where}) writes files.", "If you trust it, pass --allow-writes."
+)
+
+_IN_PLACE_OF_A_SIGNATURE = "(none)"
+
+
+class RequestId(NamedTuple):
+    """Where a request stands in its plan."""
+
+    group: int
+    place: int
+
+
+@dataclass(frozen=True, eq=False)
+class SignaturePlan:
+    """One signature, and groups of requests for it. They are put in order, until one has an answer."""
+
+    model: SavedModel
+    signature: str
+    groups: list[list[Request]]
+    is_from_user: bool
+
+    def request(self, request_id: RequestId) -> Request:
+        """Return one of its requests."""
+        return self.groups[request_id.group][request_id.place]
+
+
+def plan_model(
+    model: SavedModel, given: RequestsBySignature, allow_writes: bool
+) -> dict[str, SignaturePlan | Judgement]:
+    """Return, by signature, the plan for it or the judgement that says why it cannot be called."""
+    if not model.graph.signatures:
+        return {_IN_PLACE_OF_A_SIGNATURE: Judgement(Status.NO_INPUTS, [NO_SIGNATURE.at()])}
+    return {signature: _plan(model, signature, given, allow_writes) for signature in model.graph.signatures}
+
+
+def refusal_to_write(model: SavedModel, signature: str) -> Judgement | None:
+    """Return the refusal of a signature that writes files."""
+    if writer := file_writer(model.graph, signature):
+        return Judgement(Status.REFUSED, [writer.finding(WRITES_FILES, signature)])
+    return None
+
+
+def request_template(model: SavedModel, signature: str) -> str:
+    """Return the outline of a JSON request, for the user to fill in."""
+    inputs = ", ".join(f'"{name}": <{spec}>' for name, spec in model.input_specs(signature).items())
+    return f'{{"signature_name": "{signature}", "inputs": {{{inputs}}}}}'
+
+
+def _plan(
+    model: SavedModel, signature: str, given: RequestsBySignature, allow_writes: bool
+) -> SignaturePlan | Judgement:
+    if not allow_writes and (refusal := refusal_to_write(model, signature)):
+        return refusal
+    if signature in given:
+        return SignaturePlan(model, signature, [given[signature]], is_from_user=True)
+    try:
+        return SignaturePlan(model, signature, generate_requests(model, signature), is_from_user=False)
+    except UnsupportedInputError as error:
+        template = request_template(model, signature)
+        return Judgement(
+            Status.NO_INPUTS, [NO_INPUT_MADE.at(signature=signature, reason=str(error), template=template)]
+        )

@@ -1,0 +1,51 @@
+"""What came of putting one plan to one loader on one runtime."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from harness.findings import Json
+from harness.models.calls.plan import RequestId, SignaturePlan
+from harness.models.inputs.request import Outputs
+from harness.models.loaders import LoaderName
+from harness.results.faults import Fault
+
+
+class Side(NamedTuple):
+    """A runtime and a loader."""
+
+    runtime: str
+    loader: LoaderName
+
+
+@dataclass
+class SignatureRun:
+    """The answers of one signature.
+
+    Attributes:
+        plan: What was asked.
+        side: Who was asked.
+        load_error: Why the model did not load.
+        fault: The crash, the hang or the error of our own that ended the run.
+        answers: The outputs for each request that was answered.
+        errors: The error for each request that was not.
+        unsteady_outputs: Those that changed when a request was put again.
+        random_outputs: Those that change by chance, and so cannot be compared. A counter is unsteady, but not random.
+        timings: The seconds for a load and for a call.
+    """
+
+    plan: SignaturePlan
+    side: Side
+    load_error: str = ""
+    fault: Fault | None = None
+    answers: dict[RequestId, Outputs] = field(default_factory=dict)
+    errors: dict[RequestId, str] = field(default_factory=dict)
+    unsteady_outputs: set[str] = field(default_factory=set)
+    random_outputs: set[str] = field(default_factory=set)
+    timings: dict[str, Json] = field(default_factory=dict)
+
+    @property
+    def first_error(self) -> str:
+        """The first thing that went wrong, or nothing."""
+        if self.fault:
+            return self.fault.detail
+        return self.load_error or next(iter(self.errors.values()), "")

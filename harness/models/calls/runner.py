@@ -1,0 +1,118 @@
+"""Running plans through each loader on each runtime."""
+
+import functools
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from harness.matrix.environments import Environment
+from harness.matrix.jobs import Job, Scheduler
+from harness.matrix.supervisor import supervise
+from harness.matrix.targets import Target
+from harness.matrix.worker_process import START_SECONDS, Launch, Worker
+from harness.models.calls.exercise import COPIES, Exercise
+from harness.models.calls.messages import Load, Order, Ready, Reply
+from harness.models.calls.plan import SignaturePlan
+from harness.models.calls.run import Side, SignatureRun
+from harness.models.loaders import LoaderName
+from harness.models.savedmodel.model import SavedModel
+from harness.results.faults import Fault, stopped_by
+from harness.results.model import Result
+
+_WORKER = "harness.models.calls.worker"
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """Where and how models are run. `timeout` is the seconds that a worker may take over one load or one call."""
+
+    targets: Sequence[Target]
+    scheduler: Scheduler
+    timeout: float
+    allow_writes: bool = False
+    loaders: Sequence[LoaderName] = tuple(LoaderName)
+
+
+@dataclass(frozen=True)
+class Runs:
+    """The runs that ended, and a result for each runtime that was lost before its last one."""
+
+    finished: list[SignatureRun] = field(default_factory=list)
+    lost_runtimes: list[Result] = field(default_factory=list)
+
+    @functools.cached_property
+    def by_plan(self) -> defaultdict[SignaturePlan, list[SignatureRun]]:
+        """Each plan's runs, in the order of the runtimes and then of the loaders."""
+        runs = defaultdict(list)
+        for run in self.finished:
+            runs[run.plan].append(run)
+        return runs
+
+
+def run_plans(plans: Sequence[SignaturePlan], settings: RunSettings) -> Runs:
+    """Put each plan to each loader on each runtime. A fault costs one run, or at worst the rest of one runtime."""
+    jobs = {target.name: functools.partial(_run_on, target, plans, settings) for target in settings.targets}
+    runs_by_runtime = settings.scheduler.run(jobs).values()
+    return Runs(
+        [run for runs in runs_by_runtime for run in runs.finished],
+        [result for runs in runs_by_runtime for result in runs.lost_runtimes],
+    )
+
+
+def _run_on(target: Target, plans: Sequence[SignaturePlan], settings: RunSettings, job: Job) -> Runs:
+    plans_by_model = defaultdict(list)
+    for plan in plans:
+        plans_by_model[plan.model].append(plan)
+    waiting = deque(
+        SignatureRun(plan, Side(target.name, loader))
+        for plans_of_model in plans_by_model.values()  # In this order, each loader loads each model once.
+        for loader in settings.loaders
+        for plan in plans_of_model
+    )
+    runs = Runs()
+    try:
+        if waiting:
+            supervise(_SignatureWork(target.prepare(job), job, settings.timeout, waiting, runs.finished), job)
+    except Exception as error:
+        runs.lost_runtimes.append(stopped_by(error, target.name))
+    return runs
+
+
+@dataclass
+class _SignatureWork:
+    """The supervisor's work on one runtime. It moves runs from `waiting` to `finished`."""
+
+    environment: Environment
+    job: Job
+    timeout: float
+    waiting: deque[SignatureRun]
+    finished: list[SignatureRun]
+    _in_hand: tuple[SavedModel, LoaderName] | None = None
+    _load_reply: Reply = field(default_factory=Reply)
+
+    def launches(self) -> Sequence[Launch]:
+        return [Launch(self.environment, _WORKER)]
+
+    def greet(self, workers: Sequence[Worker]) -> None:
+        workers[0].receive(Ready, START_SECONDS)
+        self._in_hand = None
+
+    def handle(self, item: SignatureRun, workers: Sequence[Worker]) -> None:
+        self.job.announce(f"{len(self.finished)}/{len(self.finished) + 1 + len(self.waiting)}")
+        ask_worker = functools.partial(self._ask, workers[0])
+        model, loader = item.plan.model, item.side.loader
+        if self._in_hand != (model, loader):
+            self._load_reply = ask_worker(Load(loader, str(model.folder), model.tags, COPIES))
+            self._in_hand = model, loader
+        item.load_error = self._load_reply.error
+        if not item.load_error:
+            item.timings["load_seconds"] = round(self._load_reply.seconds, 6)
+            Exercise(item, ask_worker).put_requests()
+        self.finished.append(item)
+
+    def blame(self, item: SignatureRun, fault: Fault) -> None:
+        self.finished.append(SignatureRun(item.plan, item.side, fault=fault))
+
+    def _ask(self, worker: Worker, order: Order) -> Reply:
+        worker.order(order)
+        return worker.receive(Reply, self.timeout)

@@ -1,0 +1,1 @@
+"""Writing the models of the grid, each in the runtime that it is named for."""

@@ -1,0 +1,123 @@
+"""The judgement of `check` on one run of a signature, in the light of all its runs."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from harness.findings import Finding, FindingKind
+from harness.models.answers import RANDOM_OUTPUT, differences
+from harness.models.calls.plan import GIVE_INPUTS, request_template
+from harness.models.calls.run import SignatureRun
+from harness.models.inputs.request import Outputs, Value
+from harness.models.judgement import Judgement
+from harness.portability.subject import Outlook
+from harness.results.status import Status
+
+_SERVE_ELSEWHERE = "Serve it where it works, or export it again on this runtime."
+LOAD_FAILED = FindingKind("load_failed", "At load: {error}", _SERVE_ELSEWHERE)
+CALL_FAILED = FindingKind("call_failed", "When called: {error}", _SERVE_ELSEWHERE)
+NO_INPUT_WORKED = FindingKind("no_input_worked", "No made-up input worked; the first gave {error}", GIVE_INPUTS)
+UNSTEADY_OUTPUT = FindingKind(
+    "unsteady_output",
+    "The same request gets another `{output}` the second time. Augmentation or dropout may be on, or it keeps state.",
+    is_warning=True,
+)
+SOME_BATCH_SIZES = FindingKind(
+    "some_batch_sizes", "It answers only some of the batch sizes that its signature allows: {error}", is_warning=True
+)
+CONSTANT_ANSWER = FindingKind(
+    "constant_answer",
+    "No input changed the output, so the comparison shows little.",
+    "Give real requests with --inputs.",
+    is_warning=True,
+)
+
+_MOST_CAUSES_SHOWN = 3
+
+
+def judge_run(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement:
+    """Return the judgement on `run`. `all_runs` are those of its plan, in the order of the runtimes and loaders."""
+    random = {name for other in all_runs for name in other.random_outputs}
+    judgement = _failure(run, all_runs) or _agreement(run, all_runs, random)
+    return Judgement(judgement.status, [*judgement.findings, *_warnings(run, random)], run.timings | judgement.measures)
+
+
+def _failure(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement | None:
+    """Return the judgement on a run that did not load, or did not answer what it should have."""
+    plan = run.plan
+    if run.fault:
+        return Judgement.of_fault(run.fault, plan.signature)
+    if run.load_error:
+        return _explained(Status.LOAD_FAILED, LOAD_FAILED.at(signature=plan.signature, error=run.load_error), run)
+    if errors := _errors_that_count(run, all_runs):
+        return _explained(Status.RUN_FAILED, CALL_FAILED.at(signature=plan.signature, error=errors[0]), run)
+    if not run.answers:
+        template = request_template(plan.model, plan.signature)
+        finding = NO_INPUT_WORKED.at(signature=plan.signature, error=run.first_error, template=template)
+        return Judgement(Status.NO_INPUTS, [finding])
+    return None
+
+
+def _errors_that_count(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> list[str]:
+    """Return the errors that count against the model.
+
+    A generated request may itself be invalid, so it counts only if another run answered it, or if a rule foretold that
+    none would be answered.
+    """
+    if run.plan.is_from_user or (not run.answers and _foretold_breaks(run)):
+        return list(run.errors.values())
+    answered_elsewhere = {request_id for other in all_runs for request_id in other.answers}
+    return [error for request_id, error in run.errors.items() if request_id in answered_elsewhere]
+
+
+def _foretold_breaks(run: SignatureRun) -> list[Finding]:
+    verdict = run.plan.model.portability.get(run.side.runtime)
+    if verdict is None or verdict.status is not Outlook.BREAKS:
+        return []
+    return verdict.causes[:_MOST_CAUSES_SHOWN]
+
+
+def _explained(status: Status, failure: Finding, run: SignatureRun) -> Judgement:
+    """Return the judgement on a failure. Where the rules know its cause, their remedy replaces the general one."""
+    if causes := _foretold_breaks(run):
+        return Judgement(status, [dataclasses.replace(failure, remedy=""), *causes])
+    return Judgement(status, [failure])
+
+
+def _agreement(run: SignatureRun, all_runs: Sequence[SignatureRun], random: set[str]) -> Judgement:
+    """Return how a run's answers stand against those of the first runtime that had any."""
+    first = next(other for other in all_runs if other.answers and other.side.loader is run.side.loader)
+    names = {name: name for name in run.plan.model.output_specs(run.plan.signature)}
+    if findings := differences(run, first, names, random, against=first.side.runtime):
+        return Judgement(Status.DIFFERS, findings)
+    return Judgement(Status.OK)
+
+
+def _warnings(run: SignatureRun, random: set[str]) -> Iterator[Finding]:
+    plan = run.plan
+    if not run.answers:
+        return
+    for name in sorted(run.unsteady_outputs):
+        yield UNSTEADY_OUTPUT.at(signature=plan.signature, output=name)
+    for name in sorted(random):
+        yield RANDOM_OUTPUT.at(signature=plan.signature, output=name)
+    answered_group = min(run.answers).group
+    errors = [error for request_id, error in run.errors.items() if request_id.group == answered_group]
+    if errors and not plan.is_from_user:
+        yield SOME_BATCH_SIZES.at(signature=plan.signature, error=errors[0])
+    takes_inputs = bool(plan.groups[0][0])
+    if takes_inputs and len(run.answers) > 1 and _are_all_alike(list(run.answers.values())):
+        yield CONSTANT_ANSWER.at(signature=plan.signature)
+
+
+def _are_all_alike(answers: Sequence[Outputs]) -> bool:
+    """Return whether the first and the last example of every answer are the same, whatever the batch sizes."""
+    examples = {repr([_example(value, end) for value in outputs.values()]) for outputs in answers for end in (0, -1)}
+    return len(examples) == 1
+
+
+def _example(value: Value, index: int) -> object:
+    if isinstance(value, np.ndarray) and value.ndim and len(value):
+        return value[index].tolist()
+    return value

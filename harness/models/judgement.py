@@ -1,0 +1,28 @@
+"""A status with the findings behind it, before it is given an id and a runtime."""
+
+from dataclasses import dataclass, field, replace
+
+from harness.findings import Finding, Json
+from harness.models.savedmodel.model import SavedModel
+from harness.results.faults import Fault
+from harness.results.model import Result
+from harness.results.status import Status
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What is to be said of one thing about a model."""
+
+    status: Status
+    findings: list[Finding] = field(default_factory=list)
+    measures: dict[str, Json] = field(default_factory=dict)
+
+    @classmethod
+    def of_fault(cls, fault: Fault, signature: str = "", file: str = "") -> "Judgement":
+        """Return the judgement on an item that a fault cost. Its one finding has the status as its kind."""
+        return cls(fault.status, [Finding(fault.status.value, fault.detail, signature=signature, file=file)])
+
+    def as_result(self, result_id: str, runtime: str, model: SavedModel) -> Result:
+        """Return the result that reports it."""
+        result = Result(result_id, runtime, self.status, case=result_id, model=model.path_as_given)
+        return replace(result, measures=self.measures).with_findings(self.findings)

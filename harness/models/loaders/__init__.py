@@ -1,0 +1,29 @@
+"""The ways to open a model and call it, one in each file. The files run in a worker, and this one runs anywhere.
+
+To add one, write a file whose `load(folder, tags)` returns a `Loader`, and name it in `LoaderName`.
+"""
+
+import importlib
+from enum import Enum
+from typing import Protocol
+
+from harness.models.inputs.request import Outputs, Request
+
+
+class LoaderName(Enum):
+    """The loaders. Each value is the name of a file in this folder, and the name in a result's id."""
+
+    PYTHON = "python"
+    SESSION = "session"
+
+
+class Loader(Protocol):
+    """One loaded copy of a model."""
+
+    def call(self, signature: str, request: Request) -> Outputs:
+        """Return the signature's answer, or raise whatever the back end raises."""
+
+
+def load_with(loader: LoaderName, folder: str, tags: list[str]) -> Loader:
+    """Return a new copy of the model in `folder`, or raise whatever the back end raises."""
+    return importlib.import_module(f"{__name__}.{loader.value}").load(folder, tags)

@@ -1,0 +1,62 @@
+"""A SavedModel that has been read."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.matrix import runtimes
+from harness.models.savedmodel.specs import TensorSpec, specs_of
+from harness.portability.graph import Graph
+from harness.portability.protos import Proto
+from harness.portability.verdicts import Verdict, verdicts
+
+
+@dataclass(frozen=True, eq=False)
+class SavedModel:
+    """A model's graphs and its place on disk. Its weights are not read.
+
+    Attributes:
+        path_as_given: The path as the user wrote it.
+        folder: The folder that holds its saved_model.pb.
+        proto: The content of that file.
+        graph: The graph that is tagged `serve`, or else the first.
+    """
+
+    path_as_given: str
+    folder: Path
+    proto: Proto
+    graph: Graph
+
+    @property
+    def label(self) -> str:
+        """Its name, free of the machine's paths: `ranker`, or `ranker/7` for a numbered version."""
+        if self.folder.name.isdecimal():
+            return f"{self.folder.parent.name}/{self.folder.name}"
+        return self.folder.name
+
+    @property
+    def tags(self) -> list[str]:
+        """The tags of `graph`."""
+        return list(self.graph.meta_graph.meta_info_def.tags)
+
+    @property
+    def tag_sets(self) -> list[list[str]]:
+        """The tags of each of its graphs."""
+        return [list(meta_graph.meta_info_def.tags) for meta_graph in self.proto.meta_graphs]
+
+    @functools.cached_property
+    def portability(self) -> dict[str, Verdict]:
+        """What the portability rules foretell for each runtime of the matrix."""
+        return verdicts(self.graph.meta_graph, [runtime.name for runtime in runtimes.listed()])
+
+    def input_specs(self, signature: str) -> dict[str, TensorSpec]:
+        """Return what a signature really takes, which an early writer may not have declared."""
+        return specs_of(self.graph.inputs(signature))
+
+    def output_specs(self, signature: str) -> dict[str, TensorSpec]:
+        """Return what a signature declares that it gives."""
+        return specs_of(self.graph.signatures[signature].outputs)
+
+    def size(self) -> int:
+        """Return the bytes in all its files."""
+        return sum(path.stat().st_size for path in self.folder.rglob("*") if path.is_file())
