@@ -11,7 +11,7 @@ from harness.matrix.targets import select_targets
 from harness.models.calls.runner import RunSettings
 from harness.models.check import check_fleet
 from harness.models.fleet import read_fleet
-from harness.models.inputs.files import read_requests, save_requests
+from harness.models.inputs.files import read_requests
 from harness.results.errors import BadInputError
 
 
@@ -30,7 +30,6 @@ def execute(arguments: argparse.Namespace) -> int:
     requests = read_requests(arguments.inputs) if arguments.inputs else []
     settings = RunSettings(targets, progress.scheduler(arguments.jobs), arguments.timeout, arguments.allow_writes)
     checked = check_fleet(read_fleet(arguments.models), requests, settings)
-    for answered in checked.answered.values():
-        if arguments.save_inputs and answered:
-            save_requests(arguments.save_inputs, answered)
+    if arguments.save_inputs:
+        checked.save_answered(arguments.save_inputs)
     return output.finish(checked.run, arguments, settings.scheduler)

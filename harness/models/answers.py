@@ -1,15 +1,17 @@
-"""Comparing the answers of two runs, output by output."""
+"""Comparing the answers of two runs, output by output, and counting what was really compared."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from harness.compat.types import Array
 from harness.findings import Finding, FindingKind, Json
+from harness.models.calls.plan import RequestId
 from harness.models.calls.run import SignatureRun
 from harness.models.closeness import value_difference
-from harness.models.inputs.request import Value
+from harness.models.inputs.request import Value, parts_of
 
 _DIFFERS = "Against {against}: `{output}` differs"
 _REMEDY = "Check that its clients can bear that, or stay with {against}."
@@ -18,7 +20,66 @@ FLOATS_DIFFER = FindingKind("values_differ", _DIFFERS + " by up to {largest_gap}
 SCORES_DIFFER = FindingKind(
     "values_differ", FLOATS_DIFFER.message + " The top class flips in {flipped_rows} of {rows} rows.", _REMEDY
 )
-RANDOM_OUTPUT = FindingKind("random_output", "`{output}` is random, so its values were not compared.", is_warning=True)
+RANDOM_OUTPUT = FindingKind(
+    "random_output",
+    "`{output}` is random, so its values were not compared.",
+    "Export it with dropout and augmentation off.",
+    is_warning=True,
+)
+NAN_OUTPUT = FindingKind(
+    "nan_output",
+    "`{output}` is NaN in {nan_elements:,} of {elements:,} elements, which were not compared.",
+    "Look for NaN in its weights, or give real requests with --inputs.",
+    is_warning=True,
+)
+EMPTY_OUTPUT = FindingKind(
+    "empty_output",
+    "`{output}` is empty in every answer, so it has no values to compare.",
+    "Give real requests with --inputs.",
+    is_warning=True,
+)
+NO_VALUES = FindingKind("no_values", "It ran, and gave no value that could be compared.")
+NO_SHARED_REQUEST = FindingKind(
+    "no_shared_request",
+    "It and {against} answered no request in common, so nothing was compared.",
+    "Give real requests with --inputs.",
+)
+
+LEFT_OUT_KINDS = (RANDOM_OUTPUT.name, NAN_OUTPUT.name, EMPTY_OUTPUT.name)
+NOTHING_COMPARED: Mapping[str, Json] = {"requests_compared": 0, "elements_compared": 0}
+"""The measures of a result about values, where no comparison was made."""
+
+
+@dataclass
+class Comparison:
+    """What holding one run's answers to another's showed.
+
+    Attributes:
+        against: What the findings call the other run.
+        shared_requests: How many requests both answered.
+        differences: A finding for each output that differs.
+        left_out: A warning for each output that was not compared in full.
+        requests: The requests of which something was compared.
+        elements: How many elements were compared.
+    """
+
+    against: str
+    shared_requests: int
+    differences: list[Finding] = field(default_factory=list)
+    left_out: list[Finding] = field(default_factory=list)
+    requests: set[RequestId] = field(default_factory=set)
+    elements: int = 0
+
+    @property
+    def measures(self) -> dict[str, Json]:
+        """Its counts, as a result stores them."""
+        return {"requests_compared": len(self.requests), "elements_compared": self.elements}
+
+    def why_nothing(self, signature: str) -> Finding:
+        """Return the finding for a comparison of no elements."""
+        if self.shared_requests:
+            return NO_VALUES.at(signature=signature)
+        return NO_SHARED_REQUEST.at(signature=signature, against=self.against)
 
 
 class _Pair(NamedTuple):
@@ -27,11 +88,18 @@ class _Pair(NamedTuple):
     actual: Value | None
     expected: Value | None
 
+    def arrays_of_one_shape(self) -> list[tuple[Array, Array]]:
+        """Return the parts that can be held side by side, element for element."""
+        if self.actual is None or self.expected is None:
+            return []
+        parts = zip(parts_of(self.actual), parts_of(self.expected), strict=False)
+        return [(actual, expected) for actual, expected in parts if actual.shape == expected.shape]
 
-def differences(
+
+def compare_answers(
     actual: SignatureRun, expected: SignatureRun, names: Mapping[str, str], random: Collection[str], against: str
-) -> list[Finding]:
-    """Return a finding for each output that differs, on the requests that both runs answered.
+) -> Comparison:
+    """Return how two runs compare, on the requests that both answered.
 
     Args:
         actual: The run that is judged.
@@ -43,25 +111,54 @@ def differences(
     signature = expected.plan.signature
     specs = expected.plan.model.output_specs(signature)
     shared = [request_id for request_id in expected.answers if request_id in actual.answers]
-    findings = []
+    comparison = Comparison(against, len(shared))
+    if not shared:
+        return comparison
     for name, actual_name in names.items():
         if name in random:
+            comparison.left_out.append(RANDOM_OUTPUT.at(signature=signature, output=name))
             continue
-        pairs = [_Pair(actual.answers[key].get(actual_name), expected.answers[key].get(name)) for key in shared]
-        if examples := [example for pair in pairs if (example := value_difference(*pair, specs.get(name)))]:
-            findings.append(_difference(signature, name, pairs, {"against": against, "example": examples[-1]}))
-    return findings
+        pairs = {key: _Pair(actual.answers[key].get(actual_name), expected.answers[key].get(name)) for key in shared}
+        elements, nan_elements = _count_into(comparison, pairs)
+        examples = [example for pair in pairs.values() if (example := value_difference(*pair, specs.get(name)))]
+        if examples:
+            facts: dict[str, Json] = {"against": against, "example": examples[-1], "requests": len(examples)}
+            comparison.differences.append(_difference(signature, name, list(pairs.values()), facts))
+        elif not elements:
+            comparison.left_out.append(EMPTY_OUTPUT.at(signature=signature, output=name))
+        if nan_elements:
+            finding = NAN_OUTPUT.at(signature=signature, output=name, nan_elements=nan_elements, elements=elements)
+            comparison.left_out.append(finding)
+    return comparison
+
+
+def _count_into(comparison: Comparison, pairs: Mapping[RequestId, _Pair]) -> tuple[int, int]:
+    """Count one output's compared elements. Return how many elements it has, and how many are NaN on both sides."""
+    elements = nan_elements = 0
+    for request_id, pair in pairs.items():
+        for actual, expected in pair.arrays_of_one_shape():
+            both_nan = int(np.sum(_is_nan(actual) & _is_nan(expected)))
+            elements += expected.size
+            nan_elements += both_nan
+            if expected.size > both_nan:
+                comparison.requests.add(request_id)
+    comparison.elements += elements - nan_elements
+    return elements, nan_elements
+
+
+def _is_nan(array: Array) -> Array:
+    if array.dtype.kind in "fc":
+        return np.isnan(array)
+    return np.zeros(array.shape, bool)
 
 
 def _difference(signature: str, output: str, pairs: Sequence[_Pair], facts: dict[str, Json]) -> Finding:
     """Return the finding for an output that differs, with as many figures as its dtype and shape allow."""
     kind = VALUES_DIFFER
-    floats = _floats_of_one_shape(pairs)
+    floats = _floats(pairs)
     if floats:
         kind = FLOATS_DIFFER
-        with np.errstate(all="ignore"):
-            gap = max(np.abs(actual.astype(float) - expected).max() for actual, expected in floats)
-        facts["largest_gap"] = _rounded(gap)
+        facts["largest_gap"] = _rounded(max(_largest_gap(*arrays) for arrays in floats))
     scores = [(actual, expected) for actual, expected in floats if actual.ndim > 1 and actual.shape[-1] > 1]
     if flips := [actual.argmax(-1) != expected.argmax(-1) for actual, expected in scores]:
         kind = SCORES_DIFFER
@@ -70,14 +167,21 @@ def _difference(signature: str, output: str, pairs: Sequence[_Pair], facts: dict
     return kind.at(signature=signature, input="", output=output, node="", op="", file="", **facts)
 
 
-def _floats_of_one_shape(pairs: Sequence[_Pair]) -> list[tuple[Array, Array]]:
-    floats = []
-    for actual, expected in pairs:
-        if not isinstance(actual, np.ndarray) or not isinstance(expected, np.ndarray):
-            continue
-        if actual.size and actual.shape == expected.shape and actual.dtype.kind == expected.dtype.kind == "f":
-            floats.append((actual, expected))
-    return floats
+def _floats(pairs: Sequence[_Pair]) -> list[tuple[Array, Array]]:
+    return [
+        (actual, expected)
+        for pair in pairs
+        for actual, expected in pair.arrays_of_one_shape()
+        if actual.size and actual.dtype.kind == expected.dtype.kind == "f"
+    ]
+
+
+def _largest_gap(actual: Array, expected: Array) -> float:
+    """Return the largest absolute difference. A NaN on one side only is infinitely far from the other."""
+    if np.any(np.isnan(actual) != np.isnan(expected)):
+        return np.inf
+    with np.errstate(all="ignore"):
+        return float(np.fmax.reduce(np.abs(actual.astype(float) - expected), axis=None, initial=0.0))
 
 
 def _rounded(gap: float) -> float | str:

@@ -1,19 +1,21 @@
-"""`check`: whether each runtime loads a model, and gives the same answers as the first."""
+"""`check`: whether each loader of each runtime loads a model, and gives the same answers as the first."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness.models.calls.plan import SignaturePlan, plan_model
 from harness.models.calls.run import Side
 from harness.models.calls.runner import RunSettings, run_plans
 from harness.models.fleet import Fleet, lost_model
-from harness.models.inputs.files import RawRequest
+from harness.models.inputs.files import RawRequest, save_requests
 from harness.models.inputs.fit import fit_requests
 from harness.models.inputs.request import RequestsBySignature
 from harness.models.judge import judge_run
 from harness.models.judgement import Judgement
 from harness.models.savedmodel.model import SavedModel
-from harness.results.errors import BadInputError
+from harness.results.faults import stopped_by
 from harness.results.model import Result, Run
 
 
@@ -45,6 +47,14 @@ class Checked:
         results = [result for results in self.results_by_model.values() for result in results]
         return Run("check", [*self.problems, *results])
 
+    def save_answered(self, path: Path) -> None:
+        """Write the answered requests of its one model. A failure is one more problem, and loses no result."""
+        try:
+            for requests in filter(None, self.answered.values()):
+                save_requests(path, requests)
+        except Exception as error:
+            self.problems.append(stopped_by(error))
+
 
 def check_fleet(fleet: Fleet, raw_requests: Sequence[RawRequest], settings: RunSettings) -> Checked:
     """Check each model, with the user's requests fitted to it."""
@@ -53,7 +63,7 @@ def check_fleet(fleet: Fleet, raw_requests: Sequence[RawRequest], settings: RunS
     for label, model in fleet.models.items():
         try:
             candidates[label] = Candidate(model, fit_requests(model, raw_requests))
-        except BadInputError as error:
+        except Exception as error:
             problems.append(lost_model(model.path_as_given, error))
     checked = check_candidates(candidates, settings)
     return Checked([*problems, *checked.problems], checked.results_by_model, checked.answered)
@@ -82,7 +92,8 @@ def check_candidates(candidates: Mapping[str, Candidate], settings: RunSettings)
     for plan, label in labels.items():
         runs_of_plan = runs.by_plan[plan]
         for run in runs_of_plan:
-            report(label, plan.signature, run.side, judge_run(run, runs_of_plan))
+            judgement = Judgement.contained(functools.partial(judge_run, run, runs_of_plan), plan.signature)
+            report(label, plan.signature, run.side, judgement)
         answered = {request_id for run in runs_of_plan for request_id in run.answers}
         checked.answered[label][plan.signature] = [plan.request(request_id) for request_id in sorted(answered)]
     return checked

@@ -1,19 +1,43 @@
 """Whether two values of one output are close enough to be called the same."""
 
-from harness.compare.arrays import Rules
-from harness.compare.nested import mismatches
-from harness.models.inputs.request import Value
+from harness.compare.arrays import Rules, array_difference
+from harness.compare.tolerance import Tolerance, default_tolerance
+from harness.compat.types import Array
+from harness.models.inputs.request import Value, parts_of
 from harness.models.savedmodel.specs import TensorSpec
 
-# Wider than a case's for float32: a release may sum in another order, and a deep network adds those errors up.
-_RULES = {"float32": Rules(rtol=1e-4, atol=1e-5), "bfloat16": Rules(rtol=2e-2, atol=1e-2)}
+# Wider than a case's: a release may sum in another order, and a deep network adds those errors up.
+_FLOAT32_TOLERANCE = Tolerance(rtol=1e-4, atol=1e-5)
 
 
 def value_difference(actual: Value | None, expected: Value | None, declared: TensorSpec | None) -> str | None:
-    """Return a phrase for how `actual` differs, or None. `declared` is the spec of the expected output."""
-    rules = Rules()
-    if declared is not None:
-        rules = _RULES.get(declared.dtype, rules)
-    for mismatch in mismatches(actual, expected, rules):
-        return mismatch.problem.partition("\n")[0]
+    """Return a phrase for how `actual` differs, or None.
+
+    The tolerance is that of the expected value's dtype, so that a lower precision does not earn itself a looser one.
+
+    Args:
+        actual: The value that is judged, or None if its answer lacks the output.
+        expected: The value that it is held to, or None likewise.
+        declared: The spec of the expected output.
+    """
+    if actual is None and expected is None:
+        return None
+    if actual is None or expected is None:
+        return "only one of the two answers has it"
+    actual_parts, expected_parts = parts_of(actual), parts_of(expected)
+    if len(actual_parts) != len(expected_parts):
+        return f"{len(actual_parts)} parts, expected {len(expected_parts)}"
+    for actual_part, expected_part in zip(actual_parts, expected_parts, strict=True):
+        tolerance = _tolerance(expected_part, declared)
+        if problem := array_difference(actual_part, expected_part, Rules(rtol=tolerance.rtol, atol=tolerance.atol)):
+            return problem.partition("\n")[0]
     return None
+
+
+def _tolerance(expected: Array, declared: TensorSpec | None) -> Tolerance:
+    dtype = expected.dtype.name
+    if declared is not None and declared.dtype == "bfloat16":  # Its values travel as float32.
+        dtype = declared.dtype
+    if dtype == "float32":
+        return _FLOAT32_TOLERANCE
+    return default_tolerance(dtype, "cpu")

@@ -1,17 +1,22 @@
 """`diff`: whether a new model would break the clients of an old one."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 
-from harness.findings import FindingKind
+from harness.findings import Finding, FindingKind
 from harness.models import interface
-from harness.models.answers import RANDOM_OUTPUT, differences
+from harness.models.answers import NOTHING_COMPARED, compare_answers
 from harness.models.calls.plan import SignaturePlan, plan_model, refusal_to_write
 from harness.models.calls.run import SignatureRun
 from harness.models.calls.runner import RunSettings, run_plans
 from harness.models.inputs.files import RawRequest
 from harness.models.inputs.fit import fit_requests
 from harness.models.judgement import Judgement
+from harness.models.savedmodel.effects import random_op
 from harness.models.savedmodel.model import SavedModel
+from harness.models.savedmodel.weights import have_same_weights
+from harness.results.errors import BadInputError
+from harness.results.faults import Fault
 from harness.results.model import Run
 from harness.results.status import Status
 
@@ -24,6 +29,11 @@ NEW_FAILS = FindingKind(
     "new_fails", "NEW fails on a request that OLD answers: {error}", "See `tfharness check` on NEW."
 )
 NOW_RANDOM = FindingKind("now_random", "`{output}` is now random.", "Export it with dropout and augmentation off.")
+WEIGHTS_DIFFER = FindingKind(
+    "weights_differ",
+    "The values that were compared agree, but the weights are not the same, and a random output may show that.",
+    "Export both with dropout and augmentation off.",
+)
 
 
 def diff_models(old: SavedModel, new: SavedModel, raw_requests: Sequence[RawRequest], settings: RunSettings) -> Run:
@@ -35,22 +45,34 @@ def diff_models(old: SavedModel, new: SavedModel, raw_requests: Sequence[RawRequ
     (target,) = settings.targets
     judgements = _compare_interfaces(old, new)
 
+    try:
+        old_plans = plan_model(old, fit_requests(old, raw_requests), settings.allow_writes)
+    except BadInputError:
+        raise
+    except Exception as error:
+        old_plans = dict.fromkeys(old.graph.signatures, Judgement.of_fault(Fault.of(error)))
+
     new_plans: dict[SignaturePlan, SignaturePlan] = {}
-    for signature, old_plan in plan_model(old, fit_requests(old, raw_requests), settings.allow_writes).items():
+    for signature, old_plan in old_plans.items():
         if isinstance(old_plan, Judgement):
             judgements[f"values of {signature}"] = old_plan
             continue
-        match _plan_for_new(old_plan, new, settings.allow_writes):
-            case SignaturePlan() as new_plan:
-                new_plans[old_plan] = new_plan
-            case Judgement() as refusal:
-                judgements[f"values of {signature}"] = refusal
+        try:
+            new_plan = _plan_for_new(old_plan, new, settings.allow_writes)
+        except Exception as error:
+            new_plan = Judgement.of_fault(Fault.of(error), signature)
+        if isinstance(new_plan, SignaturePlan):
+            new_plans[old_plan] = new_plan
+        elif new_plan is not None:
+            judgements[f"values of {signature}"] = new_plan
 
     runs = run_plans([*new_plans, *new_plans.values()], settings)
     for old_plan, new_plan in new_plans.items():
         for old_run, new_run in zip(runs.by_plan[old_plan], runs.by_plan[new_plan], strict=False):
             result_id = f"values of {old_plan.signature}[{old_run.side.loader.value}]"
-            judgements[result_id] = _compare_values(old_run, new_run)
+            judgements[result_id] = Judgement.contained(
+                functools.partial(_compare_values, old_run, new_run), old_plan.signature
+            )
 
     results = [judgement.as_result(result_id, target.name, new) for result_id, judgement in judgements.items()]
     return Run("diff", [*runs.lost_runtimes, *results])
@@ -59,8 +81,10 @@ def diff_models(old: SavedModel, new: SavedModel, raw_requests: Sequence[RawRequ
 def _compare_interfaces(old: SavedModel, new: SavedModel) -> dict[str, Judgement]:
     judgements = {f"tags {tags}": judgement for tags, judgement in interface.compare_tags(old, new).items()}
     for signature in old.graph.signatures | new.graph.signatures:
-        judgements[f"signature {signature}"] = interface.compare_signature(old, new, signature)
-    judgements["size"] = interface.compare_size(old, new)
+        judgements[f"signature {signature}"] = Judgement.contained(
+            functools.partial(interface.compare_signature, old, new, signature), signature
+        )
+    judgements["size"] = Judgement.contained(functools.partial(interface.compare_size, old, new))
     return judgements
 
 
@@ -80,16 +104,51 @@ def _plan_for_new(old_plan: SignaturePlan, new: SavedModel, allow_writes: bool) 
 
 def _compare_values(old: SignatureRun, new: SignatureRun) -> Judgement:
     signature = old.plan.signature
+    for run in (old, new):
+        if run.fault and run.fault.status is Status.ENVIRONMENT_FAILED:  # That is no fault of either model's.
+            return Judgement.of_fault(run.fault, signature)
     if not old.answers:
-        return Judgement(Status.NO_INPUTS, [OLD_NEVER_ANSWERED.at(signature=signature, error=old.first_error)])
-    if unanswered := sorted(old.answers.keys() - new.answers.keys()):
-        error = new.errors.get(unanswered[0], new.first_error)
-        return Judgement(Status.CHANGED, [NEW_FAILS.at(signature=signature, error=error)])
+        finding = OLD_NEVER_ANSWERED.at(signature=signature, error=old.first_error)
+        return Judgement(Status.NO_INPUTS, [finding], dict(NOTHING_COMPARED))
+
     names = interface.new_output_names(old.plan.model, new.plan.model, signature)
-    now_random = [name for name in names if names[name] in new.random_outputs and name not in old.random_outputs]
-    changes = [NOW_RANDOM.at(signature=signature, output=name) for name in now_random]
-    changes += differences(new, old, names, old.random_outputs, against="OLD")
-    notes = [RANDOM_OUTPUT.at(signature=signature, output=name) for name in sorted(old.random_outputs)]
-    if changes:
-        return Judgement(Status.CHANGED, [*changes, *notes])
-    return Judgement(Status.SAME, notes)
+    random = {name for name in names if name in old.random_outputs or names[name] in new.random_outputs}
+    comparison = compare_answers(new, old, names, random, against="OLD")
+
+    def judged(status: Status, *findings: Finding) -> Judgement:
+        return Judgement(status, [*findings, *comparison.left_out], comparison.measures)
+
+    if changes := [*_new_failures(old, new), *_now_random(old, new, names), *comparison.differences]:
+        return judged(Status.CHANGED, *changes)
+    if not comparison.elements:
+        return judged(Status.INCONCLUSIVE, comparison.why_nothing(signature))
+    if random and not have_same_weights(old.plan.model, new.plan.model, signature):
+        return judged(Status.INCONCLUSIVE, WEIGHTS_DIFFER.at(signature=signature))
+    return judged(Status.SAME)
+
+
+def _new_failures(old: SignatureRun, new: SignatureRun) -> list[Finding]:
+    """Return the first failure of NEW on a request that OLD answers, unless both may fail by chance."""
+    if new.fault or new.load_error:
+        return [NEW_FAILS.at(signature=old.plan.signature, error=new.first_error)]
+    failed = old.answers.keys() & new.errors.keys()
+    if _draws(old):
+        failed -= old.flaky_requests | new.flaky_requests
+    return [NEW_FAILS.at(signature=old.plan.signature, error=new.errors[first]) for first in sorted(failed)[:1]]
+
+
+def _now_random(old: SignatureRun, new: SignatureRun, names: Mapping[str, str]) -> list[Finding]:
+    """Return the outputs that are random in NEW alone.
+
+    A random output of OLD may have repeated itself by luck. That is ruled out if only NEW has a random op, or if NEW's
+    output changed at every call.
+    """
+    proven = new.restless_outputs
+    if _draws(new) and not _draws(old):
+        proven = new.random_outputs
+    outputs = [name for name in names if names[name] in proven and name not in old.random_outputs]
+    return [NOW_RANDOM.at(signature=old.plan.signature, output=name) for name in outputs]
+
+
+def _draws(run: SignatureRun) -> bool:
+    return random_op(run.plan.model.graph, run.plan.signature) is not None

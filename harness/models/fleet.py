@@ -7,7 +7,6 @@ from pathlib import Path
 from harness.models.judgement import Judgement
 from harness.models.savedmodel.model import SavedModel
 from harness.models.savedmodel.read import read_model
-from harness.results.errors import BadInputError
 from harness.results.faults import Fault
 from harness.results.model import Result
 
@@ -26,7 +25,7 @@ def read_fleet(paths: Sequence[str]) -> Fleet:
     for path in dict.fromkeys(paths):
         try:
             model = read_model(path)
-        except BadInputError as error:
+        except Exception as error:
             fleet.unreadable.append(lost_model(path, error))
             continue
         label = model.label

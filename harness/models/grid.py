@@ -6,20 +6,23 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness.findings import Finding, FindingKind, Json
+from harness.models.answers import LEFT_OUT_KINDS, NOTHING_COMPARED
 from harness.models.calls.runner import RunSettings
 from harness.models.check import check_candidates
 from harness.models.grid_writer.writer import GridModels, write_models
+from harness.models.judgement import Judgement
 from harness.models.savedmodel.model import SavedModel
 from harness.portability.subject import Outlook
 from harness.results.evidence import require_evidence
+from harness.results.faults import Fault
 from harness.results.model import Result, Run, runtime_order
-from harness.results.status import Status
+from harness.results.status import ExitCode, Status
 
 SCORE = FindingKind("score", "{wrong} of {total} cells.")
 MISJUDGED_CELL = FindingKind("misjudged_cell", "{model}, read on {reader}")
 
 BROKEN = (Status.LOAD_FAILED, Status.RUN_FAILED, Status.CRASHED, Status.TIMED_OUT)
-WORKING = (Status.OK, Status.DIFFERS)
+WORKING = (Status.OK, Status.DIFFERS, Status.INCONCLUSIVE)
 
 _MOST_MISSED_SHARE = 0.05
 _MOST_FALSE_ALARM_SHARE = 0.0099
@@ -42,7 +45,11 @@ def run_grid(models: GridModels, settings: RunSettings) -> Run:
     cells: list[Result] = []
     for writer, written in written_by.items():
         for label, candidate in written.candidates.items():
-            cells += _cells(label, candidate.model, writer, checked.results_by_model[label])
+            try:
+                cells += list(_cells(label, candidate.model, writer, checked.results_by_model[label]))
+            except Exception as error:
+                lost = Judgement.of_fault(Fault.of(error))
+                problems.append(Result(label, writer, lost.status, case=label).with_findings(lost.findings))
     return require_evidence(Run("grid", [*problems, *checked.problems, *cells, *_scores(cells)]))
 
 
@@ -57,15 +64,19 @@ def _cells(label: str, model: SavedModel, writer: str, results: Sequence[Result]
         is_promised = works_at_home and runtime_order(reader) >= runtime_order(writer)
         is_excused = not is_promised or worst.status is Status.DIFFERS  # Exact values are never promised.
         measures = {"writer": writer, "promised": is_promised, "predicted": _prediction(model, reader).value}
-        is_advisory = bool(worst.exit_code) and is_excused
+        for count in NOTHING_COMPARED:
+            measures[count] = sum(result.measures.get(count, 0) for result in results_by_reader[reader])
+        is_advisory = worst.exit_code is ExitCode.FAILURE and is_excused
+        findings = [finding for finding in worst.findings if not finding.is_warning or finding.kind in LEFT_OUT_KINDS]
         cell = Result(label, reader, worst.status, case=f"grid/{label}", measures=measures, advisory=is_advisory)
-        yield cell.with_findings(
-            _without_folder(finding, model) for finding in worst.findings if not finding.is_warning
-        )
+        yield cell.with_findings(_without_folder(finding, model) for finding in findings)
 
 
-def _gravity(result: Result) -> tuple[bool, int]:
-    return result.status in BROKEN, result.exit_code
+def _gravity(result: Result) -> tuple[bool, ...]:
+    """Return a key that puts a fault of our own above a break, and that above any other failure or doubt."""
+    is_ours = result.status is Status.ENVIRONMENT_FAILED
+    is_partial = any(finding.kind in LEFT_OUT_KINDS for finding in result.findings)
+    return is_ours, result.status in BROKEN, bool(result.exit_code), result.status is Status.INCONCLUSIVE, is_partial
 
 
 def _prediction(model: SavedModel, reader: str) -> Outlook:

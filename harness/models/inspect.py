@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Collection
 
-from harness.models.fleet import Fleet
+from harness.models.fleet import Fleet, lost_model
 from harness.models.judgement import Judgement
 from harness.models.savedmodel.describe import describe_model
 from harness.models.savedmodel.model import SavedModel
@@ -16,8 +16,11 @@ def inspect_models(fleet: Fleet, required: Collection[str]) -> Run:
     results = list(fleet.unreadable)
     descriptions = {}
     for label, model in fleet.models.items():
-        results += [_result(label, model, runtime, runtime in required) for runtime in model.portability]
-        descriptions[model.path_as_given] = describe_model(model)
+        try:
+            results += [_result(label, model, runtime, runtime in required) for runtime in model.portability]
+            descriptions[model.path_as_given] = describe_model(model)
+        except Exception as error:
+            results.append(lost_model(model.path_as_given, error))
     return Run("inspect", results, context={"models": descriptions})
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from harness.findings import Finding, FindingKind
 from harness.models.judgement import Judgement
+from harness.models.savedmodel.defaults import input_defaults
 from harness.models.savedmodel.model import SavedModel
 from harness.models.savedmodel.specs import TensorSpec, specs_of
 from harness.results.status import Status
@@ -16,6 +17,8 @@ INPUT_GONE = FindingKind("input_gone", "The input `{input}` is gone.", _KEEP_IT)
 INPUT_RENAMED = FindingKind("input_renamed", "The input `{input}` is renamed `{new}`.", _KEEP_IT)
 INPUT_CHANGED = FindingKind("input_changed", "The input `{input}` was {old}, and is {new}.", _KEEP_IT)
 INPUT_ADDED = FindingKind("input_added", "The input `{input}` is new, and must be sent.", _KEEP_IT)
+DEFAULT_GONE = FindingKind("default_gone", "The input `{input}` has lost its default, and must be sent.", _KEEP_IT)
+DEFAULT_CHANGED = FindingKind("default_changed", "The input `{input}` has another default.", _KEEP_IT)
 OUTPUT_GONE = FindingKind("output_gone", "The output `{output}` is gone.", _KEEP_IT)
 OUTPUT_RENAMED = FindingKind("output_renamed", "The output `{output}` is renamed `{new}`.", _KEEP_IT)
 OUTPUT_CHANGED = FindingKind("output_changed", "The output `{output}` was {old}, and is {new}.", _KEEP_IT)
@@ -46,6 +49,7 @@ def compare_signature(old: SavedModel, new: SavedModel, signature: str) -> Judge
     breaks = [
         *_method_changes(old, new, signature),
         *_input_changes(old, new, signature),
+        *_default_changes(old, new, signature),
         *_output_changes(old, new, signature),
     ]
     added_outputs = set(new.output_specs(signature)) - set(new_output_names(old, new, signature).values())
@@ -109,6 +113,18 @@ def _input_changes(old: SavedModel, new: SavedModel, signature: str) -> Iterator
     for name in new_specs:
         if name not in names.values():
             yield INPUT_ADDED.at(signature=signature, input=name)
+
+
+def _default_changes(old: SavedModel, new: SavedModel, signature: str) -> Iterator[Finding]:
+    """Every request that we put has all its inputs, so only the graphs can show what a client that omits one gets."""
+    old_defaults, new_defaults = (input_defaults(model.graph, signature) for model in (old, new))
+    for name, new_name in new_input_names(old, new, signature).items():
+        if name not in old_defaults:
+            continue
+        if new_name not in new_defaults:
+            yield DEFAULT_GONE.at(signature=signature, input=name)
+        elif new_defaults[new_name].differs_from(old_defaults[name]):
+            yield DEFAULT_CHANGED.at(signature=signature, input=name)
 
 
 def _output_changes(old: SavedModel, new: SavedModel, signature: str) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from harness.findings import Finding, FindingKind
-from harness.models.answers import RANDOM_OUTPUT, differences
+from harness.models.answers import NO_VALUES, NOTHING_COMPARED, Comparison, compare_answers
 from harness.models.calls.plan import GIVE_INPUTS, request_template
 from harness.models.calls.run import SignatureRun
 from harness.models.inputs.request import Outputs, Value
@@ -18,6 +18,11 @@ _SERVE_ELSEWHERE = "Serve it where it works, or export it again on this runtime.
 LOAD_FAILED = FindingKind("load_failed", "At load: {error}", _SERVE_ELSEWHERE)
 CALL_FAILED = FindingKind("call_failed", "When called: {error}", _SERVE_ELSEWHERE)
 NO_INPUT_WORKED = FindingKind("no_input_worked", "No made-up input worked; the first gave {error}", GIVE_INPUTS)
+NO_OTHER_ANSWERS = FindingKind(
+    "no_other_answers",
+    "It answered, but no other loader or runtime did, so nothing was compared.",
+    "Name one more runtime with --tf.",
+)
 UNSTEADY_OUTPUT = FindingKind(
     "unsteady_output",
     "The same request gets another `{output}` the second time. Augmentation or dropout may be on, or it keeps state.",
@@ -38,9 +43,9 @@ _MOST_CAUSES_SHOWN = 3
 
 def judge_run(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement:
     """Return the judgement on `run`. `all_runs` are those of its plan, in the order of the runtimes and loaders."""
-    random = {name for other in all_runs for name in other.random_outputs}
-    judgement = _failure(run, all_runs) or _agreement(run, all_runs, random)
-    return Judgement(judgement.status, [*judgement.findings, *_warnings(run, random)], run.timings | judgement.measures)
+    judgement = _failure(run, all_runs) or _agreement(run, all_runs)
+    measures = {**run.timings, **NOTHING_COMPARED, **judgement.measures}
+    return Judgement(judgement.status, [*judgement.findings, *_warnings(run)], measures)
 
 
 def _failure(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement | None:
@@ -85,23 +90,53 @@ def _explained(status: Status, failure: Finding, run: SignatureRun) -> Judgement
     return Judgement(status, [failure])
 
 
-def _agreement(run: SignatureRun, all_runs: Sequence[SignatureRun], random: set[str]) -> Judgement:
-    """Return how a run's answers stand against those of the first runtime that had any."""
-    first = next(other for other in all_runs if other.answers and other.side.loader is run.side.loader)
-    names = {name: name for name in run.plan.model.output_specs(run.plan.signature)}
-    if findings := differences(run, first, names, random, against=first.side.runtime):
-        return Judgement(Status.DIFFERS, findings)
-    return Judgement(Status.OK)
+def _agreement(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement:
+    """Return how a run's answers stand against the others.
+
+    It is held to the first runtime that answered through its loader, and to the first loader that answered on its
+    runtime. A difference is blamed on the later of two runs, so a first one only needs to have been compared.
+    """
+    signature = run.plan.signature
+    names = {name: name for name in run.plan.model.output_specs(signature)}
+    random = {name for other in all_runs for name in other.random_outputs}
+
+    def compare_with(other: SignatureRun) -> Comparison:
+        return compare_answers(run, other, names, random, against=_name_of(other, beside=run))
+
+    answering = [other for other in all_runs if other.answers]
+    same_loader = [other for other in answering if other.side.loader is run.side.loader]
+    same_runtime = [other for other in answering if other.side.runtime == run.side.runtime]
+    references = [first for first in (same_loader[0], same_runtime[0]) if first is not run]
+    comparisons = [compare_with(reference) for reference in references]
+    differences = [finding for comparison in comparisons for finding in comparison.differences]
+    if not references:
+        comparisons = [compare_with(later) for later in (*same_loader[1:2], *same_runtime[1:2])]
+    fullest = max(comparisons, key=lambda comparison: comparison.elements, default=None)
+
+    own_values = compare_with(run)
+    if fullest and differences:
+        return Judgement(Status.DIFFERS, [*differences, *fullest.left_out], fullest.measures)
+    if not own_values.elements:
+        return Judgement(Status.INCONCLUSIVE, [NO_VALUES.at(signature=signature), *own_values.left_out])
+    if fullest is None:
+        return Judgement(Status.INCONCLUSIVE, [NO_OTHER_ANSWERS.at(signature=signature), *own_values.left_out])
+    if not fullest.elements:
+        return Judgement(Status.INCONCLUSIVE, [fullest.why_nothing(signature), *fullest.left_out])
+    return Judgement(Status.OK, fullest.left_out, fullest.measures)
 
 
-def _warnings(run: SignatureRun, random: set[str]) -> Iterator[Finding]:
+def _name_of(other: SignatureRun, beside: SignatureRun) -> str:
+    if other.side.runtime == beside.side.runtime:
+        return f"the {other.side.loader.value} loader"
+    return other.side.runtime
+
+
+def _warnings(run: SignatureRun) -> Iterator[Finding]:
     plan = run.plan
     if not run.answers:
         return
     for name in sorted(run.unsteady_outputs):
         yield UNSTEADY_OUTPUT.at(signature=plan.signature, output=name)
-    for name in sorted(random):
-        yield RANDOM_OUTPUT.at(signature=plan.signature, output=name)
     answered_group = min(run.answers).group
     errors = [error for request_id, error in run.errors.items() if request_id.group == answered_group]
     if errors and not plan.is_from_user:
@@ -119,5 +154,5 @@ def _are_all_alike(answers: Sequence[Outputs]) -> bool:
 
 def _example(value: Value, index: int) -> object:
     if isinstance(value, np.ndarray) and value.ndim and len(value):
-        return value[index].tolist()
+        return value[[index]].tolist()
     return value

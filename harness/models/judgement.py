@@ -1,5 +1,6 @@
 """A status with the findings behind it, before it is given an id and a runtime."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from harness.findings import Finding, Json
@@ -21,6 +22,14 @@ class Judgement:
     def of_fault(cls, fault: Fault, signature: str = "", file: str = "") -> "Judgement":
         """Return the judgement on an item that a fault cost. Its one finding has the status as its kind."""
         return cls(fault.status, [Finding(fault.status.value, fault.detail, signature=signature, file=file)])
+
+    @classmethod
+    def contained(cls, judge: Callable[[], "Judgement"], signature: str = "") -> "Judgement":
+        """Return what `judge` returns. If it raises, that costs this judgement and no other."""
+        try:
+            return judge()
+        except Exception as error:
+            return cls.of_fault(Fault.of(error), signature)
 
     def as_result(self, result_id: str, runtime: str, model: SavedModel) -> Result:
         """Return the result that reports it."""

@@ -8,7 +8,7 @@ from harness.models.savedmodel.describe import Description
 from harness.results.model import Result, Run
 from harness.results.status import Status
 
-_WORKING = (Status.OK, Status.DIFFERS)
+_WORKING = (Status.OK, Status.DIFFERS, Status.INCONCLUSIVE)
 
 
 @dataclass(frozen=True)

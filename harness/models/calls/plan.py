@@ -9,6 +9,7 @@ from harness.models.inputs.request import Request, RequestsBySignature, Unsuppor
 from harness.models.judgement import Judgement
 from harness.models.savedmodel.effects import file_writer
 from harness.models.savedmodel.model import SavedModel
+from harness.results.faults import Fault
 from harness.results.status import Status
 
 GIVE_INPUTS = "Write a real request to a file, and pass it with --inputs:\n{template}"
@@ -48,7 +49,13 @@ def plan_model(
     """Return, by signature, the plan for it or the judgement that says why it cannot be called."""
     if not model.graph.signatures:
         return {_IN_PLACE_OF_A_SIGNATURE: Judgement(Status.NO_INPUTS, [NO_SIGNATURE.at()])}
-    return {signature: _plan(model, signature, given, allow_writes) for signature in model.graph.signatures}
+    plans: dict[str, SignaturePlan | Judgement] = {}
+    for signature in model.graph.signatures:
+        try:
+            plans[signature] = _plan(model, signature, given, allow_writes)
+        except Exception as error:
+            plans[signature] = Judgement.of_fault(Fault.of(error), signature)
+    return plans
 
 
 def refusal_to_write(model: SavedModel, signature: str) -> Judgement | None:

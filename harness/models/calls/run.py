@@ -30,6 +30,8 @@ class SignatureRun:
         errors: The error for each request that was not.
         unsteady_outputs: Those that changed when a request was put again.
         random_outputs: Those that change by chance, and so cannot be compared. A counter is unsteady, but not random.
+        restless_outputs: The random ones that changed at each of many calls, which no luck explains.
+        flaky_requests: Those that a signature with a random op answered at one call, and not at another.
         timings: The seconds for a load and for a call.
     """
 
@@ -41,6 +43,8 @@ class SignatureRun:
     errors: dict[RequestId, str] = field(default_factory=dict)
     unsteady_outputs: set[str] = field(default_factory=set)
     random_outputs: set[str] = field(default_factory=set)
+    restless_outputs: set[str] = field(default_factory=set)
+    flaky_requests: set[RequestId] = field(default_factory=set)
     timings: dict[str, Json] = field(default_factory=dict)
 
     @property

@@ -17,6 +17,7 @@ from harness.models.inputs.files import Form, RawRequest
 from harness.models.inputs.fit import fit_requests
 from harness.models.judgement import Judgement
 from harness.models.savedmodel.read import read_model
+from harness.results.errors import BadInputError
 from harness.results.faults import Fault, stopped_by
 from harness.results.model import Result
 from harness.results.status import Status
@@ -72,6 +73,8 @@ class _WritingWork:
         known = workers[0].receive(Catalogue, START_SECONDS).names
         if self.waiting:  # This worker replaces one that was lost.
             return
+        if unknown := [name for name in self.models.names if name not in known]:
+            raise BadInputError(f"The grid has no model {unknown[0]!r}. Give --model one of: {', '.join(known)}.")
         self.waiting += [name for name in known if name in (self.models.names or known)]
 
     def handle(self, item: str, workers: Sequence[Worker]) -> None:

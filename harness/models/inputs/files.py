@@ -27,9 +27,8 @@ _READING_ERRORS = (
     OSError,
     ValueError,
     EOFError,
-    RecursionError,
+    RuntimeError,  # Too deep a nesting, or an archive that is encrypted or packed in an unknown way.
     MemoryError,
-    NotImplementedError,
     zipfile.BadZipFile,
     zlib.error,
     struct.error,

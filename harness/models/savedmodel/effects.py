@@ -1,5 +1,7 @@
 """What a signature does besides computing its outputs from its inputs: writing files, and drawing at random."""
 
+import re
+
 from harness.portability.graph import Graph, NodeUse
 
 _WRITING_OPS = frozenset(
@@ -8,6 +10,11 @@ _WRITING_OPS = frozenset(
     SaveDatasetV2 SnapshotDataset SnapshotDatasetV2 CacheDataset CacheDatasetV2
     DistributedSave DebugIdentity DebugIdentityV2 DebugIdentityV3 DebugNanCount
     DebugNumericSummary""".split()  # noqa: SIM905
+)
+# A stateless random op counts too, since its seed may come from a variable, as in Keras 3. So does the clock.
+_DRAWING_OP = re.compile(
+    "Random|Rng|Multinomial|TruncatedNormal|StatefulUniform|StatefulStandardNormal|CandidateSampler"
+    "|SampleDistorted|Fractional(Avg|Max)Pool|Shuffle.*Dataset|Timestamp"
 )
 
 
@@ -19,7 +26,8 @@ def file_writer(graph: Graph, signature: str) -> NodeUse | None:
 
 def random_op(graph: Graph, signature: str) -> NodeUse | None:
     """Return a node of the signature that draws random numbers, if there is one."""
-    return next(filter(_draws, graph.by_signature[signature]), None)
+    ops = (use for use in graph.by_signature[signature] if use.node.op not in graph.functions)
+    return next(filter(_draws, ops), None)
 
 
 def _resource_functions(graph: Graph) -> list[str]:
@@ -37,4 +45,4 @@ def _writes_files(use: NodeUse) -> bool:
 
 
 def _draws(use: NodeUse) -> bool:
-    return "Random" in use.node.op or use.node.op in ("Multinomial", "TruncatedNormal")
+    return bool(_DRAWING_OP.search(use.node.op))

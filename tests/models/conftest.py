@@ -1,0 +1,56 @@
+"""The models that these tests share. Real runtimes write them."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from ..conftest import Project
+
+MORE = """
+import sys, tensorflow as tf
+def save(name, function, spec=tf.TensorSpec([None, 2], name="x")):
+    root = tf.Module()
+    root.serve = tf.function(function, [spec])
+    tf.saved_model.save(root, f"{sys.argv[1]}/{name}", root.serve)
+def write(x):
+    tf.io.write_file("written.txt", "!")
+    return x
+def only_42(x):
+    with tf.control_dependencies([tf.debugging.assert_equal(x, 42.0)]):
+        return tf.identity(x)
+shift = float(sys.argv[2])
+save("random", lambda x: x + tf.random.uniform([]))
+save("constant", lambda x: tf.zeros_like(x))
+save("writes", write)
+save("picky", only_42)
+save("huge", lambda x: x, tf.TensorSpec([10**6, 10**6], name="x"))
+save("noise", lambda x: x + shift / 55000)
+save("moved", lambda x: tf.cast(x + [shift, 0], tf.float16))
+"""
+WRITTEN = ["dense", "counter", "parsed_example", "dynamic_tensor_array", "keras_2", "keras_3", "keras_3_by_saved_model"]
+
+
+@pytest.fixture(scope="package")
+def user(tmp_path_factory, python_of):
+    """A folder with `models/2.15`, `models/2.22` and `more`, and the grid's run over the first two."""
+    project = Project(tmp_path_factory.mktemp("models"), dict(os.environ))
+    project.grid = project.run(
+        "grid",
+        "--tf",
+        "2.15,2.22",
+        "--keep",
+        "models",
+        "--out",
+        "grid",
+        "--json",
+        *(f"--model={name}" for name in WRITTEN),
+    )
+    for folder, shift in (("more", "0"), ("shifted", "0.055")):
+        subprocess.run([python_of("2.15"), "-c", MORE, project.folder / folder, shift], check=True, capture_output=True)
+    return project
+
+
+def by_runtime(finished):
+    return {(each["id"], each["runtime"]): each for each in json.loads(finished.out)["results"]}

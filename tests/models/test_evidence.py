@@ -1,0 +1,196 @@
+"""A verdict rests on a comparison, and says what that left out."""
+
+import os
+import subprocess
+
+import pytest
+
+from ..conftest import Project
+
+MODELS = """
+import sys, tensorflow as tf
+from pathlib import Path
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+v1, ROWS = tf.compat.v1, tf.TensorSpec([None, 3], name="x")
+
+def save(name, weight=2.0, **functions):
+    root = tf.Module()
+    root.w = tf.Variable(weight)
+    def signature(function):
+        return tf.function(lambda x: function(x, root.w), autograph=False).get_concrete_function(ROWS)
+    tf.saved_model.save(root, name, {key: signature(function) for key, function in functions.items()})
+
+def edit(name, change):
+    file = Path(name, "saved_model.pb")
+    proto = SavedModel.FromString(file.read_bytes())
+    change(proto.meta_graphs[0].signature_def)
+    file.write_bytes(proto.SerializeToString())
+    Path(name, "fingerprint.pb").unlink()
+
+def toss(chance):
+    return tf.random.uniform([]) < chance
+
+def fails_by_chance(x, w):
+    with tf.control_dependencies([tf.debugging.Assert(toss(0.7), ["unlucky"])]):
+        return {"y": tf.identity(x)}
+
+shared = dict(
+    sound=lambda x, w: {"y": x * 2},
+    labels=lambda x, w: {"label": tf.gather(["red", "green", "blue"], tf.argmax(x, 1))},
+    all_nan=lambda x, w: {"y": x * float("nan")},
+    partly_nan=lambda x, w: {"y": x * [1, float("nan"), 1]},
+    empty=lambda x, w: {"y": x[:, :0]},
+    dropout=lambda x, w: {"y": tf.nn.dropout(x, 0.5) * w},
+    partly_random=lambda x, w: {"y": x + 1, "noisy": tf.nn.dropout(x, 0.5) * w},
+    coins=lambda x, w: {f"coin_{n}": toss(0.5) for n in range(16)},
+    rare_coins=lambda x, w: {f"coin_{n}": toss(0.02) for n in range(64)},
+    fails_by_chance=fails_by_chance,
+)
+save("old", **shared,
+    precision=lambda x, w: {"y": tf.sigmoid(tf.cast(x, tf.float64))},
+    turns_nan=lambda x, w: {"y": x + 0},
+    turns_random=lambda x, w: {"y": x + 0},
+    noise_turned_up=lambda x, w: {"y": x + tf.random.uniform([]) * (w - 2)},
+    steady_beside_a_draw=lambda x, w: {"y": x * w, "coin": toss(0.5)},
+)
+save("new", -700.0, **shared,
+    precision=lambda x, w: {"y": tf.sigmoid(tf.cast(x, tf.float16))},
+    turns_nan=lambda x, w: {"y": x * float("nan")},
+    turns_random=lambda x, w: {"y": x + tf.cast(toss(0.5), tf.float32)},
+    noise_turned_up=lambda x, w: {"y": x + tf.random.uniform([]) * (w - 2)},
+    steady_beside_a_draw=lambda x, w: {"y": x * w, "coin": toss(0.5)},
+)
+
+def swap(signatures):
+    outputs = signatures["pair"].outputs
+    outputs["low"].name, outputs["high"].name = outputs["high"].name, outputs["low"].name
+save("rewired", pair=lambda x, w: {"low": x - 1, "high": x + 1})
+edit("rewired", swap)
+
+def set_defaults(**values):
+    def change(signatures):
+        for key, value in values.items():
+            signatures[key].defaults["x"].CopyFrom(tf.make_tensor_proto([[value] * 3]))
+    return change
+
+def save_v1(name, inputs):
+    with tf.Graph().as_default(), v1.Session() as session:
+        named = inputs(v1.placeholder(tf.float32, [None], "x"))
+        v1.saved_model.simple_save(session, name, named, {"y": tf.multiply(*named.values())})
+
+defaults = {"defaults_old": dict(kept=1.0, moved=1.0, lost=1.0), "defaults_new": dict(kept=1.0, moved=5.0)}
+for name, values in defaults.items():
+    save(name, **dict.fromkeys(["kept", "moved", "lost"], shared["sound"]))
+    edit(name, set_defaults(**values))
+save_v1("v1_default", lambda x: {"x": x, "scale": v1.placeholder_with_default(2.0, [])})
+save_v1("v1_no_default", lambda x: {"x": x, "scale": v1.placeholder(tf.float32, [])})
+save("diverged", all_nan=shared["all_nan"])
+save_v1("session_only", lambda x: {"x": x, "again": x})
+"""
+ELEMENTS = (1 + 3 + 256) * 3  # Three generated batches, of three columns.
+
+
+@pytest.fixture(scope="module")
+def user(tmp_path_factory, python_of):
+    project = Project(tmp_path_factory.mktemp("evidence"), dict(os.environ))
+    subprocess.run([python_of("2.22"), "-c", MODELS], cwd=project.folder, check=True, capture_output=True)
+    return project
+
+
+@pytest.fixture(scope="module")
+def checked(user):
+    return user.run("check", "old", "rewired", "session_only", "--tf", "2.22", "--json").results
+
+
+@pytest.fixture(scope="module")
+def diffed(user):
+    return user.run("diff", "old", "new", "--tf", "2.22", "--json").results
+
+
+@pytest.fixture(scope="module")
+def diffed_from_itself(user):
+    return user.run("diff", "old", "old", "--tf", "2.22", "--json")
+
+
+def kinds(result):
+    return {finding["kind"] for finding in result.get("findings", [])}
+
+
+@pytest.mark.parametrize("loader", ["python", "session"])
+@pytest.mark.parametrize(
+    ("signature", "status", "elements", "left_out"),
+    [
+        ("sound", "ok", ELEMENTS, set()),
+        ("labels", "ok", ELEMENTS // 3, set()),
+        ("partly_nan", "ok", ELEMENTS * 2 // 3, {"nan_output"}),
+        ("partly_random", "ok", ELEMENTS, {"random_output"}),
+        ("all_nan", "inconclusive", 0, {"nan_output"}),
+        ("empty", "inconclusive", 0, {"empty_output"}),
+        ("dropout", "inconclusive", 0, {"random_output"}),
+        ("coins", "inconclusive", 0, {"random_output"}),
+    ],
+)
+def test_check_and_diff_count_what_they_compared(
+    checked, diffed_from_itself, loader, signature, status, elements, left_out
+):
+    results = checked[f"old::{signature}[{loader}]"], diffed_from_itself.results[f"values of {signature}[{loader}]"]
+    assert [result["status"] for result in results] == [status, status.replace("ok", "same")]
+    for result in results:
+        assert result["measures"]["elements_compared"] == elements
+        assert result["measures"]["requests_compared"] == 3 * bool(elements)
+        assert kinds(result) & {"nan_output", "random_output", "empty_output"} == left_out
+
+
+def test_inconclusive_fails_only_a_strict_run(user):
+    assert user.run("check", "diverged", "--tf", "2.22").code == 0
+    assert user.run("diff", "diverged", "diverged", "--tf", "2.22", "--strict").code == 1
+
+
+def test_check_holds_the_loaders_to_each_other(checked):
+    result = checked["rewired::pair[session]"]
+    assert (checked["rewired::pair[python]"]["status"], result["status"]) == ("ok", "differs")
+    assert [(finding["output"], finding["facts"]["largest_gap"]) for finding in result["findings"]] == [
+        ("high", 2),
+        ("low", 2),
+    ]
+    assert "Against the python loader" in result["detail"]
+
+
+def test_the_only_loader_that_answers_is_compared_with_nothing(checked):
+    result = checked["session_only::serving_default[session]"]
+    assert (result["status"], kinds(result)) == ("inconclusive", {"no_other_answers"})
+
+
+def test_a_random_model_never_changes_from_itself(diffed_from_itself):
+    assert {result["status"] for result in diffed_from_itself.results.values()} <= {"same", "inconclusive", "no_inputs"}
+
+
+@pytest.mark.parametrize(
+    ("signature", "status", "kind"),
+    [
+        ("dropout", "inconclusive", "no_values"),
+        ("partly_random", "inconclusive", "weights_differ"),
+        ("precision", "changed", "values_differ"),
+        ("turns_nan", "changed", "values_differ"),
+        ("turns_random", "changed", "now_random"),
+        ("noise_turned_up", "changed", "now_random"),
+        ("steady_beside_a_draw", "changed", "values_differ"),
+    ],
+)
+def test_diff_of_values(diffed, signature, status, kind):
+    for loader in ("python", "session"):
+        result = diffed[f"values of {signature}[{loader}]"]
+        assert (result["status"], kind in kinds(result)) == (status, True)
+
+
+def test_diff_sees_a_default_that_is_lost_or_moved(user):
+    finished = user.run("diff", "defaults_old", "defaults_new", "--tf", "2.22", "--json")
+    found = [kinds(finished.results[f"signature {name}"]) for name in ("kept", "moved", "lost")]
+    assert (finished.code, found) == (1, [set(), {"default_changed"}, {"default_gone"}])
+
+
+def test_diff_sees_a_placeholder_that_lost_its_default(user):
+    result = user.run("diff", "v1_default", "v1_no_default", "--tf", "2.22", "--json").results[
+        "signature serving_default"
+    ]
+    assert (result["status"], "`scale` has lost its default" in result["detail"]) == ("changed", True)

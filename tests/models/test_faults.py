@@ -1,0 +1,87 @@
+"""An error of our own costs the item in hand, and runs that share nothing prove nothing."""
+
+import numpy as np
+import pytest
+
+from harness.matrix.environments import Environment
+from harness.matrix.jobs import Scheduler
+from harness.matrix.targets import Target
+from harness.models import check, diff, fleet, inspect
+from harness.models.calls import plan, runner
+from harness.models.calls.plan import RequestId, SignaturePlan
+from harness.models.calls.run import Side, SignatureRun
+from harness.models.calls.runner import RunSettings
+from harness.models.fleet import read_fleet
+from harness.models.judge import judge_run
+from harness.models.loaders import LoaderName
+from harness.models.savedmodel.read import read_model
+
+
+@pytest.fixture
+def settings(python_of):
+    return RunSettings([Target("2.22", (), lambda job: Environment(python_of("2.22")))], Scheduler(), timeout=300)
+
+
+@pytest.fixture
+def fail_once(monkeypatch):
+    def patch(module, name):
+        real = getattr(module, name)
+
+        def fail(*arguments, **options):
+            monkeypatch.setattr(module, name, real)
+            raise ZeroDivisionError(name)
+
+        monkeypatch.setattr(module, name, fail)
+
+    return patch
+
+
+def lost(run):
+    """The name of the function whose error cost each result that was lost."""
+    return [result.detail.split()[-1] for result in run.results if result.status == "environment_failed"]
+
+
+@pytest.mark.parametrize(("module", "name"), [(fleet, "read_model"), (inspect, "describe_model")])
+def test_inspect_goes_on_to_the_next_model(user, fail_once, module, name):
+    fail_once(module, name)
+    run = inspect.inspect_models(read_fleet([str(user.folder / "more/noise"), str(user.folder / "more/moved")]), ())
+    assert (lost(run), run.exit_code) == ([name], 3)
+    assert {result.status for result in run.results if result.id == "moved"} == {"ok"}
+
+
+def test_check_loses_one_item_for_each_fault(user, fail_once, settings):
+    for module, name in (
+        (check, "fit_requests"),
+        (plan, "generate_requests"),
+        (runner, "Exercise"),
+        (check, "judge_run"),
+    ):
+        fail_once(module, name)
+    paths = ["more/constant", "more/picky", "more/noise", "more/moved"]
+    run = check.check_fleet(read_fleet([str(user.folder / path) for path in paths]), [], settings).run
+    assert lost(run) == ["fit_requests", "generate_requests", "generate_requests", "judge_run"]
+    assert [result.status for result in run.results[-3:]] == ["inconclusive", "ok", "ok"]
+
+
+def test_diff_does_not_blame_a_model_for_a_fault_of_ours(user, fail_once, settings):
+    fail_once(diff.interface, "compare_signature")
+    fail_once(runner, "Exercise")
+    old, new = (read_model(str(user.folder / folder / "noise")) for folder in ("more", "shifted"))
+    run = diff.diff_models(old, new, [], settings)
+    assert lost(run) == ["compare_signature", "Exercise"]
+    assert (run.results[-1].id, run.results[-1].status) == ("values of serving_default[session]", "same")
+
+
+def test_runs_with_no_request_in_common_are_inconclusive(user):
+    model = read_model(str(user.folder / "more/noise"))
+    request = {"x": np.ones((1, 2), np.float32)}
+    asked = SignaturePlan(model, "serving_default", [[request], [request]], is_from_user=False)
+    runs = [
+        SignatureRun(asked, Side("2.22", loader), answers={RequestId(group, 0): {"output_0": request["x"]}})
+        for group, loader in enumerate(LoaderName)
+    ]
+    judgement = judge_run(runs[1], runs)
+    assert (judgement.status, [finding.kind for finding in judgement.findings]) == (
+        "inconclusive",
+        ["no_shared_request"],
+    )
