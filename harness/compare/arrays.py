@@ -1,19 +1,27 @@
 """Comparing two arrays, and saying how they differ."""
 
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum, auto
 
 import numpy as np
-from numpy.typing import NDArray
 
 from harness.compare.tolerance import Tolerance, default_tolerance
+from harness.compat.types import Array
 
-Array = NDArray[Any]
+
+class _Kind(Enum):
+    FLOAT = auto()
+    INTEGER = auto()
+    BOOL = auto()
+    TEXT = auto()
+
+
+_KIND_BY_CODE = {"f": _Kind.FLOAT, "c": _Kind.FLOAT, "i": _Kind.INTEGER, "u": _Kind.INTEGER, "b": _Kind.BOOL}
 
 
 @dataclass(frozen=True)
 class Rules:
-    """`rtol` and `atol` replace the defaults of the actual value's dtype on `device`."""
+    """How strictly to compare. `rtol` and `atol` replace the defaults of the actual value's dtype on `device`."""
 
     device: str = "cpu"
     rtol: float | None = None
@@ -21,38 +29,50 @@ class Rules:
     same_dtype: bool = False
 
     def tolerance(self, dtype: str) -> Tolerance:
-        default = default_tolerance(dtype, self.device)
-        return Tolerance(
-            default.rtol if self.rtol is None else self.rtol, default.atol if self.atol is None else self.atol
-        )
+        """Return the tolerance for values of that dtype."""
+        tolerance = default_tolerance(dtype, self.device)
+        if self.rtol is not None:
+            tolerance = Tolerance(self.rtol, tolerance.atol)
+        if self.atol is not None:
+            tolerance = Tolerance(tolerance.rtol, self.atol)
+        return tolerance
 
 
 def array_difference(actual: Array, expected: Array, rules: Rules) -> str | None:
+    """Return how two arrays differ, or None. For floats, a second line says which tolerance would pass."""
     if actual.shape != expected.shape:
         return f"shape {actual.shape}, expected {expected.shape}"
     kinds = {_kind(actual), _kind(expected)}
-    other_dtype = rules.same_dtype and actual.dtype != expected.dtype and kinds != {"text"}
-    if other_dtype or (actual.size and len(kinds) > 1 and kinds != {"integer", "float"}):
+    breaks_dtype_rule = rules.same_dtype and actual.dtype != expected.dtype and kinds != {_Kind.TEXT}
+    are_comparable = not actual.size or len(kinds) == 1 or kinds == {_Kind.INTEGER, _Kind.FLOAT}
+    if breaks_dtype_rule or not are_comparable:
         return f"dtype {actual.dtype}, expected {expected.dtype}"
-    if "float" in kinds and actual.size:
+    if _Kind.FLOAT in kinds and actual.size:
         return _float_difference(actual, expected, rules.tolerance(actual.dtype.name))
     wrong = np.asarray(_as_bytes(actual) != _as_bytes(expected))
-    return _describe(actual, expected, wrong, int(wrong.argmax()), "first") if wrong.any() else None
+    if not wrong.any():
+        return None
+    return _describe(actual, expected, wrong, int(wrong.argmax()), "first")
 
 
 def _float_difference(actual: Array, expected: Array, tolerance: Tolerance) -> str | None:
-    got, want = (x.ravel().astype(np.complex128 if x.dtype.kind == "c" else np.float64) for x in (actual, expected))
+    got, want = _widened(actual), _widened(expected)
     wrong = ~np.isclose(got, want, rtol=tolerance.rtol, atol=tolerance.atol, equal_nan=True)
     if not wrong.any():
         return None
     with np.errstate(all="ignore"):
         gap = np.where(wrong, np.nan_to_num(np.abs(got - want), nan=np.inf, posinf=np.inf), 0.0)
-        relative = np.where(wrong, gap / np.abs(want), 0.0).max()
-    enough = [
-        f"{name}={_round_up(size):.2g}" for name, size in (("atol", gap.max()), ("rtol", relative)) if size < np.inf
-    ]
-    advice = f"{' or '.join(enough)} would pass" if enough else "no tolerance would pass"
-    return f"{_describe(actual, expected, wrong, int(gap.argmax()), 'worst')}\nallowed {tolerance}; {advice}"
+        relative_gap = np.where(wrong, gap / np.abs(want), 0.0)
+    needed = {"atol": gap.max(), "rtol": relative_gap.max()}
+    enough = " or ".join(f"{name}={_round_up(size):.2g}" for name, size in needed.items() if size < np.inf)
+    worst = _describe(actual, expected, wrong, int(gap.argmax()), "worst")
+    return f"{worst}\nallowed {tolerance}; {enough or 'no tolerance'} would pass"
+
+
+def _widened(array: Array) -> Array:
+    if array.dtype.kind == "c":
+        return array.ravel().astype(np.complex128)
+    return array.ravel().astype(np.float64)
 
 
 def _describe(actual: Array, expected: Array, wrong: Array, flat_index: int, label: str) -> str:
@@ -68,15 +88,15 @@ def _round_up(size: float) -> float:
     return float((np.floor(size / step) + 1) * step)
 
 
-def _kind(array: Array) -> str:
-    if array.dtype.kind in "fc" or array.dtype.name == "bfloat16":
-        return "float"
-    return {"i": "integer", "u": "integer", "b": "bool"}.get(array.dtype.kind, "text")
+def _kind(array: Array) -> _Kind:
+    if array.dtype.name == "bfloat16":
+        return _Kind.FLOAT
+    return _KIND_BY_CODE.get(array.dtype.kind, _Kind.TEXT)
 
 
 def _as_bytes(array: Array) -> Array:
-    """TensorFlow's strings are bytes; a case may write them as text."""
-    if _kind(array) != "text":
+    """Return an array with its text encoded. TensorFlow's strings are bytes, and a case may write them as text."""
+    if _kind(array) is not _Kind.TEXT:
         return array
     encoded = [item.encode() if isinstance(item, str) else item for item in array.ravel().tolist()]
     return np.array(encoded, dtype=object).reshape(array.shape)

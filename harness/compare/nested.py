@@ -4,7 +4,6 @@ import reprlib
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -16,31 +15,39 @@ _MOST_SHOWN = 5
 
 @dataclass(frozen=True)
 class Mismatch:
+    """One place, such as `value['a'][0]`, where two nested values differ."""
+
     path: str
     problem: str
-    actual: Any
-    expected: Any
+    actual: object
+    expected: object
 
     def __str__(self) -> str:
         body = f"{self.problem}\nactual:   {_show(self.actual)}\nexpected: {_show(self.expected)}"
         return f"{self.path} differs:\n{textwrap.indent(body, '  ')}"
 
 
-def mismatches(actual: Any, expected: Any, rules: Rules) -> list[Mismatch]:
+def mismatches(actual: object, expected: object, rules: Rules) -> list[Mismatch]:
+    """Return each place where two nests of tensors, arrays, protos and plain values differ."""
     return list(_walk("value", to_plain(actual), to_plain(expected), rules))
 
 
-def assert_matches(actual: Any, expected: Any, rules: Rules) -> None:
+def assert_matches(actual: object, expected: object, rules: Rules) -> None:
+    """Raise an AssertionError that shows the first few places where two nested values differ, if any do."""
     __tracebackhide__ = True
-    if found := mismatches(actual, expected, rules):
-        rest = [f"and {len(found) - _MOST_SHOWN} more places"] if len(found) > _MOST_SHOWN else []
-        raise AssertionError("\n".join([*map(str, found[:_MOST_SHOWN]), *rest]))
+    found = mismatches(actual, expected, rules)
+    lines = [str(mismatch) for mismatch in found[:_MOST_SHOWN]]
+    if len(found) > _MOST_SHOWN:
+        lines.append(f"and {len(found) - _MOST_SHOWN} more places")
+    if lines:
+        raise AssertionError("\n".join(lines))
 
 
-def _walk(path: str, actual: Any, expected: Any, rules: Rules) -> Iterator[Mismatch]:
+def _walk(path: str, actual: object, expected: object, rules: Rules) -> Iterator[Mismatch]:
     problem = None
     if isinstance(actual, dict) and isinstance(expected, dict):
-        missing, extra = [k for k in expected if k not in actual], [k for k in actual if k not in expected]
+        missing = [key for key in expected if key not in actual]
+        extra = [key for key in actual if key not in expected]
         problem = "; ".join(f"{name} keys {keys}" for name, keys in (("missing", missing), ("extra", extra)) if keys)
         for key in expected:
             if key in actual:
@@ -57,12 +64,14 @@ def _walk(path: str, actual: Any, expected: Any, rules: Rules) -> Iterator[Misma
         yield Mismatch(path, problem, actual, expected)
 
 
-def _leaf_difference(actual: Any, expected: Any, rules: Rules) -> str | None:
+def _leaf_difference(actual: object, expected: object, rules: Rules) -> str | None:
     other_type = f"a {type(actual).__name__}, expected a {type(expected).__name__}"
     if isinstance(actual, dict) or isinstance(expected, dict):
         return other_type
     if not any(isinstance(value, np.ndarray | int | float | complex | bytes) for value in (actual, expected)):
-        return None if actual == expected else "not equal"
+        if actual == expected:
+            return None
+        return "not equal"
     try:
         arrays = [np.array(value, object if isinstance(value, bytes) else None) for value in (actual, expected)]
     except ValueError:  # A ragged list.
@@ -70,7 +79,7 @@ def _leaf_difference(actual: Any, expected: Any, rules: Rules) -> str | None:
     return array_difference(arrays[0], arrays[1], rules)
 
 
-def _show(value: Any) -> str:
+def _show(value: object) -> str:
     if isinstance(value, np.ndarray):
         return f"{' '.join(np.array2string(value, threshold=12, separator=', ').split())} ({value.dtype})"
     short = reprlib.Repr()

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from harness.compat.types import Proto
+
 
 def to_plain(value: Any) -> Any:
+    """Return `value` with each tensor as an array, and each proto, sparse tensor and ragged tensor as a dict."""
     if hasattr(value, "ListFields"):
         return {field.name: _field(field, content) for field, content in value.ListFields()}
     if hasattr(value, "row_splits"):
@@ -19,10 +22,12 @@ def to_plain(value: Any) -> Any:
         return {key: to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [to_plain(item) for item in value]
-    return np.asarray(value) if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic):
+        return np.asarray(value)
+    return value
 
 
-def _field(field: Any, content: Any) -> Any:
+def _field(field: Proto, content: Any) -> object:
     if isinstance(content, Mapping):
         return to_plain(dict(sorted(content.items())))
     if hasattr(content, "extend"):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Tolerance:
+    """A relative and an absolute allowance, which add up."""
+
     rtol: float = 0.0
     atol: float = 0.0
 
@@ -24,5 +26,5 @@ _PARTS = {"complex64": "float32", "complex128": "float64"}
 
 
 def default_tolerance(dtype: str, device: str) -> Tolerance:
-    """Integers, booleans and strings must be equal."""
+    """Return the tolerance for a dtype on `cpu` or `gpu`. Integers, booleans and strings must be equal."""
     return _BY_DEVICE[device].get(_PARTS.get(dtype, dtype), Tolerance())
