@@ -1,66 +1,67 @@
 """Takes the snapshot of the runtime that it runs in. `harness.portability.snapshot` describes the form."""
 
-import base64
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import tensorflow as tf
 from google.protobuf import descriptor_pb2
 
 from harness.compat import registries
+from harness.compat.types import Proto
+from harness.matrix.channel import Channel
+from harness.portability import snapshot
 from harness.portability.attributes import plain
 
 
-def serve(_: object, send: Callable[[dict[str, Any]], None], __: object) -> None:
-    ops: dict[str, Any] = {
-        op.name: {"attributes": {each.name: _attribute(each) for each in op.attr}, "kernels": []}
+def serve(_: None, channel: Channel) -> None:
+    """Send the bytes of the snapshot's file, and then those of the descriptors of TensorFlow's protos."""
+    files = registries.proto_files()
+    numbers: dict[str, list[int]] = {}
+    for file in files:
+        numbers.update(_numbers(file.message_types_by_name.values(), file.enum_types_by_name.values()))
+    fields = {
+        "tensorflow": tf.__version__,
+        "graph_version": tf.version.GRAPH_DEF_VERSION,
+        "ops": _ops(),
+        "type_specs": registries.type_spec_names(),
+        "needs_static_length": [op.name for op in registries.ops() if _takes(op, [4]) and not _takes(op, [None])],
+        "protos": numbers,
+    }
+    channel.send(snapshot.dumps(fields))
+    descriptors = [descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb) for file in files]
+    channel.send(descriptor_pb2.FileDescriptorSet(file=descriptors).SerializeToString())
+
+
+def _ops() -> dict[str, dict[str, Any]]:
+    """Return each op's attributes, and the constraints of its CPU kernels."""
+    ops: dict[str, dict[str, Any]] = {
+        op.name: {"attributes": {attribute.name: _attribute(attribute) for attribute in op.attr}, "kernels": []}
         for op in registries.ops()
     }
     for kernel in registries.cpu_kernels():
         if kernel.op in ops:
-            ops[kernel.op]["kernels"].append({each.name: plain(each.allowed_values) for each in kernel.constraint})
+            constraints = {constraint.name: plain(constraint.allowed_values) for constraint in kernel.constraint}
+            ops[kernel.op]["kernels"].append(constraints)
     for op in ops.values():
-        op["kernels"] = sorted({repr(each): each for each in op["kernels"]}.values(), key=repr)
+        op["kernels"] = sorted({repr(kernel): kernel for kernel in op["kernels"]}.values(), key=repr)
     if not registries.gathers_past_bad_indices():
         ops["GatherNd"]["attributes"].pop("bad_indices_policy", None)
-    files = registries.proto_files()
-    snapshot = {
-        "tensorflow": tf.__version__,
-        "graph_version": tf.version.GRAPH_DEF_VERSION,
-        "ops": ops,
-        "type_specs": registries.type_spec_names(),
-        "needs_static_length": [op.name for op in registries.ops() if _takes(op, [4]) and not _takes(op, [None])],
-        "protos": dict(
-            pair
-            for file in files
-            for pair in _numbers(file.message_types_by_name.values(), file.enum_types_by_name.values())
-        ),
-    }
-    descriptors = descriptor_pb2.FileDescriptorSet(
-        file=[descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb) for file in files]
-    )
-    send(
-        {
-            "event": "snapshot",
-            "snapshot": snapshot,
-            "descriptors": base64.b64encode(descriptors.SerializeToString()).decode(),
-        }
-    )
+    return ops
 
 
-def _takes(op: Any, shape: list[int | None]) -> bool:
+def _takes(op: Proto, shape: list[int | None]) -> bool:
     """Whether shape inference accepts floats of that shape as the op's only input, with 1 for any count it needs."""
     if len(op.input_arg) != 1 or not hasattr(tf.raw_ops, op.name):
         return False
-    counts = {each.name: 1 for each in op.attr if each.type == "int" and not each.HasField("default_value")}
+    counts = {attr.name: 1 for attr in op.attr if attr.type == "int" and not attr.HasField("default_value")}
     with tf.Graph().as_default(), contextlib.suppress(TypeError, ValueError, NotImplementedError):
         getattr(tf.raw_ops, op.name)(**{op.input_arg[0].name: tf.compat.v1.placeholder(tf.float32, shape)}, **counts)
         return True
     return False
 
 
-def _attribute(definition: Any) -> dict[str, Any]:
+def _attribute(definition: Proto) -> dict[str, Any]:
     described = {"type": definition.type}
     if definition.HasField("default_value"):
         described["default"] = plain(definition.default_value)
@@ -71,7 +72,7 @@ def _attribute(definition: Any) -> dict[str, Any]:
     return described
 
 
-def _numbers(messages: Any, enums: Any) -> Iterator[tuple[str, list[int]]]:
+def _numbers(messages: Iterable[Proto], enums: Iterable[Proto]) -> Iterator[tuple[str, list[int]]]:
     """The fields of each message, and the values of each enum."""
     yield from ((enum.full_name, sorted(enum.values_by_number)) for enum in enums)
     for message in messages:

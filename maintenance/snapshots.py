@@ -4,23 +4,19 @@ example: nox -s snapshots -- --tf 2.22
 """
 
 import argparse
-import base64
 import functools
 import gzip
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from harness.cli import options
-from harness.cli.jobs import run_jobs
+from harness.cli import options, progress
 from harness.matrix import runtimes
 from harness.matrix.environments import Builder, Environment
-from harness.matrix.workers import start_worker
+from harness.matrix.jobs import Job
+from harness.matrix.worker_process import START_SECONDS, Launch, start_worker
 from harness.portability import protos, snapshot
 from harness.results.errors import BadInputError
 from harness.results.files import write_bytes
 from maintenance import task
-
-_SECONDS = 300.0
 
 
 def main(parser: argparse.ArgumentParser) -> int:
@@ -33,20 +29,19 @@ def main(parser: argparse.ArgumentParser) -> int:
 
 
 def take(chosen: Sequence[runtimes.Runtime], newest: runtimes.Runtime) -> None:
-    """The descriptors of the protos come from the newest runtime, which knows the most fields."""
-    run_jobs({each.name: functools.partial(_take, each, each == newest) for each in chosen}, options.JOBS)
+    """Store the snapshots of `chosen`. The protos' descriptors come from `newest`, which knows the most fields."""
+    jobs = {runtime.name: functools.partial(_take, runtime, runtime == newest) for runtime in chosen}
+    progress.scheduler(options.JOBS).run(jobs)
 
 
-def _take(
-    runtime: runtimes.Runtime, is_newest: bool, announce: Callable[[str], None], cancelled: threading.Event
-) -> None:
-    environment = Environment(Builder(announce, cancelled).environment(runtime).python, tools=task.ROOT)
-    with start_worker(environment, "maintenance.snapshot_worker", {}, cancelled) as worker:
-        event = worker.receive(_SECONDS)
-    write_bytes(snapshot.path_of(runtime.name), snapshot.dumps(event["snapshot"]))
+def _take(runtime: runtimes.Runtime, is_newest: bool, job: Job) -> None:
+    environment = Environment(Builder(job.announce, job.cancelled).environment(runtime).python, tools=task.ROOT)
+    with start_worker(Launch(environment, "maintenance.snapshot_worker"), job) as worker:
+        stored_snapshot = worker.receive(bytes, START_SECONDS)
+        descriptors = worker.receive(bytes, START_SECONDS)
+    write_bytes(snapshot.path_of(runtime.name), stored_snapshot)
     if is_newest:
-        write_bytes(protos.DESCRIPTORS, gzip.compress(base64.b64decode(event["descriptors"]), mtime=0))
-    announce("done")
+        write_bytes(protos.DESCRIPTORS, gzip.compress(descriptors, mtime=0))
 
 
 if __name__ == "__main__":

@@ -14,8 +14,6 @@ from harness.results.errors import BadInputError
 from harness.results.model import Run
 from harness.results.status import ExitCode
 
-INTERRUPTED = ExitCode.INTERRUPTED
-
 
 def complain(message: str) -> None:
     """Print an error, on standard error."""
