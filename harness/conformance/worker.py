@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import gc
 import importlib
 import importlib.metadata
 import io
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.conformance import failures, plugin, pytest_options
+from harness.conformance import failures, plugin, pytest_options, tuning
 from harness.conformance.implementations import check_importable
 from harness.conformance.messages import CaseOutcome, Collection, RunCase
 from harness.conformance.plan import Plan
@@ -31,6 +32,11 @@ _CURRENT_FOLDER = str(Path.cwd())
 
 def serve(plan: Plan, channel: Channel) -> None:
     """Send a Collection, then answer each RunCase with a CaseOutcome."""
+    tuning.collect_garbage_less_often()
+    tuning.call_with_room_for_frames(lambda: _run_pytest(plan, channel))
+
+
+def _run_pytest(plan: Plan, channel: Channel) -> None:
     importlib.import_module("tensorflow")
     sys.path.append(_CURRENT_FOLDER)
     for implementation in plan.implementations:
@@ -99,6 +105,7 @@ class _Runner:
         self.channel.send(
             Collection(plugin.current_device(), _versions(), self.variants, matching, self.broken_modules)
         )
+        gc.freeze()  # The modules and the cases stay to the end, so no collection need walk them.
         while True:
             order = self.channel.receive(RunCase)
             self.channel.send(self._run(items[order.id], items.get(order.next_id or "")))
