@@ -100,6 +100,12 @@ def add_release(session: nox.Session) -> None:
 
 
 @nox.session
+def locks(session: nox.Session) -> None:
+    """Lock each runtime's packages anew, for every platform."""
+    _maintain(session, "locks")
+
+
+@nox.session
 def snapshots(session: nox.Session) -> None:
     """Store each runtime's ops, kernels and protos, for `tfharness inspect`."""
     _maintain(session, "snapshots")

@@ -1,26 +1,24 @@
-"""Add a TensorFlow release to the matrix, take its snapshot, run the suites on it, and report what changed.
+"""Add a TensorFlow release to the matrix, lock it, take its snapshot, run the suites on it, and report what changed.
 
 example: nox -s add-release -- 2.23
 """
 
 import argparse
 import re
-import subprocess
 
 import tomlkit
-import uv
 from packaging.version import Version
 
 from harness.cli import options
 from harness.cli.main import main as tfharness
-from harness.matrix import runtimes
-from harness.matrix.processes import last_lines
+from harness.matrix import definition, installer, runtimes
+from harness.matrix.jobs import Job
 from harness.matrix.versions import release_of
 from harness.portability import snapshot
 from harness.report import folder
-from harness.results.errors import BadInputError, EnvironmentFailedError
+from harness.results.errors import BadInputError
 from harness.results.files import write_text
-from maintenance import snapshots, task, workflow
+from maintenance import locks, snapshots, task, workflow
 
 _BEFORE, _AFTER = folder.RUNS / "before-the-release", folder.RUNS / "with-the-release"
 
@@ -34,8 +32,9 @@ def main(parser: argparse.ArgumentParser) -> int:
     if Version(name) <= Version(previous.name):
         raise BadInputError(f"The matrix already goes to {previous.name}. Give a later release, or use --tf with it.")
 
-    pins = _resolve(arguments.version, arguments.keras, previous.python)
-    runtime = runtimes.pinned(name, pins)
+    pins = _resolve(arguments.version, arguments.keras)
+    runtime = runtimes.Runtime.pinned(name, pins)
+    locks.write([runtime])
     snapshots.take([runtime], newest=runtime)  # First, so that the matrix gains no runtime that cannot be built.
     _add_to_matrix(name, pins)
     workflow.write()
@@ -57,31 +56,24 @@ def _version(text: str) -> str:
     return text
 
 
-def _resolve(version: str, keras: str | None, python: str) -> dict[str, str]:
-    """The exact versions of TensorFlow, tf-keras and Keras that go together."""
+def _resolve(version: str, keras: str | None) -> dict[str, str]:
+    """Return the exact versions of TensorFlow, tf-keras and Keras that go together."""
     release = release_of(version)
-    wanted = [
-        f"tensorflow=={version}{'.*' * (version == release)}",
-        f"tf-keras=={release}.*",
-        f"keras=={keras or '3.*'}",
-    ]
-    command = [uv.find_uv_bin(), "pip", "compile", "-", "--no-config", "--color=never", "--python-version", python]
-    done = subprocess.run(command, input="\n".join(wanted), capture_output=True, text=True)
-    if done.returncode:
-        raise EnvironmentFailedError(
-            f"TF {version} and its tf-keras cannot be had on Python {python}:\n{last_lines(done.stderr)}\n"
-            "Check that both are published, and the network. Nothing was changed."
-        )
-    found = dict(re.findall(r"^(\S+)==(\S+)", done.stdout, re.MULTILINE))
-    return {package: found[package] for package in ("tensorflow", "tf-keras", "keras")}
+    if version == release:
+        version = f"{release}.*"
+    wanted = [f"tensorflow=={version}", f"tf-keras=={release}.*", f"keras=={keras or '3.*'}"]
+    remedy = "Check that TensorFlow and its tf-keras are both published, and the network. Nothing was changed."
+    pins = installer.resolve(wanted, ["--python-version", definition.matrix().python], Job(), remedy=remedy)
+    versions = dict(pin.split("==") for pin in pins)
+    return {package: versions[package] for package in ("tensorflow", "tf-keras", "keras")}
 
 
 def _add_to_matrix(name: str, pins: dict[str, str]) -> None:
-    document = tomlkit.parse(runtimes.FILE.read_text(encoding="utf-8"))
+    document = tomlkit.parse(definition.FILE.read_text(encoding="utf-8"))
     entry = ", ".join(f'{package} = "{version}"' for package, version in pins.items())
     document.setdefault("runtimes")[name] = tomlkit.value(f"{{ {entry} }}")
-    write_text(runtimes.FILE, tomlkit.dumps(document))
-    runtimes.matrix.cache_clear()
+    write_text(definition.FILE, tomlkit.dumps(document))
+    definition.matrix.cache_clear()
 
 
 def _op_changes(before: str, after: str) -> list[str]:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from harness.cli import options, progress
 from harness.matrix import runtimes
-from harness.matrix.environments import Builder, Environment
+from harness.matrix.environments import Environment, build_runtime
 from harness.matrix.jobs import Job
 from harness.matrix.worker_process import START_SECONDS, Launch, start_worker
 from harness.portability import protos, snapshot
@@ -35,7 +35,7 @@ def take(chosen: Sequence[runtimes.Runtime], newest: runtimes.Runtime) -> None:
 
 
 def _take(runtime: runtimes.Runtime, is_newest: bool, job: Job) -> None:
-    environment = Environment(Builder(job.announce, job.cancelled).environment(runtime).python, tools=task.ROOT)
+    environment = Environment(build_runtime(runtime, job), tools=task.ROOT)
     with start_worker(Launch(environment, "maintenance.snapshot_worker"), job) as worker:
         stored_snapshot = worker.receive(bytes, START_SECONDS)
         descriptors = worker.receive(bytes, START_SECONDS)

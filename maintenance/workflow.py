@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from harness.matrix import runtimes
+from harness.matrix.definition import matrix
 from harness.results.files import write_text
 from maintenance import task
 
@@ -11,11 +12,11 @@ PATH = task.ROOT / ".github" / "workflows" / "conformance.yml"
 
 
 def render() -> str:
-    listed, shards = runtimes.listed(), runtimes.matrix()["ci-shards"]
+    listed, shards = runtimes.listed(), matrix().ci_shards
     values = {
         "RUNTIMES": json.dumps([runtime.name for runtime in listed]),
         "SHARDS": json.dumps([f"{index + 1}/{shards}" for index in range(shards)]),
-        "PYTHON": json.dumps(listed[-1].python),
+        "PYTHON": json.dumps(matrix().python),
     }
     text = Path(__file__).with_name("workflow.yml.in").read_text(encoding="utf-8")
     for name, value in values.items():

@@ -4,7 +4,6 @@ import runpy
 import subprocess
 import sys
 import textwrap
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,8 @@ import nox.registry
 import pytest
 
 from harness.matrix import runtimes
-from harness.matrix.environments import Builder
+from harness.matrix.environments import build_runtime
+from harness.matrix.jobs import Job
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
@@ -37,6 +37,10 @@ class Finished:
     @property
     def results(self):
         return {result["id"]: result for result in json.loads(self.out)["results"]}
+
+    @property
+    def parts(self):
+        return json.loads(self.out)["parts"]
 
     @property
     def statuses(self):
@@ -95,10 +99,16 @@ def project(tmp_path):
     return Project(tmp_path / "my project", variables)
 
 
+@pytest.fixture
+def real_project(tmp_path):
+    """A user's folder, with the real runtimes and their cache."""
+    return Project(tmp_path, {name: value for name, value in os.environ.items() if name != "HARNESS_TF"})
+
+
 @pytest.fixture(scope="session")
 def python_of():
     """The interpreter of a real runtime, built if need be."""
-    return lambda name: Builder(lambda state: None, threading.Event()).environment(runtimes.select(name)[0]).python
+    return lambda name: build_runtime(runtimes.select(name)[0], Job())
 
 
 @pytest.fixture(scope="session")

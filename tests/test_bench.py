@@ -11,10 +11,12 @@ import uv
 from harness.bench import verdicts
 from harness.bench.comparison import BenchPlan, compare
 from harness.bench.sides import Side
-from harness.matrix import runtimes, targets
+from harness.matrix import installer, packages, runtimes, targets
+from harness.matrix.hosts import Host
 from harness.matrix.jobs import Job
 from harness.report import plots, timings
 from harness.results.model import Result, Run
+from maintenance import locks
 
 ROOT = Path(__file__).parents[1]
 # The clock is the code's own, so that no verdict here depends on how busy the machine is.
@@ -103,19 +105,9 @@ def test_no_gpu_fails_before_anything_is_built(project):
 
 @pytest.mark.parametrize("name", ["2.15", "newest"])
 def test_the_gpu_environment_resolves(name):
-    runtime = runtimes.with_cuda(runtimes.select(name)[0])
-    command = [
-        uv.find_uv_bin(),
-        "pip",
-        "compile",
-        "-",
-        "--python-version",
-        runtime.python,
-        "--python-platform",
-        "x86_64-manylinux_2_28",
-    ]
-    done = subprocess.run(command, input="\n".join(runtime.requirements), capture_output=True, text=True)
-    assert "nvidia-cudnn" in done.stdout, done.stderr
+    host = Host("linux", "x86_64", "2.28")
+    wanted = packages.wanted(runtimes.with_cuda(runtimes.select(name)[0]), host)
+    assert "nvidia-cudnn" in " ".join(installer.resolve(wanted, locks.uv_options(host, host.glibc), Job()))
 
 
 def test_the_device_path_proves_where_the_work_ran(tmp_path, monkeypatch):

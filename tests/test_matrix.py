@@ -10,8 +10,8 @@ import pytest
 from harness.conformance.plan import Plan
 from harness.conformance.run import run_suites
 from harness.matrix import runtimes
-from harness.matrix.environments import Builder
-from harness.matrix.jobs import Scheduler
+from harness.matrix.environments import build_runtime
+from harness.matrix.jobs import Job, Scheduler
 from harness.matrix.processes import Ended
 from harness.matrix.targets import Target
 from harness.results.errors import EnvironmentFailedError
@@ -32,8 +32,7 @@ def test_selecting_runtimes():
 
 def test_an_unlisted_version_takes_the_keras_of_its_release():
     (runtime,) = runtimes.select("2.16.1")
-    assert (runtime.name, runtime.requirements[0].endswith("==2.16.1")) == ("2.16.1", True)
-    assert "keras==3.3.3" in runtime.requirements
+    assert (runtime.name, runtime.tensorflow, runtime.keras, runtime.is_locked) == ("2.16.1", "2.16.1", "3.3.3", False)
 
 
 @pytest.fixture
@@ -49,12 +48,12 @@ def steps(tmp_path, monkeypatch):
             (Path(command[-1]) / "bin" / "python").touch()
         return Ended(int(any(word in command for word in failing)), "no route")
 
-    monkeypatch.setattr("harness.matrix.environments.run_to_end", run)
+    monkeypatch.setattr("harness.matrix.installer.run_to_end", run)
     return noted, failing
 
 
 def build(_=None):
-    return Builder(lambda state: None, threading.Event()).environment(runtimes.select("2.15")[0])
+    return build_runtime(runtimes.select("2.15")[0], Job())
 
 
 def test_concurrent_builds_make_one_environment(steps):
@@ -74,7 +73,7 @@ def test_builds_of_different_runtimes_look_for_uv_one_at_a_time(steps, monkeypat
 
     monkeypatch.setattr("uv.find_uv_bin", find)
     with ThreadPoolExecutor(2) as pool:
-        built = pool.map(Builder(lambda state: None, threading.Event()).environment, runtimes.select("2.12,2.13"))
+        built = pool.map(lambda runtime: build_runtime(runtime, Job()), runtimes.select("2.12,2.13"))
         assert len(set(built)) == 2
 
 

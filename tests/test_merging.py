@@ -80,10 +80,12 @@ def test_a_runtime_that_no_bench_job_ran_is_absent():
         ({"implementations": ["port"]}, "more than one run"),
         ({"versions": {"tensorflow": "2.22.1"}}, "tensorflow: 2.22.0, 2.22.1"),
         ({"device": "gpu"}, "device: cpu, gpu"),
+        ({"extras": ["pandas==2.2.0"]}, "--with: none, pandas==2.2.0"),
+        ({"versions": {"lock": "2"}}, "lock: 1, 2"),
     ],
 )
 def test_a_shard_of_another_run_is_refused(stale, named):
-    first = Part("2.22", 1, 2, "", "cpu", {"tensorflow": "2.22.0"}, ["reference"], "a" * 40, "1")
+    first = Part("2.22", 1, 2, "", "cpu", {"tensorflow": "2.22.0", "lock": "1"}, ["reference"], [], "a" * 40, "1")
 
     def shards(**changed):
         second = dataclasses.replace(first, shard=2, **changed)
@@ -94,6 +96,15 @@ def test_a_shard_of_another_run_is_refused(stale, named):
     assert merge(shards()).exit_code == 0
     with pytest.raises(BadInputError, match=named):
         merge(shards(**stale))
+
+
+def test_jobs_that_check_their_own_models_merge_unless_their_runtimes_disagree():
+    def job(model, numpy):
+        return Run("check", [result(model, "ok")], [Part("2.22", versions={"numpy": numpy}, extras=[model])])
+
+    assert statuses(merge([job("a", "2.1.3"), job("b", "2.1.3")])) == {"a": "ok", "b": "ok"}
+    with pytest.raises(BadInputError, match=r"numpy: 1\.26\.4, 2\.1\.3"):
+        merge([job("a", "2.1.3"), job("b", "1.26.4")])
 
 
 def test_the_command_tells_the_shards_of_two_commits_apart(project):

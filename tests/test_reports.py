@@ -25,7 +25,8 @@ def test_grid_finds_the_first_change_and_the_differences_from_upstream():
 
 def test_junit_counts_only_passes_as_passes():
     root = ElementTree.fromstring(junit.render(RUN))
-    assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["15", "2", "0", "4"]
+    assert root.attrib == {"name": "conformance", "tests": "15", "failures": "2", "errors": "0"}
+    assert [suite.get("skipped") for suite in root] == ["1", "1", "2"]
     assert "<script>" in root.find(".//failure").text
 
 

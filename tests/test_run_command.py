@@ -1,5 +1,6 @@
 """`tfharness run`, on real runtimes."""
 
+import os
 import re
 import shlex
 import signal
@@ -22,11 +23,10 @@ def number_after(label, text):
 
 
 @pytest.fixture
-def run_example(project, python_of):
+def run_example(project):
     """By the command that the docs give for it."""
-    del project.variables["PYTHONPATH"]
+    project.variables = dict(os.environ)
     (project.folder / "examples").symlink_to(ROOT / "examples")
-    (project.folder / ".venv").symlink_to(python_of("newest").parents[1])
 
     def run(name):
         (line,) = {line for line in commands() if f"examples/{name}/" in line}
@@ -143,3 +143,20 @@ def test_the_docs_say_of_each_upstream_name_whether_it_is_supported(python_of):
     rows = re.findall(r"^\| (yes|no) \|(.*)\|$", (ROOT / "docs/estimator.md").read_text(), re.MULTILINE)
     documented = {name: answer for answer, names in rows for name in re.findall(r"`(\S+)`", names)}
     assert dict(line.split(" ", 1) for line in done.stdout.splitlines()) == documented, done.stderr
+
+
+def test_a_module_runs_with_its_own_flags_and_a_missing_one_is_named(run, project):
+    project.write("jobs/__init__.py", "")
+    project.write("jobs/train.py", "import sys, tensorflow as tf; print(tf.estimator.__name__, __name__, sys.argv[1:])")
+    finished = run("-m", "jobs.train", "--tf", "x", "--", "-m")
+    assert finished.out.endswith("__main__ ['--tf', 'x', '--', '-m']\n")
+    missing = run("-m", "jobs.trian")
+    assert (missing.code, "no module jobs.trian" in missing.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "words", [["--tf", "2.15,2.22", "a.py"], ["--tf", "2.22", "--python", "python3", "a.py"], ["-m"]]
+)
+def test_bad_usage_is_refused_before_anything_is_built(project, words):
+    project.write("a.py", "")
+    assert project.run("run", *words).code == 2

@@ -21,8 +21,8 @@ jobs:
           - { name: newest, packages: tensorflow tf-keras }
           - { name: nightly, packages: --pre tf-nightly tf-keras-nightly }
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: pip install "nox[uv]"
@@ -30,7 +30,7 @@ jobs:
       - run: nox -s conformance -- --python upcoming/bin/python
       - run: cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
         if: ${{ !cancelled() }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report-${{ matrix.name }}

@@ -14,6 +14,7 @@ from harness.bench.messages import BenchRequest, Collection, Finished
 from harness.bench.sides import ROLES, Side
 from harness.bench.turns import Sample, take_turns
 from harness.bench.verdicts import LOOKS
+from harness.matrix.environments import Environment
 from harness.matrix.jobs import Job
 from harness.matrix.supervisor import supervise
 from harness.matrix.worker_process import START_SECONDS, Launch, Worker
@@ -34,16 +35,17 @@ class BenchPlan:
     least_effect: float = 0.03
     budget: float = 420.0
     timeout: float = 600.0
+    extras: Sequence[str] = ()
 
 
 def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job: Job) -> Run:
     """Time the benchmarks of `plan` on a baseline and a candidate. An error that ends it early becomes a result."""
     ledger = _Ledger(plan, runtime=sides[1].target.name)
     stops = []
+    launches: list[Launch] = []
     try:
         with contextlib.ExitStack() as stack:
             layouts = [stack.enter_context(laid_out(side, plan.paths)) for side in sides]
-            launches = []
             for side, layout in zip(sides, layouts, strict=True):
                 request = BenchRequest(
                     layout, side.implementation, side.variables, plan.keyword, plan.full, plan.device
@@ -54,9 +56,22 @@ def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job
         stops.append(stopped_by(error))
 
     context: dict[str, object] = {"machine": machine, "least_effect": plan.least_effect}
+    environments = {role: launch.environment for role, launch in zip(ROLES, launches, strict=False)}
     for role, side in zip(ROLES, sides, strict=True):
-        context[role] = {"side": side.text, "commit": side.commit, **ledger.versions.get(role, {})}
+        context[role] = {
+            "side": side.text,
+            "commit": side.commit,
+            **_packages(environments.get(role)),
+            **ledger.versions.get(role, {}),
+        }
     return Run("bench", [*stops, *ledger.results()], context=context)
+
+
+def _packages(environment: Environment | None) -> dict[str, object]:
+    """Return what a result records of a side's environment, if that was built."""
+    if environment is None:
+        return {}
+    return {**environment.versions, "extras": environment.extra_pins}
 
 
 def _run_pairs(launches: Sequence[Launch], ledger: "_Ledger", job: Job) -> None:

@@ -1,8 +1,8 @@
 """The revisions of the repository that holds the current folder."""
 
-import io
+import os
 import subprocess
-import tarfile
+import tempfile
 from pathlib import Path
 
 from harness.results.errors import BadInputError
@@ -20,13 +20,17 @@ def top_folder() -> Path:
 
 def export(commit: str, folder: Path) -> None:
     """Write the files of `commit` to `folder`."""
-    with tarfile.open(fileobj=io.BytesIO(_git("-C", str(top_folder()), "archive", commit))) as archive:
-        archive.extractall(folder, filter="tar")
+    folder.mkdir()
+    with tempfile.TemporaryDirectory(prefix="tfharness-") as scratch:
+        variables = {**os.environ, "GIT_INDEX_FILE": str(Path(scratch, "index"))}  # The user's own is left alone.
+        top = str(top_folder())
+        _git("-C", top, "read-tree", commit, variables=variables)
+        _git("-C", top, "checkout-index", "--all", f"--prefix={folder}/", variables=variables)
 
 
-def _git(*arguments: str) -> bytes:
+def _git(*arguments: str, variables: dict[str, str] | None = None) -> bytes:
     try:
-        return subprocess.run(["git", *arguments], capture_output=True, check=True).stdout
+        return subprocess.run(["git", *arguments], capture_output=True, check=True, env=variables).stdout
     except (OSError, subprocess.CalledProcessError):
         command = " ".join(["git", *arguments])
         raise BadInputError(f"`{command}` failed. Run from a repository that has that revision.") from None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from harness.bench import git
 from harness.matrix import runtimes, targets
+from harness.matrix.hosts import Host
 from harness.results.errors import BadInputError
 
 ROLES = ("baseline", "candidate")
@@ -37,7 +38,7 @@ class _Settings:
         return bool(self.tf or self.python)
 
 
-def parse_sides(texts: Sequence[str], is_bundled: bool, on_gpu: bool) -> list[Side]:
+def parse_sides(texts: Sequence[str], extras: Sequence[str], is_bundled: bool, on_gpu: bool) -> list[Side]:
     """Return the sides that `texts` describe, or raise BadInputError. One that names no runtime takes the other's."""
     all_settings = [_parse(text, is_bundled) for text in texts]
     needs_tensorflow = is_bundled or on_gpu
@@ -49,7 +50,7 @@ def parse_sides(texts: Sequence[str], is_bundled: bool, on_gpu: bool) -> list[Si
         if is_bundled:
             implementation = settings.impl or "reference"
         commit = settings.git and git.commit_of(settings.git)
-        sides.append(Side(text, _target(runtime, needs_tensorflow, on_gpu), implementation, commit))
+        sides.append(Side(text, _target(runtime, extras, needs_tensorflow, on_gpu), implementation, commit))
     return sides
 
 
@@ -79,12 +80,14 @@ def _default_runtime(all_settings: Sequence[_Settings], needs_tensorflow: bool) 
     return _Settings(tf="newest")
 
 
-def _target(settings: _Settings, needs_tensorflow: bool, on_gpu: bool) -> targets.Target:
+def _target(settings: _Settings, extras: Sequence[str], needs_tensorflow: bool, on_gpu: bool) -> targets.Target:
     if settings.python:
-        return targets.users_interpreter(settings.python, needs_tensorflow=needs_tensorflow)
+        return targets.users_interpreter(settings.python, extras, needs_tensorflow=needs_tensorflow)
     runtime, *others = runtimes.select(settings.tf)
     if others:
         raise BadInputError(f"tf:{settings.tf} is several runtimes. A side has one.")
+    if settings.tf == "newest":
+        runtime = Host.current().nearest(runtime)
     if on_gpu:
         runtime = runtimes.with_cuda(runtime)
-    return targets.managed(runtime)
+    return targets.managed(runtime, extras)

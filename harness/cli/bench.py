@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help="tf:2.15, impl:upstream, git:REF or python:PATH; commas combine them",
         )
     parser.add_argument("--device", choices=list(_DEVICES), default="cpu")
+    options.add_extras(parser)
     options.add_keyword(parser)
     parser.add_argument("--full", action="store_true", help="also the slow, large sizes")
     parser.add_argument(
@@ -53,6 +54,7 @@ def execute(arguments: argparse.Namespace) -> int:
         least_effect=arguments.least_effect / 100,
         budget=arguments.budget,
         timeout=arguments.timeout,
+        extras=arguments.extras,
     )
     output.check_destination(arguments)
     scheduler = progress.scheduler()

@@ -25,10 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     if arguments.save_inputs and len(arguments.models) > 1:
         raise BadInputError("--save-inputs holds the requests of one model. Check one at a time.")
-    targets = select_targets(arguments.tf, arguments.python, needs_tools=False)
+    targets = select_targets(arguments.tf, arguments.python, arguments.extras, needs_tools=False)
     output.check_destination(arguments)
     requests = read_requests(arguments.inputs) if arguments.inputs else []
-    settings = RunSettings(targets, progress.scheduler(arguments.jobs), arguments.timeout, arguments.allow_writes)
+    settings = RunSettings(
+        targets, progress.scheduler(arguments.jobs), arguments.timeout, arguments.allow_writes, arguments.imports
+    )
     checked = check_fleet(read_fleet(arguments.models), requests, settings)
     if arguments.save_inputs:
         checked.save_answered(arguments.save_inputs)

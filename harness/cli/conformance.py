@@ -16,6 +16,7 @@ from harness.results.model import BUILT_IN
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_targets(parser, "HARNESS_TF, or 2.12, 2.15 and the newest")
+    options.add_extras(parser)
     parser.add_argument(
         "--impl", action="append", metavar="NAME", help="reference, upstream or your module (default: the first two)"
     )
@@ -42,7 +43,7 @@ def execute(arguments: argparse.Namespace) -> int:
         timeout=arguments.timeout,
         expectations=tuple(arguments.expectations),
     )
-    targets = select_targets(arguments.tf, arguments.python)
+    targets = select_targets(arguments.tf, arguments.python, arguments.extras)
     check_plan(plan, targets)
     output.check_destination(arguments)
     scheduler = progress.scheduler(arguments.jobs)

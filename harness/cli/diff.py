@@ -25,11 +25,11 @@ def execute(arguments: argparse.Namespace) -> int:
     tf = arguments.tf
     if tf is None and not arguments.python:
         tf = "newest"
-    targets = select_targets(tf, arguments.python, needs_tools=False)
+    targets = select_targets(tf, arguments.python, arguments.extras, needs_tools=False)
     if len(targets) > 1:
         raise BadInputError("A diff runs both models on one runtime. Name only one.")
     output.check_destination(arguments)
     old, new = read_model(arguments.old), read_model(arguments.new)
     requests = read_requests(arguments.inputs) if arguments.inputs else []
-    settings = RunSettings(targets, progress.scheduler(), arguments.timeout, arguments.allow_writes)
+    settings = RunSettings(targets, progress.scheduler(), arguments.timeout, arguments.allow_writes, arguments.imports)
     return output.finish(diff_models(old, new, requests, settings), arguments, settings.scheduler)

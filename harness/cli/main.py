@@ -27,6 +27,7 @@ COMMANDS = (
     "calibrate",
     "record",
     "expectations",
+    "runtimes",
 )
 
 

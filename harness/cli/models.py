@@ -17,5 +17,7 @@ def add_running(parser: argparse.ArgumentParser) -> None:
     """Add the options of a command that runs a user's models."""
     parser.add_argument("--inputs", type=Path, metavar="FILE", help=".npz, TFRecord, or TF Serving's JSON requests")
     parser.add_argument("--allow-writes", action="store_true", help="also run a model that writes files")
+    options.add_extras(parser)
+    options.add_imports(parser)
     options.add_workers(parser)
     options.add_output(parser)

@@ -30,6 +30,29 @@ def add_targets(parser: argparse.ArgumentParser, default: str) -> None:
     )
 
 
+def add_extras(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--with",
+        dest="extras",
+        action="append",
+        default=[],
+        metavar="REQUIREMENT",
+        help="install this beside the runtime, such as tensorflow-text (repeatable)",
+    )
+
+
+def add_imports(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--import",
+        dest="imports",
+        action="append",
+        default=[],
+        type=module_name,
+        metavar="MODULE",
+        help="import this before loading a model, for its ops, such as tensorflow_text (repeatable)",
+    )
+
+
 def add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=count, default=JOBS, metavar="N", help="workers at a time")
     parser.add_argument(
@@ -49,6 +72,12 @@ def add_suites(parser: argparse.ArgumentParser) -> None:
 
 def add_keyword(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-k", dest="keyword", default="", metavar="EXPR", help="only what matches, as in pytest")
+
+
+def module_name(text: str) -> str:
+    if not all(part.isidentifier() for part in text.split(".")):
+        raise argparse.ArgumentTypeError(f"{text!r} is not the name of a module; write one like tensorflow_text")
+    return text
 
 
 def count(text: str) -> int:

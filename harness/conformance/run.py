@@ -2,15 +2,15 @@
 
 import dataclasses
 import difflib
-import functools
 from collections.abc import Iterator, Sequence
 
 from harness.conformance import expectations, provenance
+from harness.conformance.crew import Crew
 from harness.conformance.expectations import Expectation
 from harness.conformance.layout import expectations_file
 from harness.conformance.plan import Plan
 from harness.conformance.runtime_run import RuntimeRun
-from harness.matrix.jobs import Job, Scheduler
+from harness.matrix.jobs import Scheduler
 from harness.matrix.targets import Target
 from harness.results.evidence import require_evidence
 from harness.results.model import Part, Result, Run
@@ -28,7 +28,7 @@ def run_suites(plan: Plan, targets: Sequence[Target], scheduler: Scheduler) -> R
 def run_on_each(
     plan: Plan, targets: Sequence[Target], known_failures: Sequence[Expectation], scheduler: Scheduler
 ) -> list[RuntimeRun]:
-    """Return the finished run of each target. With fewer targets than jobs, several workers share one's cases."""
+    """Return the finished run of each target."""
     part = Part(
         runtime="",
         shard=plan.shard,
@@ -41,21 +41,8 @@ def run_on_each(
     runtime_runs = [
         RuntimeRun(target, plan, known_failures, dataclasses.replace(part, runtime=target.name)) for target in targets
     ]
-    lanes = 1
-    if not plan.cases:
-        lanes = max(1, scheduler.at_a_time // len(targets))
-    scheduler.run(
-        {
-            f"{runtime_run.target.name} lane {lane}": functools.partial(_work, runtime_run)
-            for runtime_run in runtime_runs
-            for lane in range(lanes)
-        }
-    )
+    Crew(runtime_runs, scheduler).run()
     return runtime_runs
-
-
-def _work(runtime_run: RuntimeRun, job: Job) -> None:
-    runtime_run.work(dataclasses.replace(job, name=runtime_run.target.name))
 
 
 def _unknown_cases(plan: Plan, runtime_runs: Sequence[RuntimeRun]) -> Iterator[Result]:

@@ -4,9 +4,10 @@ import dataclasses
 import shlex
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from harness.conformance.estimate import TimeEstimate
 from harness.conformance.expectations import Expectation, judge, unmatched
 from harness.conformance.messages import CaseOutcome, Collection, RunCase
 from harness.conformance.plan import DEFAULT_TIMEOUT, Plan
@@ -24,7 +25,7 @@ from harness.results.status import Status
 _CASES_TAKEN_AT_ONCE = 4
 
 
-@dataclass
+@dataclass(eq=False)
 class RuntimeRun:
     """One runtime's share of a run. `work` may be called from several threads, each of which gets a worker."""
 
@@ -35,19 +36,23 @@ class RuntimeRun:
     collection: Collection | None = None
     outcomes: dict[Variant, CaseOutcome] = field(default_factory=dict)
     stop: Result | None = None
+    estimate: TimeEstimate = field(default_factory=TimeEstimate)
     _selected: list[Variant] = field(default_factory=list)
     _untaken: deque[Variant] = field(default_factory=deque)
     _environment: Environment | None = None
+    _was_prepared: bool = False
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def work(self, job: Job) -> None:
-        """Run cases until none is left to take. An error that ends the runtime's run is kept in `stop`."""
+    def work(self, job: Job, progress: Callable[[], str]) -> None:
+        """Run cases until none is left to take, announcing `progress`. An error that ends the run is kept in `stop`."""
         try:
             job.check_cancelled()
             environment = self._prepare(job)
+            if environment is None:
+                return
             if self.collection is None:
                 job.announce("starting")
-            supervise(_Lane(self, environment, job), job)
+            supervise(_Lane(self, environment, job, progress), job)
         except Exception as error:
             self.stop = self.stop or stopped_by(error, self.target.name)
         if self.stop or len(self.outcomes) == len(self._selected):
@@ -62,8 +67,18 @@ class RuntimeRun:
             results.append(self.stop)
         return results
 
-    def progress(self) -> str:
-        """Return how far it has come, for the user."""
+    def may_have_untaken_cases(self) -> bool:
+        """Return whether a further worker could find something to do."""
+        return self.collection is None or bool(self._untaken)
+
+    def add_outcome(self, variant: Variant, outcome: CaseOutcome) -> None:
+        """Keep what happened to a case."""
+        with self._lock:
+            self.outcomes[variant] = outcome
+            self.estimate.add(variant, outcome.seconds)
+
+    def count(self) -> str:
+        """Return how many of its cases have run, for the user."""
         return f"{len(self.outcomes)}/{len(self._selected)}"
 
     def set_collection(self, collection: Collection) -> None:
@@ -72,7 +87,9 @@ class RuntimeRun:
             if self.collection is None:
                 self._selected = self.plan.select(collection.matching)
                 self._untaken = deque(self._selected)
-                self.part = dataclasses.replace(self.part, device=collection.device, versions=collection.versions)
+                self.estimate = TimeEstimate(self._selected)
+                versions = self.part.versions | collection.versions
+                self.part = dataclasses.replace(self.part, device=collection.device, versions=versions)
                 self.collection = collection
 
     def take_cases(self) -> list[Variant]:
@@ -80,10 +97,13 @@ class RuntimeRun:
         with self._lock:
             return [self._untaken.popleft() for _ in range(min(_CASES_TAKEN_AT_ONCE, len(self._untaken)))]
 
-    def _prepare(self, job: Job) -> Environment:
+    def _prepare(self, job: Job) -> Environment | None:
+        """Return the environment, which only the first worker builds. None if that failed."""
         with self._lock:
-            if self._environment is None:
-                self._environment = self.target.prepare(job)
+            if not self._was_prepared:
+                self._was_prepared = True
+                environment = self._environment = self.target.prepare(job)
+                self.part = dataclasses.replace(self.part, versions=environment.versions, extras=environment.extra_pins)
             return self._environment
 
     def _about_the_suites(self, collection: Collection) -> list[Result]:
@@ -133,6 +153,7 @@ class _Lane:
     run: RuntimeRun
     environment: Environment
     job: Job
+    progress: Callable[[], str]
     waiting: deque[Variant] = field(default_factory=deque)
 
     def launches(self) -> list[Launch]:
@@ -143,12 +164,12 @@ class _Lane:
         self._next_id()
 
     def handle(self, item: Variant, workers: Sequence[Worker]) -> None:
-        self.job.announce(self.run.progress())
+        self.job.announce(self.progress())
         workers[0].order(RunCase(item.id, self._next_id()))
-        self.run.outcomes[item] = workers[0].receive(CaseOutcome, self.run.plan.timeout)
+        self.run.add_outcome(item, workers[0].receive(CaseOutcome, self.run.plan.timeout))
 
     def blame(self, item: Variant, fault: Fault) -> None:
-        self.run.outcomes[item] = CaseOutcome(fault.status, fault.detail)
+        self.run.add_outcome(item, CaseOutcome(fault.status, fault.detail))
 
     def _next_id(self) -> str | None:
         """Return the id of the case that this lane will run next, taking more from the queue if need be."""

@@ -1,24 +1,17 @@
 """Building and reusing the environments of runtimes."""
 
-import contextlib
-import hashlib
 import os
-import shutil
-import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import filelock
-import uv
-
+from harness.matrix import cache, installer, packages
+from harness.matrix.definition import matrix
+from harness.matrix.hosts import Host
+from harness.matrix.interpreters import Interpreter
 from harness.matrix.jobs import Job
-from harness.matrix.processes import last_lines, run_to_end
 from harness.matrix.runtimes import Runtime
-from harness.results.errors import EnvironmentFailedError
 
-_READY = "harness-ready"
-_FINDING_UV = threading.Lock()
 # Importing compiles just the modules that a worker uses, a fraction of those installed, and proves that they load.
 _WARM_UP = """
 import importlib, importlib.util, pytest, hypothesis.strategies, tensorflow as tf
@@ -31,91 +24,71 @@ tf.function(lambda x: x + 1)(1)
 
 @dataclass(frozen=True)
 class Environment:
-    """An interpreter that has TensorFlow, and a folder of tools to put after its own packages."""
+    """An interpreter that has TensorFlow, and what is added to it.
+
+    Attributes:
+        python: The interpreter.
+        tools: A folder of our own tools, to put after its packages.
+        extras: The layer that holds the packages of `--with`, which its child processes see too.
+        versions: What results record of it: Python, TensorFlow, NumPy, protobuf and the digest of its lock.
+        extra_pins: What the layer holds.
+    """
 
     python: Path
     tools: Path | None = None
+    extras: Path | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+    extra_pins: list[str] = field(default_factory=list)
+
+    def variables(self) -> dict[str, str]:
+        """Return the environment variables that a process in it needs."""
+        if self.extras is None:
+            return {}
+        return {"PYTHONPATH": os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(self.extras)]))}
 
 
-@dataclass(frozen=True)
-class Builder:
-    """Builds in the cache. `announce` is told what is going on, and `cancelled` stops it."""
-
-    announce: Callable[[str], None]
-    cancelled: threading.Event
-
-    def environment(self, runtime: Runtime) -> Environment:
-        folder = cache_folder(runtime.name, runtime.python, *runtime.requirements, *runtime.without_dependencies)
-        python = folder / "bin" / "python"
-        with self._building(folder, proof=python) as needed:
-            if needed:
-                self.announce("installing")
-                remedy = f"Install Python {runtime.python}, or give your own interpreter with --python."
-                self._run(_uv("venv", "--no-project", "--python", runtime.python, str(folder)), "Creating it", remedy)
-                self._install(python, *runtime.requirements)
-                if runtime.without_dependencies:
-                    self._install(python, "--no-deps", *runtime.without_dependencies)
-                self.announce("compiling")
-                remedy = "Check that this machine can run that TensorFlow build."
-                self._run([str(python), "-I", "-c", _WARM_UP], "Importing TensorFlow", remedy)
-        return Environment(python)
-
-    def tools(self, python: Path, abi: str, requirements: list[str]) -> Path:
-        """A folder that holds `requirements` for `python`, whose own environment is left alone."""
-        folder = cache_folder("tools", abi, *requirements)
-        with self._building(folder, proof=folder) as needed:
-            if needed:
-                self.announce("installing tools")
-                self._install(python, "--compile-bytecode", "--target", str(folder), *requirements)
-        return folder
-
-    @contextlib.contextmanager
-    def _building(self, folder: Path, proof: Path) -> Iterator[bool]:
-        """Hold `folder`'s lock, and say whether to build. A folder counts only once its marker is written."""
-        try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with self._locked(folder):
-                needed = not ((folder / _READY).exists() and proof.exists())
-                if needed:
-                    shutil.rmtree(folder, ignore_errors=True)
-                yield needed
-                if needed:
-                    (folder / _READY).touch()
-        except OSError as error:
-            raise EnvironmentFailedError(
-                f"Cannot build in {folder.parent}: {error.strerror}. Set HARNESS_CACHE to a folder with room."
-            ) from None
-
-    def _locked(self, folder: Path) -> contextlib.AbstractContextManager[object]:
-        lock = filelock.FileLock(f"{folder}.lock")
-        while True:
-            Job(cancelled=self.cancelled).check_cancelled()
-            try:
-                return lock.acquire(timeout=0.2)
-            except filelock.Timeout:
-                self.announce("waiting for another build")
-
-    def _install(self, python: Path, *arguments: str) -> None:
-        remedy = "Check the version and the network; set UV_DEFAULT_INDEX to use a mirror."
-        self._run(_uv("pip", "install", "--python", str(python), *arguments), "Installing its packages", remedy)
-
-    def _run(self, command: list[str], step: str, remedy: str) -> None:
-        # In the cache, so that no project's uv settings apply.
-        ended = run_to_end(command, Job(cancelled=self.cancelled), cwd=_cache_root())
-        if ended.exit_code:
-            raise EnvironmentFailedError(f"No environment. {step} failed:\n{last_lines(ended.output)}\n{remedy}")
+def folder_of(runtime: Runtime, host: Host) -> Path:
+    """Return where `runtime` is built, or raise EnvironmentFailedError if it cannot be on `host`."""
+    with_dependencies, alone = _requirements(runtime, host)
+    return cache.entry(runtime.name, matrix().python, *with_dependencies, *alone)
 
 
-def _uv(*arguments: str) -> list[str]:
-    with _FINDING_UV:  # It reads sysconfig, whose first use is not safe from two threads before Python 3.12.
-        return [uv.find_uv_bin(), "--quiet", "--color", "never", *arguments]
+def build_runtime(runtime: Runtime, job: Job) -> Path:
+    """Return the interpreter of `runtime`, building its environment if need be."""
+    host = Host.current()
+    folder = folder_of(runtime, host)
+    python = folder / "bin" / "python"
+
+    def build() -> None:
+        job.announce("installing")
+        installer.create_environment(folder, matrix().python, job)
+        with_dependencies, alone = _requirements(runtime, host)
+        if with_dependencies:
+            installer.install(python, with_dependencies, job)
+        if alone:
+            installer.install(python, alone, job, ["--no-deps"])
+        job.announce("compiling")
+        remedy = "Check that this machine can run that TensorFlow build."
+        installer.run_step([str(python), "-I", "-c", _WARM_UP], "Importing TensorFlow", remedy, job)
+
+    cache.build_once(folder, build, job, proof=python)
+    return python
 
 
-def _cache_root() -> Path:
-    shared = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    return Path(os.environ.get("HARNESS_CACHE") or shared / "tf-export-harness").expanduser().absolute()
+def build_tools(interpreter: Interpreter, requirements: Sequence[str], job: Job) -> Path:
+    """Return a folder that holds `requirements` for an interpreter, whose own environment is left alone."""
+    folder = cache.entry("tools", interpreter.abi, *requirements)
+
+    def build() -> None:
+        job.announce("installing tools")
+        installer.install(interpreter.path, requirements, job, ["--compile-bytecode", "--target", str(folder)])
+
+    cache.build_once(folder, build, job)
+    return folder
 
 
-def cache_folder(name: str, *contents: str) -> Path:
-    """A folder named after what it holds, so that a changed pin gets a new one."""
-    return _cache_root() / f"{name}-{hashlib.sha256(repr(contents).encode()).hexdigest()[:10]}"
+def _requirements(runtime: Runtime, host: Host) -> tuple[list[str], list[str]]:
+    """Return what is installed with its dependencies, and what without. A lock leaves nothing to resolve."""
+    if runtime.is_locked:
+        return [], packages.locked(runtime, host)
+    return packages.wanted(runtime, host), packages.wanted_alone(runtime, host)

@@ -9,21 +9,30 @@ from pathlib import Path
 from harness.matrix.processes import last_lines
 from harness.results.errors import BadInputError
 
+TENSORFLOW_DISTRIBUTIONS = (
+    *("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tensorflow-rocm"),
+    *("tensorflow-cpu-aws", "tensorflow-aarch64", "tensorflow-macos", "tensorflow-intel"),
+    *("tf-nightly", "tf-nightly-cpu", "tf-nightly-gpu", "tf-nightly-macos", "tf-nightly-rocm"),
+)
+"""The packages that give `import tensorflow`."""
+
 _PROBE_SECONDS = 120
-# It reads metadata where it can, since importing TensorFlow takes seconds.
+# It reads metadata where it can, since importing TensorFlow takes seconds. Its arguments are the names above.
 _PROBE = """
 import sys
-del sys.path[0]
+sys.path = [folder for folder in sys.path if folder]
 import importlib.metadata, importlib.util, json, re, sysconfig
 
 versions = {}
 for distribution in importlib.metadata.distributions():
-    versions[(distribution.metadata["Name"] or "").lower().replace("_", "-")] = distribution.version
-builds = [versions[name] for name in versions if re.fullmatch("(tensorflow|tf-nightly)(-cpu|-gpu|-macos|-rocm)?", name)]
+    name = re.sub("[-_.]+", "-", distribution.metadata["Name"] or "").lower()
+    if name and distribution.version:
+        versions.setdefault(name, distribution.version)
+builds = [versions[name] for name in sys.argv[1:] if name in versions]
 if not builds and importlib.util.find_spec("tensorflow"):
     builds = [importlib.import_module("tensorflow").__version__]
 print(json.dumps({
-    "version": "%d.%d" % sys.version_info[:2],
+    "version": "%d.%d.%d" % sys.version_info[:3],
     "abi": str(sysconfig.get_config_var("SOABI")),
     "tensorflow": next(iter(builds), None),
     "packages": versions,
@@ -41,6 +50,12 @@ class Interpreter:
     tensorflow: str | None
     packages: dict[str, str]
 
+    def versions(self) -> dict[str, str]:
+        """Return the versions that results record of any environment."""
+        versions = {"python": self.version, "tensorflow": self.tensorflow}
+        versions |= {name: self.packages.get(name) for name in ("numpy", "protobuf")}
+        return {name: version for name, version in versions.items() if version}
+
 
 def find_interpreter(given: str) -> Path:
     """Return the absolute path of the program that `--python` names, or raise BadInputError."""
@@ -53,13 +68,22 @@ def find_interpreter(given: str) -> Path:
     return Path(path).absolute()  # Not resolved: a virtual environment's interpreter is a link out of it.
 
 
-def probe(given: str) -> Interpreter:
-    """Return what the interpreter that `--python` names says of itself, or raise BadInputError."""
+def probe(given: str, isolated: bool = False) -> Interpreter:
+    """Return what the interpreter that `--python` names says of itself, or raise BadInputError.
+
+    If `isolated`, the packages on the user's PYTHONPATH do not count as its own.
+    """
     path = find_interpreter(given)
+    options = []
+    if isolated:
+        options.append("-I")
     complaint = ""
     try:
         ended = subprocess.run(
-            [path, "-c", _PROBE], stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS
+            [path, *options, "-c", _PROBE, *TENSORFLOW_DISTRIBUTIONS],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_PROBE_SECONDS,
         )
         complaint = last_lines(ended.stderr.decode(errors="replace"), 1)
         return Interpreter(path, **json.loads(ended.stdout.splitlines()[-1]))

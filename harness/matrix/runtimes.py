@@ -1,93 +1,89 @@
-"""The matrix, and the runtimes that `--tf` picks from it."""
+"""The runtimes of the matrix, and those that `--tf` picks."""
 
 import dataclasses
-import functools
-import platform
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
-import tomlkit
 from packaging.version import InvalidVersion, Version
 
+from harness.matrix.definition import matrix
 from harness.matrix.versions import Condition, release_of
 from harness.results.errors import BadInputError
 
-FILE = Path(__file__).with_name("matrix.toml")
 LAST_WITH_EVERY_UPSTREAM = "2.15"
 
 
 @dataclass(frozen=True)
 class Runtime:
+    """A release of TensorFlow with its Keras packages, whatever the platform. Up to 2.15 Keras comes with it."""
+
     name: str
     tensorflow: str
-    python: str
-    requirements: tuple[str, ...]
-    without_dependencies: tuple[str, ...]
+    keras: str = ""
+    tf_keras: str = ""
+    has_cuda: bool = False
 
+    @classmethod
+    def pinned(cls, name: str, pins: dict[str, str]) -> "Runtime":
+        """Return the runtime of an entry of the matrix."""
+        return cls(name, pins["tensorflow"], pins.get("keras", ""), pins.get("tf-keras", ""))
 
-@functools.cache
-def matrix() -> dict[str, Any]:
-    return tomlkit.parse(FILE.read_text(encoding="utf-8")).unwrap()
+    @property
+    def is_locked(self) -> bool:
+        """Whether it has a lock. An exact version that the matrix does not list has none, nor has a CUDA build."""
+        return self.name == release_of(self.tensorflow) and not self.has_cuda
+
+    def meets(self, condition: str) -> bool:
+        """Return whether its TensorFlow meets a condition such as `<=2.15`."""
+        return Condition.parse(condition).holds(self.tensorflow)
 
 
 def listed() -> list[Runtime]:
-    """Every runtime of the matrix, oldest first."""
-    return [pinned(name, pins) for name, pins in matrix()["runtimes"].items()]
-
-
-def tools() -> list[str]:
-    return matrix()["tools"]
+    """Return every runtime of the matrix, oldest first."""
+    return [Runtime.pinned(name, pins) for name, pins in matrix().runtimes.items()]
 
 
 def select(text: str | None) -> list[Runtime]:
-    """The runtimes of a comma-separated list of releases, exact versions, `newest` and `all`."""
-    words = [*matrix()["default"], "newest"] if text is None else text.replace(",", " ").split()
+    """Return the runtimes of a comma-separated list of releases, exact versions, `newest` and `all`.
+
+    None selects the default runtimes.
+    """
+    if text is None:
+        text = ",".join([*matrix().default, "newest"])
+    words = text.replace(",", " ").split()
     if not words:
         raise BadInputError("The list of runtimes is empty. Give `all`, or releases such as 2.15,2.22.")
     return list(dict.fromkeys(runtime for word in words for runtime in _named(word)))
 
 
+def with_cuda(runtime: Runtime) -> Runtime:
+    """Return the same release, with the CUDA libraries from PyPI."""
+    if not runtime.meets(">=2.14"):
+        raise BadInputError(f"TF {runtime.name} has no `and-cuda` extra. Use 2.14 or later, or python:PATH.")
+    return dataclasses.replace(runtime, has_cuda=True)
+
+
 def _named(word: str) -> list[Runtime]:
     runtimes = listed()
-    if word in ("all", "newest"):
-        return runtimes if word == "all" else runtimes[-1:]
+    if word == "all":
+        return runtimes
+    if word == "newest":
+        return runtimes[-1:]
     return [runtime for runtime in runtimes if word in (runtime.name, runtime.tensorflow)] or [_unlisted(word)]
 
 
 def _unlisted(word: str) -> Runtime:
-    known = matrix()["runtimes"]
-    oldest, *_, newest = known
+    """Return the runtime of an exact version, with the Keras of its release."""
+    oldest, *_, newest = matrix().runtimes
+    refusal = BadInputError(
+        f"{word!r} is not a runtime. Give a release from {oldest} to {newest}, `all`, "
+        f"or an exact version such as 2.16.1 ({oldest}.0 or later)."
+    )
     try:
         version = Version(word)
     except InvalidVersion:
-        version = None
-    if version is None or len(version.release) != 3 or version.release < Version(oldest).release:
-        raise BadInputError(
-            f"{word!r} is not a runtime. Give a release from {oldest} to {newest}, `all`, "
-            f"or an exact version such as 2.16.1 ({oldest}.0 or later)."
-        )
+        raise refusal from None
+    if len(version.release) != 3 or version.release < Version(oldest).release:
+        raise refusal
     release = release_of(word)
-    pins = known.get(release, {"tf-keras": f"{release}.*"})
-    return pinned(str(version), {**pins, "tensorflow": str(version)})
-
-
-def pinned(name: str, pins: dict[str, str]) -> Runtime:
-    version = pins["tensorflow"]
-    # Only x86-64 Linux has a build without GPU code; elsewhere the plain package is that build.
-    package = "tensorflow-cpu" if (platform.system(), platform.machine()) == ("Linux", "x86_64") else "tensorflow"
-    keras = [f"keras=={pins['keras']}"] if "keras" in pins else []
-    # tf-keras requires `tensorflow`, which would be installed on top of `tensorflow-cpu`.
-    tf_keras = [f"tf-keras=={pins['tf-keras']}"] if "tf-keras" in pins else []
-    upstream = [pin for pin, where in matrix()["upstream"].items() if Condition.parse(where).holds(version)]
-    return Runtime(
-        name, version, matrix()["python"], (f"{package}=={version}", *keras, *tools()), (*tf_keras, *upstream)
-    )
-
-
-def with_cuda(runtime: Runtime) -> Runtime:
-    """The same release, with the CUDA libraries from PyPI."""
-    if not Condition.parse(">=2.14").holds(runtime.tensorflow):
-        raise BadInputError(f"TF {runtime.name} has no `and-cuda` extra. Use 2.14 or later, or python:PATH.")
-    requirements = (f"tensorflow[and-cuda]=={runtime.tensorflow}", *runtime.requirements[1:])
-    return dataclasses.replace(runtime, requirements=requirements)
+    pins = matrix().runtimes.get(release, {"tf-keras": f"{release}.*"})
+    return Runtime.pinned(str(version), {**pins, "tensorflow": str(version)})

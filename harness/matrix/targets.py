@@ -1,13 +1,18 @@
 """Where a command's work runs: runtimes of the matrix, and users' own interpreters."""
 
+import dataclasses
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from harness.matrix import runtimes
-from harness.matrix.environments import Builder, Environment
+from harness.matrix import packages, runtimes
+from harness.matrix.definition import matrix
+from harness.matrix.environments import Environment, build_runtime, build_tools
+from harness.matrix.extras import parse_extra, with_extras
+from harness.matrix.hosts import Host
 from harness.matrix.interpreters import Interpreter, probe
 from harness.matrix.jobs import Job
+from harness.matrix.runtimes import Runtime
 from harness.matrix.versions import Condition, release_of
 from harness.results.errors import EnvironmentFailedError
 
@@ -29,33 +34,51 @@ class Target:
     has_users_packages: bool = False
 
 
-def select_targets(tf: str | None, pythons: Sequence[str], needs_tools: bool = True) -> list[Target]:
-    """Return the targets of `--tf` and `--python`. With neither: those of HARNESS_TF, or the default runtimes."""
+def select_targets(
+    tf: str | None, pythons: Sequence[str], extras: Sequence[str] = (), needs_tools: bool = True
+) -> list[Target]:
+    """Return the targets of `--tf`, `--python` and `--with`.
+
+    With neither of the first two, they are those of HARNESS_TF, or the default runtimes.
+    """
     if os.name != "posix":
         raise EnvironmentFailedError("Workers cannot run on Windows. Use WSL, Linux or macOS.")
     targets = []
-    if tf is not None:
-        targets = [managed(runtime) for runtime in runtimes.select(tf)]
-    elif not pythons:
-        targets = [managed(runtime) for runtime in runtimes.select(os.environ.get("HARNESS_TF") or None)]
+    if tf is None and not pythons:
+        targets = _managed_targets(os.environ.get("HARNESS_TF") or None, extras)
+    elif tf is not None:
+        targets = _managed_targets(tf, extras)
     for python in pythons:
-        targets.append(users_interpreter(python, taken=[target.name for target in targets], needs_tools=needs_tools))
+        taken = [target.name for target in targets]
+        targets.append(users_interpreter(python, extras, taken, needs_tools=needs_tools))
     return targets
 
 
-def managed(runtime: runtimes.Runtime) -> Target:
+def managed(runtime: Runtime, extras: Sequence[str] = (), stands_in_for: Runtime | None = None) -> Target:
     """Return the target of a runtime that the harness builds."""
+    requirements = [parse_extra(extra) for extra in extras]
 
     def prepare(job: Job) -> Environment:
-        return Builder(job.announce, job.cancelled).environment(runtime)
+        if stands_in_for:
+            job.announce(f"takes the place of {stands_in_for.name}, which has no wheel for {Host.current()}")
+        interpreter = probe(str(build_runtime(runtime, job)), isolated=True)
+        versions = interpreter.versions()
+        if runtime.is_locked:
+            versions["lock"] = packages.lock_digest(runtime)
+        return with_extras(Environment(interpreter.path, versions=versions), interpreter, requirements, job)
 
-    return Target(runtime.name, ("--tf", runtime.name), prepare)
+    return Target(runtime.name, ("--tf", runtime.name, *_with_flags(extras)), prepare, has_users_packages=bool(extras))
 
 
 def users_interpreter(
-    given: str, taken: Sequence[str] = (), needs_tensorflow: bool = True, needs_tools: bool = True
+    given: str,
+    extras: Sequence[str] = (),
+    taken: Sequence[str] = (),
+    needs_tensorflow: bool = True,
+    needs_tools: bool = True,
 ) -> Target:
     """Return the target of `--python`. It is named by its TensorFlow release, with a suffix if that name is taken."""
+    requirements = [parse_extra(extra) for extra in extras]
     interpreter = probe(given)
     name = "python"
     if interpreter.tensorflow:
@@ -66,13 +89,30 @@ def users_interpreter(
     def prepare(job: Job) -> Environment:
         if needs_tensorflow:
             _require_tensorflow(interpreter, given)
-        lacking = [pin for pin in runtimes.tools() if pin.partition("==")[0] not in interpreter.packages]
-        if not needs_tools or not lacking:
-            return Environment(interpreter.path)
-        tools = Builder(job.announce, job.cancelled).tools(interpreter.path, interpreter.abi, lacking)
-        return Environment(interpreter.path, tools)
+        environment = Environment(interpreter.path, versions=interpreter.versions())
+        lacking = [pin for pin in matrix().tools if pin.partition("==")[0] not in interpreter.packages]
+        if needs_tools and lacking:
+            environment = dataclasses.replace(environment, tools=build_tools(interpreter, lacking, job))
+        return with_extras(environment, interpreter, requirements, job)
 
-    return Target(name, ("--python", given), prepare, has_users_packages=True)
+    return Target(name, ("--python", given, *_with_flags(extras)), prepare, has_users_packages=True)
+
+
+def _managed_targets(tf: str | None, extras: Sequence[str]) -> list[Target]:
+    """Where a default runtime or `newest` has no wheel, the nearest that has one takes its place."""
+    host = Host.current()
+    targets: dict[Runtime, Target] = {}
+    for asked in runtimes.select(tf):
+        is_by_role = tf is None or ("newest" in tf and asked == runtimes.listed()[-1])
+        if is_by_role and (nearest := host.nearest(asked)) != asked:
+            targets.setdefault(nearest, managed(nearest, extras, stands_in_for=asked))
+        else:
+            targets.setdefault(asked, managed(asked, extras))
+    return list(targets.values())
+
+
+def _with_flags(extras: Sequence[str]) -> list[str]:
+    return [word for extra in extras for word in ("--with", extra)]
 
 
 def _require_tensorflow(interpreter: Interpreter, given: str) -> None:

@@ -1,6 +1,6 @@
 """The first code of a worker, run by path in a Python that has nothing of ours installed.
 
-usage: worker_main.py MODULE MESSAGES_FD ORDERS_FD [TOOLS_FOLDER...]
+usage: worker_main.py MODULE MESSAGES_FD ORDERS_FD [FOLDER_OF_PACKAGES...]
 """
 
 import sys
@@ -15,6 +15,7 @@ import importlib.util
 import os
 import queue
 import signal
+import site
 import threading
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -41,11 +42,12 @@ def _listen(connection: Connection, orders: "queue.SimpleQueue[object]") -> None
         os.killpg(0, signal.SIGKILL)
 
 
-def _main(module: str, messages_fd: str, orders_fd: str, *tools: str) -> None:
+def _main(module: str, messages_fd: str, orders_fd: str, *layers: str) -> None:
     log = os.dup(sys.stderr.fileno())  # Stays the log when pytest captures standard error.
     faulthandler.enable(log, all_threads=False)
     faulthandler.register(signal.SIGUSR1, log, all_threads=True)
-    sys.path.extend(tools)
+    for layer in layers:
+        site.addsitedir(layer)
     import_harness()
     from harness.matrix.channel import Channel
     from harness.results.faults import Fault

@@ -115,11 +115,12 @@ def start_worker(launch: Launch, job: Job) -> Iterator[Worker]:
         stack.enter_context(orders)
         with its_messages, its_orders:
             pipes = (its_messages.fileno(), its_orders.fileno())
-            command = [launch.environment.python, "-B", _MAIN, launch.module, *pipes]
-            if launch.environment.tools:
-                command.append(launch.environment.tools)
+            environment = launch.environment
+            layers = filter(None, [environment.extras, environment.tools])
+            command = [environment.python, "-B", _MAIN, launch.module, *pipes, *layers]
+            variables = _variables(scratch) | environment.variables()
             group = process_group(
-                [str(word) for word in command], log, cwd=launch.cwd, variables=_variables(scratch), pipes=pipes
+                [str(word) for word in command], log, cwd=launch.cwd, variables=variables, pipes=pipes
             )
             process = stack.enter_context(group)
         worker = Worker(process, messages, orders, scratch / "log", job)

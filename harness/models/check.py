@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.models.calls.plan import SignaturePlan, plan_model
@@ -16,7 +16,7 @@ from harness.models.judge import judge_run
 from harness.models.judgement import Judgement
 from harness.models.savedmodel.model import SavedModel
 from harness.results.faults import stopped_by
-from harness.results.model import Result, Run
+from harness.results.model import Part, Result, Run
 
 
 @dataclass(frozen=True)
@@ -35,17 +35,19 @@ class Checked:
         problems: The results that are about no signature, such as an unreadable model or a lost runtime.
         results_by_model: The results of each model, by its label.
         answered: The requests that some runtime answered, by the model's label.
+        parts: The environment of each runtime that was built.
     """
 
     problems: list[Result]
     results_by_model: dict[str, list[Result]]
     answered: dict[str, RequestsBySignature]
+    parts: list[Part] = field(default_factory=list)
 
     @property
     def run(self) -> Run:
         """All its results."""
         results = [result for results in self.results_by_model.values() for result in results]
-        return Run("check", [*self.problems, *results])
+        return Run("check", [*self.problems, *results], self.parts)
 
     def save_answered(self, path: Path) -> None:
         """Write the answered requests of its one model. A failure is one more problem, and loses no result."""
@@ -66,7 +68,7 @@ def check_fleet(fleet: Fleet, raw_requests: Sequence[RawRequest], settings: RunS
         except Exception as error:
             problems.append(lost_model(model.path_as_given, error))
     checked = check_candidates(candidates, settings)
-    return Checked([*problems, *checked.problems], checked.results_by_model, checked.answered)
+    return Checked([*problems, *checked.problems], checked.results_by_model, checked.answered, checked.parts)
 
 
 def check_candidates(candidates: Mapping[str, Candidate], settings: RunSettings) -> Checked:
@@ -89,6 +91,7 @@ def check_candidates(candidates: Mapping[str, Candidate], settings: RunSettings)
 
     runs = run_plans(list(labels), settings)
     checked.problems.extend(runs.lost_runtimes)
+    checked.parts.extend(runs.parts)
     for plan, label in labels.items():
         runs_of_plan = runs.by_plan[plan]
         for run in runs_of_plan:

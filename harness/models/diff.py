@@ -75,7 +75,7 @@ def diff_models(old: SavedModel, new: SavedModel, raw_requests: Sequence[RawRequ
             )
 
     results = [judgement.as_result(result_id, target.name, new) for result_id, judgement in judgements.items()]
-    return Run("diff", [*runs.lost_runtimes, *results])
+    return Run("diff", [*runs.lost_runtimes, *results], runs.parts)
 
 
 def _compare_interfaces(old: SavedModel, new: SavedModel) -> dict[str, Judgement]:

@@ -50,7 +50,7 @@ def run_grid(models: GridModels, settings: RunSettings) -> Run:
             except Exception as error:
                 lost = Judgement.of_fault(Fault.of(error))
                 problems.append(Result(label, writer, lost.status, case=label).with_findings(lost.findings))
-    return require_evidence(Run("grid", [*problems, *checked.problems, *cells, *_scores(cells)]))
+    return require_evidence(Run("grid", [*problems, *checked.problems, *cells, *_scores(cells)], checked.parts))
 
 
 def _cells(label: str, model: SavedModel, writer: str, results: Sequence[Result]) -> Iterator[Result]:

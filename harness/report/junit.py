@@ -12,7 +12,9 @@ _TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 def render(run: Run) -> str:
     """Return the XML of `run`. Only a result that shows a right behaviour counts as a pass."""
-    root = ElementTree.Element("testsuites", {"name": printable(run.command), **_totals(run.results)})
+    totals = _totals(run.results)
+    del totals["skipped"]  # The schema that Jenkins checks against allows it on a suite, and not on the root.
+    root = ElementTree.Element("testsuites", {"name": printable(run.command), **totals})
     for runtime in dict.fromkeys(result.runtime for result in run.results):
         results = [result for result in run.results if result.runtime == runtime]
         name = RUN_ID

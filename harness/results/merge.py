@@ -13,6 +13,7 @@ from harness.results.status import Status
 
 _ABSENT = "absent"
 _ID_OF_AN_ABSENT_PIECE = re.compile(rf"{_ABSENT}( \d+/\d+)?")
+_SHARDED_COMMANDS = ("conformance", "record")  # Of the others, any number of jobs may each check their own models.
 _ONE_RUN_ONLY = "Merge the pieces of one run only; to compare two runs, use --against."
 
 
@@ -27,7 +28,7 @@ def merge(runs: Sequence[Run], expected_runtimes: Sequence[str] = ()) -> Run:
         raise BadInputError(f"Results of {' and '.join(commands)} cannot be merged. Report on them separately.")
     runs = sorted(runs, key=lambda run: run.created)
     parts = [part for run in runs for part in run.parts]
-    _refuse_other_code(parts)
+    _refuse_unlike_parts(commands[0], parts)
     if commands == ["bench"]:
         stored = newest_of_each_benchmark(runs)
     else:
@@ -53,7 +54,6 @@ def _absent_pieces(runtime: str, all_parts: Sequence[Part], results: Sequence[Re
         if not any(result.runtime == runtime for result in results):
             yield _absent(_ABSENT, runtime, f"TF {runtime}")
         return
-    _refuse_unlike_shards(runtime, parts)
     total = parts[0].shards
     for shard in sorted(set(range(1, total + 1)) - {part.shard for part in parts}):
         yield _absent(f"{_ABSENT} {shard}/{total}", runtime, f"shard {shard}/{total} of TF {runtime}")
@@ -61,6 +61,15 @@ def _absent_pieces(runtime: str, all_parts: Sequence[Part], results: Sequence[Re
 
 def _absent(name: str, runtime: str, piece: str) -> Result:
     return Result(name, runtime, Status.ENVIRONMENT_FAILED, f"No results came from {piece}. Run it, and merge again.")
+
+
+def _refuse_unlike_parts(command: str, all_parts: Sequence[Part]) -> None:
+    _refuse_other_code(all_parts)
+    for runtime in dict.fromkeys(part.runtime for part in all_parts):
+        parts = [part for part in all_parts if part.runtime == runtime]
+        if command in _SHARDED_COMMANDS:
+            _refuse_unlike_shards(runtime, parts)
+        _refuse_unlike_environments(runtime, parts)
 
 
 def _refuse_other_code(parts: Sequence[Part]) -> None:
@@ -79,11 +88,20 @@ def _refuse_unlike_shards(runtime: str, parts: Sequence[Part]) -> None:
     orders = {(part.shards, part.selection, tuple(part.implementations), part.code_digest) for part in parts}
     if len(orders) > 1 or len({part.shard for part in parts}) < len(parts):
         raise BadInputError(f"These results hold more than one run of TF {runtime}. {_ONE_RUN_ONLY}")
-    environments = [{"device": part.device, **part.versions} for part in parts if part.versions]
-    for name in {name: None for environment in environments for name in environment}:
-        values = sorted({str(environment.get(name, "none")) for environment in environments})
-        if len(values) > 1:
-            raise BadInputError(f"The shards of TF {runtime} disagree on {name}: {', '.join(values)}. {_ONE_RUN_ONLY}")
+    _refuse_disagreement(runtime, "the device", [part.device for part in parts if part.device])
+    _refuse_disagreement(runtime, "--with", [" ".join(part.extras) for part in parts if part.device])
+
+
+def _refuse_unlike_environments(runtime: str, parts: Sequence[Part]) -> None:
+    """A part whose environment was never built, or that an earlier release wrote, records fewer versions."""
+    for name in dict.fromkeys(name for part in parts for name in part.versions):
+        _refuse_disagreement(runtime, name, [part.versions[name] for part in parts if name in part.versions])
+
+
+def _refuse_disagreement(runtime: str, subject: str, values: Sequence[str]) -> None:
+    distinct = sorted({str(value) or "none" for value in values})
+    if len(distinct) > 1:
+        raise BadInputError(f"The parts of TF {runtime} disagree on {subject}: {', '.join(distinct)}. {_ONE_RUN_ONLY}")
 
 
 def _refuse_repeats(results: Sequence[Result]) -> None:

@@ -95,6 +95,7 @@ class Part:
     device: str = ""
     versions: dict[str, str] = field(default_factory=dict)
     implementations: list[str] = field(default_factory=list)
+    extras: list[str] = field(default_factory=list)
     commit: str = ""
     code_digest: str = ""
 

@@ -6,14 +6,14 @@ example: nox -s mutation -- -k finalizers
 import argparse
 import functools
 import tempfile
-import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.cli import options, progress
 from harness.matrix import runtimes
-from harness.matrix.environments import Builder, Environment
+from harness.matrix.environments import Environment, build_runtime
+from harness.matrix.jobs import Job
 from harness.results.errors import BadInputError
 from maintenance import task
 from maintenance.mutation import table
@@ -30,7 +30,7 @@ def main(parser: argparse.ArgumentParser) -> int:
     faults = [fault for fault in table.load() if arguments.text in fault.id]
     if not faults:
         raise BadInputError(f"No fault has {arguments.text!r} in its name. See maintenance/mutation/faults.")
-    python = Builder(print, threading.Event()).environment(runtimes.listed()[-1]).python
+    python = build_runtime(runtimes.listed()[-1], Job(show=print))
     environment, lanes = Environment(python, tools=task.ROOT), range(arguments.jobs)
     scheduler = progress.scheduler(arguments.jobs)
     with tempfile.TemporaryDirectory(prefix="tfharness-") as scratch:

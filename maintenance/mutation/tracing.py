@@ -7,7 +7,8 @@ from pathlib import Path
 
 import coverage
 
-from harness.matrix.environments import Builder, Environment
+from harness.matrix.environments import Environment, build_tools
+from harness.matrix.interpreters import probe
 from harness.matrix.jobs import Job
 from harness.matrix.worker_process import Launch, start_worker
 from maintenance.mutation.messages import TracedCase, TraceShare
@@ -28,8 +29,7 @@ class Tracing:
 
     def run(self, lane: int, job: Job) -> None:
         """Trace one lane's share of the cases."""
-        python = self.environment.python
-        package = Builder(job.announce, job.cancelled).tools(python, str(python), [f"coverage=={coverage.__version__}"])
+        package = build_tools(probe(str(self.environment.python)), [f"coverage=={coverage.__version__}"], job)
         request = TraceShare(package, REFERENCE, self.folder / f"coverage.{lane}", lane, self.lanes)
         with start_worker(Launch(self.environment, "maintenance.mutation.tracing_worker", request), job) as worker:
             while isinstance(case := worker.receive(object, _SECONDS_FOR_A_CASE), TracedCase):

@@ -79,8 +79,8 @@ def test_bench(user):
     assert result["measures"]["pairs"] == 4
 
 
-def test_run_writes_a_model_that_inspect_and_check_take(user, python_of):
-    trained = user.run("run", "--python", python_of("newest"), ROOT / "examples/estimator/train.py", "my model")
+def test_run_writes_a_model_that_inspect_and_check_take(user):
+    trained = user.run("run", "--tf", "newest", ROOT / "examples/estimator/train.py", "my model")
     model = trained.out.split("exported ")[1].strip()
     for words in (["inspect"], ["check", "--tf", "newest"]):
         finished = user.run(*words, model, "--json")

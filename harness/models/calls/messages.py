@@ -54,8 +54,15 @@ def unpack(packed: PackedValues) -> dict[str, Value]:
 
 
 @dataclass(frozen=True)
+class Start:
+    """The worker's request: the modules to import before any model is loaded."""
+
+    imports: list[str]
+
+
+@dataclass(frozen=True)
 class Ready:
-    """The worker has imported TensorFlow."""
+    """The worker has imported TensorFlow and those modules."""
 
 
 class Order:

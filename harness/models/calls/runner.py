@@ -5,40 +5,44 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from harness.matrix.environments import Environment
 from harness.matrix.jobs import Job, Scheduler
 from harness.matrix.supervisor import supervise
 from harness.matrix.targets import Target
 from harness.matrix.worker_process import START_SECONDS, Launch, Worker
 from harness.models.calls.exercise import COPIES, Exercise
-from harness.models.calls.messages import Load, Order, Ready, Reply
+from harness.models.calls.messages import Load, Order, Ready, Reply, Start
 from harness.models.calls.plan import SignaturePlan
 from harness.models.calls.run import Side, SignatureRun
 from harness.models.loaders import LoaderName
 from harness.models.savedmodel.model import SavedModel
 from harness.results.faults import Fault, stopped_by
-from harness.results.model import Result
+from harness.results.model import Part, Result
 
 _WORKER = "harness.models.calls.worker"
 
 
 @dataclass(frozen=True)
 class RunSettings:
-    """Where and how models are run. `timeout` is the seconds that a worker may take over one load or one call."""
+    """Where and how models are run. `timeout` is the seconds that a worker may take over one load or one call.
+
+    `imports` are the modules that a worker imports first, for the ops that they register.
+    """
 
     targets: Sequence[Target]
     scheduler: Scheduler
     timeout: float
     allow_writes: bool = False
+    imports: Sequence[str] = ()
     loaders: Sequence[LoaderName] = tuple(LoaderName)
 
 
 @dataclass(frozen=True)
 class Runs:
-    """The runs that ended, and a result for each runtime that was lost before its last one."""
+    """The runs that ended, a result for each runtime that was lost before its last one, and the environments."""
 
     finished: list[SignatureRun] = field(default_factory=list)
     lost_runtimes: list[Result] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
 
     @functools.cached_property
     def by_plan(self) -> defaultdict[SignaturePlan, list[SignatureRun]]:
@@ -56,6 +60,7 @@ def run_plans(plans: Sequence[SignaturePlan], settings: RunSettings) -> Runs:
     return Runs(
         [run for runs in runs_by_runtime for run in runs.finished],
         [result for runs in runs_by_runtime for result in runs.lost_runtimes],
+        [part for runs in runs_by_runtime for part in runs.parts],
     )
 
 
@@ -72,7 +77,10 @@ def _run_on(target: Target, plans: Sequence[SignaturePlan], settings: RunSetting
     runs = Runs()
     try:
         if waiting:
-            supervise(_SignatureWork(target.prepare(job), job, settings.timeout, waiting, runs.finished), job)
+            environment = target.prepare(job)
+            runs.parts.append(Part(target.name, versions=environment.versions, extras=environment.extra_pins))
+            launch = Launch(environment, _WORKER, Start(list(settings.imports)))
+            supervise(_SignatureWork(launch, job, settings.timeout, waiting, runs.finished), job)
     except Exception as error:
         runs.lost_runtimes.append(stopped_by(error, target.name))
     return runs
@@ -82,7 +90,7 @@ def _run_on(target: Target, plans: Sequence[SignaturePlan], settings: RunSetting
 class _SignatureWork:
     """The supervisor's work on one runtime. It moves runs from `waiting` to `finished`."""
 
-    environment: Environment
+    launch: Launch
     job: Job
     timeout: float
     waiting: deque[SignatureRun]
@@ -91,7 +99,7 @@ class _SignatureWork:
     _load_reply: Reply = field(default_factory=Reply)
 
     def launches(self) -> Sequence[Launch]:
-        return [Launch(self.environment, _WORKER)]
+        return [self.launch]
 
     def greet(self, workers: Sequence[Worker]) -> None:
         workers[0].receive(Ready, START_SECONDS)

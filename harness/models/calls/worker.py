@@ -1,21 +1,29 @@
 """Loads models and calls their signatures, in any Python that has TensorFlow."""
 
+import importlib
 import re
+import sys
 import time
+from pathlib import Path
 
 import tensorflow  # noqa: F401  (Before `Ready`, so that its import counts against no model's time.)
 
 from harness.matrix.channel import Channel
-from harness.models.calls.messages import Call, Load, Order, Ready, Reply, pack, unpack
+from harness.models.calls.messages import Call, Load, Order, Ready, Reply, Start, pack, unpack
 from harness.models.loaders import Loader, load_with
+from harness.results.errors import BadInputError, EnvironmentFailedError
 
 _LONGEST_ERROR = 700
 _STACK_LINE = re.compile(r'File "|Detected at node|Graph execution error|<stack')
 _TRACE_NUMBER = re.compile(r"(__inference_\w+)_\d+")  # It counts this process's traces, so it varies between runs.
 
 
-def serve(request: None, channel: Channel) -> None:
+def serve(request: Start, channel: Channel) -> None:
     """Reply to each order, until the supervisor ends this process."""
+    if request.imports:
+        sys.path.append(str(Path.cwd()))
+    for module in request.imports:
+        _import(module)
     channel.send(Ready())
     copies: list[Loader] = []
     while True:
@@ -24,6 +32,17 @@ def serve(request: None, channel: Channel) -> None:
                 channel.send(_load(order, copies))
             case Call() as order:
                 channel.send(_call(order, copies[order.copy]))
+
+
+def _import(module: str) -> None:
+    try:
+        importlib.import_module(module)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            raise BadInputError(f"--import {module} is not installed. Name its package with --with.") from None
+        raise EnvironmentFailedError(
+            f"--import {module} failed: {_describe(error)}\nChoose a version of it that fits this runtime, with --with."
+        ) from None
 
 
 def _load(order: Load, copies: list[Loader]) -> Reply:
@@ -46,7 +65,7 @@ def _call(order: Call, loader: Loader) -> Reply:
     return Reply(seconds=time.perf_counter() - start, outputs=pack(outputs))
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: BaseException) -> str:
     """Return TensorFlow's message on one line, less the stack of the program that built the graph."""
     lines = [line.strip() for line in str(error).splitlines()]
     telling = [line for line in dict.fromkeys(lines) if line and not _STACK_LINE.match(line)]

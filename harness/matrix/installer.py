@@ -1,0 +1,62 @@
+"""The calls of uv."""
+
+import tempfile
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import uv
+
+from harness.matrix import cache
+from harness.matrix.jobs import Job
+from harness.matrix.processes import last_lines, run_to_end
+from harness.results.errors import EnvironmentFailedError
+
+_FINDING_UV = threading.Lock()
+_CHECK_THE_NETWORK = "Check the version and the network; set UV_DEFAULT_INDEX to use a mirror."
+
+
+def create_environment(folder: Path, python_version: str, job: Job) -> None:
+    """Make an empty virtual environment."""
+    remedy = f"Install Python {python_version}, or give your own interpreter with --python."
+    run_step(_uv("venv", "--no-project", "--python", python_version, str(folder)), "Creating it", remedy, job)
+
+
+def install(python: Path, requirements: Sequence[str], job: Job, options: Sequence[str] = ()) -> None:
+    """Install `requirements` for an interpreter."""
+    command = _uv("pip", "install", "--python", str(python), *options, "--", *requirements)
+    run_step(command, "Installing its packages", _CHECK_THE_NETWORK, job)
+
+
+def resolve(
+    requirements: Sequence[str],
+    options: Sequence[str],
+    job: Job,
+    constraints: Sequence[str] = (),
+    preferred: Sequence[str] = (),
+    remedy: str = _CHECK_THE_NETWORK,
+) -> list[str]:
+    """Return a pin for each of `requirements` and of their dependencies. `preferred` pins are kept where they fit."""
+    with tempfile.TemporaryDirectory(prefix="tfharness-") as scratch:
+        files = {name: Path(scratch, f"{name}.txt") for name in ("requirements", "constraints", "pins")}
+        for file, lines in zip(files.values(), (requirements, constraints, preferred), strict=True):
+            file.write_text("\n".join(lines), encoding="utf-8")
+        command = _uv("pip", "compile", str(files["requirements"]), "--no-header", "--no-annotate", *options)
+        command += ["--output-file", str(files["pins"])]
+        if constraints:
+            command += ["--constraints", files["constraints"].as_uri()]  # A path here would be split at its spaces.
+        run_step(command, "Choosing its packages", remedy, job)
+        return files["pins"].read_text(encoding="utf-8").splitlines()
+
+
+def run_step(command: Sequence[str], step: str, remedy: str, job: Job) -> None:
+    """Run one step of a build, or raise an EnvironmentFailedError that names the step and ends with `remedy`."""
+    cache.root().mkdir(parents=True, exist_ok=True)
+    ended = run_to_end(command, job, cwd=cache.root())  # There, so that no project's uv settings apply.
+    if ended.exit_code:
+        raise EnvironmentFailedError(f"No environment. {step} failed:\n{last_lines(ended.output)}\n{remedy}")
+
+
+def _uv(*arguments: str) -> list[str]:
+    with _FINDING_UV:  # It reads sysconfig, whose first use is not safe from two threads before Python 3.12.
+        return [uv.find_uv_bin(), "--quiet", "--color", "never", *arguments]
