@@ -56,10 +56,12 @@ def test_a_failure_explains_itself_and_its_command_reruns_it_alone(project):
     assert project.run(*shlex.split(failure["rerun"])[1:], "--json").statuses == {"test_fails": "failed"}
 
 
-def test_a_module_that_cannot_be_imported_fails_and_the_others_run(project):
-    project.write("cases/test_broken.py", "import nowhere")
+@pytest.mark.parametrize("source", ["import nowhere", "raise SystemExit(0)"])
+def test_a_module_that_cannot_be_imported_fails_and_the_others_run(project, source):
+    project.write("cases/test_broken.py", source)
     project.write("cases/test_fine.py", "def test_fine(): assert True")
     assert project.conformance().statuses == {"test_broken.py": "failed", "test_fine": "passed"}
+    assert project.run("expectations", "update", "--file", "known.toml", "--reason", "It is broken.").code == 2
 
 
 @pytest.mark.parametrize("cases", ["", "import pytest\ndef test_a(): pytest.skip('none')"])
@@ -243,6 +245,12 @@ def test_a_mistyped_case_is_bad_input_and_the_real_one_runs(project):
     finished = project.conformance("--case", "test_many.py::test_number[1]", "--case", "test_many.py::test_numbr")
     assert (finished.code, finished.statuses) == (2, {"test_number[1]": "passed", "test_numbr": "bad_input"})
     assert "The nearest is test_many.py::test_number." in finished.err
+
+
+def test_a_case_that_was_named_is_not_left_out_in_silence(project):
+    project.write("cases/test_mixed.py", MIXED)
+    cases = ["--case", "test_mixed.py::test_passes", "--case", "test_mixed.py::test_fails"]
+    assert project.conformance(*cases, "-k", "passes").statuses == {"test_passes": "passed", "test_fails": "bad_input"}
 
 
 def test_the_rerun_command_gives_the_same_status(project):

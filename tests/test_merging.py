@@ -11,6 +11,7 @@ from harness.report.wording import verdict
 from harness.results import store
 from harness.results.changes import changes_since
 from harness.results.errors import BadInputError
+from harness.results.evidence import require_evidence
 from harness.results.merge import merge
 from harness.results.model import Part, Result, Run
 
@@ -64,6 +65,29 @@ def test_a_benchmark_of_another_comparison_does_not_replace_a_slower_one(other, 
 def test_a_benchmark_that_was_run_again_stands_and_warns_of_the_earlier_verdict():
     (newest,) = merge([bench("1", result("a", "slower")), bench("2", result("a", "same"))]).results
     assert (newest.status, newest.warnings) == ("same", ["It was `slower` in the run of 1."])
+
+
+@pytest.mark.parametrize(
+    ("status", "context"), [("unsupported", {}), ("inconclusive", {}), ("same", {"least_effect": 0.5})]
+)
+def test_a_slower_verdict_stays_until_the_same_comparison_answers_it(status, context):
+    later = bench("2", result("a", status))
+    later.context.update(context)
+    assert statuses(merge([bench("1", result("a", "slower")), later])) == {"a (at 1)": "slower", "a": status}
+
+
+def test_a_merge_keeps_the_error_that_ended_each_bench_job():
+    jobs = [bench(status, Result("run", "", status)) for status in ("bad_input", "environment_failed")]
+    assert [result.status for result in merge(jobs).results] == ["bad_input", "environment_failed"]
+
+
+def test_an_implementation_needs_a_tested_case_in_some_shard():
+    def shard(number, status):
+        results = [result(f"free {number}", "passed"), result(f"port {number}", status, implementation="port")]
+        return require_evidence(Run("conformance", results, [Part("2.22", number, 2, implementations=["port"])]))
+
+    assert merge([shard(1, "passed"), shard(2, "unsupported")]).exit_code == 0
+    assert merge([shard(1, "unsupported"), shard(2, "unsupported")]).exit_code == 2
 
 
 def test_a_runtime_that_no_bench_job_ran_is_absent():
@@ -160,9 +184,14 @@ def test_a_verdict_that_became_inconclusive_vanished_and_is_no_fix(was):
     )
 
 
-def test_runs_with_nothing_in_common_are_not_compared():
+def test_a_model_that_differed_and_now_does_not_load_is_a_break():
+    assert changed([result("a", "differs")], [result("a", "load_failed")]) == ({"broke": ["a"]}, "1 broke")
+
+
+@pytest.mark.parametrize("before", [result("a", "ok"), result("b", "unsupported")])
+def test_runs_with_nothing_in_common_are_not_compared(before):
     with pytest.raises(BadInputError, match="nothing was compared"):
-        changes_since(Run("check", [result("a", "ok")]), Run("check", [result("b", "ok")]))
+        changes_since(Run("check", [before]), Run("check", [result("b", "ok")]))
 
 
 def test_every_form_of_the_report_leads_with_a_break(project):

@@ -10,20 +10,26 @@ from typing import TypeAlias
 
 import tomlkit
 
-from harness.conformance.expectations import FAULTS, SCHEMA, Expectation, load, read_document
+from harness.conformance.expectations import SCHEMA, Expectation, load, read_document
 from harness.matrix import runtimes
 from harness.matrix.versions import Condition
 from harness.results.errors import BadInputError
 from harness.results.files import write_text
 from harness.results.model import Part, Result, Run
-from harness.results.status import Status
+from harness.results.status import CASE_FAULTS, Status
 
 _Outcomes: TypeAlias = list[tuple[Result, Part]]
 
 
 def update(path: Path, run: Run, reason: str) -> list[str]:
     """Rewrite the file, and return a line for each change. `reason` is given to the run's new failures."""
+    if run.command != "conformance":
+        raise BadInputError(f"Those are results of {run.command}. Expectations are updated from a conformance run.")
     for result in run.problems:
+        if result.case and "::" not in result.case:
+            raise BadInputError(
+                f"{result.id} cannot be imported, which no expectation excuses. Mend it, and run again."
+            )
         if result.status in (Status.BAD_INPUT, Status.ENVIRONMENT_FAILED):
             raise BadInputError(f"That run is incomplete: {result.detail}\nUpdate from a whole run.")
     parts = {part.runtime: part for part in run.parts}
@@ -72,7 +78,7 @@ def _where_it_no_longer_holds(entry: Expectation, outcomes: _Outcomes) -> tuple[
 def _entries_for_failures(outcomes: _Outcomes, reason: str) -> Iterator[Expectation]:
     failures_by_kind: dict[tuple[Status, str], _Outcomes] = defaultdict(list)
     for result, part in outcomes:
-        if result.status in FAULTS:
+        if result.status in CASE_FAULTS:
             failures_by_kind[result.status, _error_type(result.detail)].append((result, part))
     if failures_by_kind and not reason.strip():
         raise BadInputError("That run has new failures. Say why they are expected with --reason, or mend them.")

@@ -15,11 +15,10 @@ from harness.matrix.versions import Condition
 from harness.results.errors import BadInputError
 from harness.results.files import check_schema, read_text
 from harness.results.model import Part, Result
-from harness.results.status import Status
+from harness.results.status import CASE_FAULTS, Status
 
 SCHEMA = 1
-FAULTS = (Status.FAILED, Status.CRASHED, Status.TIMED_OUT)
-_CHOICES: dict[str, tuple[str, ...]] = {"status": FAULTS, "device": ("cpu", "gpu")}
+_CHOICES: dict[str, tuple[str, ...]] = {"status": CASE_FAULTS, "device": ("cpu", "gpu")}
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Expectation:
 
 def judge(result: Result, part: Part, expectations: Sequence[Expectation]) -> Result:
     """Return `result` as an expected failure or an unexpected pass, where an expectation makes it one."""
-    if result.status is not Status.PASSED and result.status not in FAULTS:
+    if result.status is not Status.PASSED and result.status not in CASE_FAULTS:
         return result
     applying = [expectation for expectation in expectations if expectation.applies(result, part)]
     if not applying:

@@ -18,6 +18,8 @@ from harness.results.status import Status
 
 def record(plan: Plan, target: Target, scheduler: Scheduler) -> tuple[Run, list[Path]]:
     """Record the cases of `plan` that pass, and return the run and the files that were written."""
+    for file in plan.suites.rglob("recordings/*.json"):
+        recordings.read(file)  # One that is damaged is refused now, and not after the work.
     (runtime_run,) = run_on_each(plan, [target], [], scheduler)
     files = _store(runtime_run)
     return require_evidence(Run("record", runtime_run.results(), [runtime_run.part])), files

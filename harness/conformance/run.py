@@ -50,13 +50,15 @@ def _unknown_cases(plan: Plan, runtime_runs: Sequence[RuntimeRun]) -> Iterator[R
     collections = [runtime_run.collection for runtime_run in runtime_runs if runtime_run.collection]
     if not collections:
         return
-    names = {name for collection in collections for variant in collection.variants for name in variant.names}
+    names = {name for collection in collections for variant in collection.matching for name in variant.names}
     broken_modules = {module for collection in collections for module in collection.broken_modules}
     for case in dict.fromkeys(plan.cases):
         if case in names or case.partition("::")[0] in broken_modules:
             continue
         remedy = "Give an id from a report, or select by words with -k."
-        if similar := difflib.get_close_matches(case, names, n=1):
+        if plan.keyword:
+            remedy = "Check it, and that -k does not leave it out."
+        elif similar := difflib.get_close_matches(case, names, n=1):
             remedy = f"The nearest is {similar[0]}."
         yield Result(f"--case {case}", "", Status.BAD_INPUT, f"--case {case} names no case. {remedy}")
 

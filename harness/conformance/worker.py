@@ -89,6 +89,16 @@ class _Runner:
         if isinstance(collector, pytest.Directory):
             _make_importable(collector.path, self.plan)
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(
+        self, collector: pytest.Collector
+    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+        """A file that exits when it is imported is broken, and is no reason to stop."""
+        try:
+            return (yield)
+        except SystemExit as error:
+            return pytest.CollectReport(collector.nodeid, "failed", f"It calls exit({error.code!r}) at import.", [])
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         detail = failures.without_paths(report.longreprtext, self.plan.suites)
         if report.failed:

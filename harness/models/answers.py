@@ -32,9 +32,21 @@ NAN_OUTPUT = FindingKind(
     "Look for NaN in its weights, or give real requests with --inputs.",
     is_warning=True,
 )
+INFINITE_OUTPUT = FindingKind(
+    "infinite_output",
+    "`{output}` is never finite, so its values were not compared.",
+    "Give real requests with --inputs.",
+    is_warning=True,
+)
 EMPTY_OUTPUT = FindingKind(
     "empty_output",
     "`{output}` is empty in every answer, so it has no values to compare.",
+    "Give real requests with --inputs.",
+    is_warning=True,
+)
+CONSTANT_ANSWER = FindingKind(
+    "constant_answer",
+    "No input changed the output, so the comparison shows little.",
     "Give real requests with --inputs.",
     is_warning=True,
 )
@@ -45,7 +57,7 @@ NO_SHARED_REQUEST = FindingKind(
     "Give real requests with --inputs.",
 )
 
-LEFT_OUT_KINDS = (RANDOM_OUTPUT.name, NAN_OUTPUT.name, EMPTY_OUTPUT.name)
+LEFT_OUT_KINDS = (RANDOM_OUTPUT.name, NAN_OUTPUT.name, INFINITE_OUTPUT.name, EMPTY_OUTPUT.name)
 NOTHING_COMPARED: Mapping[str, Json] = {"requests_compared": 0, "elements_compared": 0}
 """The measures of a result about values, where no comparison was made."""
 
@@ -119,37 +131,65 @@ def compare_answers(
             comparison.left_out.append(RANDOM_OUTPUT.at(signature=signature, output=name))
             continue
         pairs = {key: _Pair(actual.answers[key].get(actual_name), expected.answers[key].get(name)) for key in shared}
-        elements, nan_elements = _count_into(comparison, pairs)
+        elements, nan_elements, infinite_elements = _count_into(comparison, pairs)
         examples = [example for pair in pairs.values() if (example := value_difference(*pair, specs.get(name)))]
         if examples:
             facts: dict[str, Json] = {"against": against, "example": examples[-1], "requests": len(examples)}
             comparison.differences.append(_difference(signature, name, list(pairs.values()), facts))
         elif not elements:
             comparison.left_out.append(EMPTY_OUTPUT.at(signature=signature, output=name))
+        elif infinite_elements and infinite_elements + nan_elements == elements:  # Some may be a mask, but not all.
+            comparison.left_out.append(INFINITE_OUTPUT.at(signature=signature, output=name))
         if nan_elements:
             finding = NAN_OUTPUT.at(signature=signature, output=name, nan_elements=nan_elements, elements=elements)
             comparison.left_out.append(finding)
     return comparison
 
 
-def _count_into(comparison: Comparison, pairs: Mapping[RequestId, _Pair]) -> tuple[int, int]:
-    """Count one output's compared elements. Return how many elements it has, and how many are NaN on both sides."""
-    elements = nan_elements = 0
+def ignores_its_inputs(run: SignatureRun) -> bool:
+    """Return whether the first and the last example of every answer are the same, whatever the request."""
+    takes_inputs = bool(run.plan.groups[0][0])
+    if not takes_inputs or len(run.answers) < 2:
+        return False
+    examples = {
+        repr([_example(value, end) for value in outputs.values()])
+        for outputs in run.answers.values()
+        for end in (0, -1)
+    }
+    return len(examples) == 1
+
+
+def _example(value: Value, index: int) -> object:
+    if isinstance(value, np.ndarray) and value.ndim and len(value):
+        return value[[index]].tolist()
+    return value
+
+
+class _Counts(NamedTuple):
+    """How many elements an output has, and how many of them are NaN or infinite on both sides."""
+
+    elements: int = 0
+    nan: int = 0
+    infinite: int = 0
+
+
+def _count_into(comparison: Comparison, pairs: Mapping[RequestId, _Pair]) -> _Counts:
+    """Add one output's compared elements to `comparison`. Two overflows agree whatever overflowed, as two NaNs do."""
+    total = _Counts()
     for request_id, pair in pairs.items():
         for actual, expected in pair.arrays_of_one_shape():
-            both_nan = int(np.sum(_is_nan(actual) & _is_nan(expected)))
-            elements += expected.size
-            nan_elements += both_nan
-            if expected.size > both_nan:
+            nan, infinite = _on_both_sides(np.isnan, actual, expected), _on_both_sides(np.isinf, actual, expected)
+            total = _Counts(total.elements + expected.size, total.nan + nan, total.infinite + infinite)
+            if expected.size > nan + infinite:
                 comparison.requests.add(request_id)
-    comparison.elements += elements - nan_elements
-    return elements, nan_elements
+                comparison.elements += expected.size - nan - infinite
+    return total
 
 
-def _is_nan(array: Array) -> Array:
-    if array.dtype.kind in "fc":
-        return np.isnan(array)
-    return np.zeros(array.shape, bool)
+def _on_both_sides(test: np.ufunc, actual: Array, expected: Array) -> int:
+    if actual.dtype.kind not in "fc" or expected.dtype.kind not in "fc":
+        return 0
+    return int(np.sum(test(actual) & test(expected)))
 
 
 def _difference(signature: str, output: str, pairs: Sequence[_Pair], facts: dict[str, Json]) -> Finding:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from harness.findings import Finding, FindingKind
 from harness.models import interface
-from harness.models.answers import NOTHING_COMPARED, compare_answers
+from harness.models.answers import CONSTANT_ANSWER, NOTHING_COMPARED, compare_answers, ignores_its_inputs
 from harness.models.calls.plan import SignaturePlan, plan_model, refusal_to_write
 from harness.models.calls.run import SignatureRun
 from harness.models.calls.runner import RunSettings, run_plans
@@ -31,8 +31,7 @@ NEW_FAILS = FindingKind(
 NOW_RANDOM = FindingKind("now_random", "`{output}` is now random.", "Export it with dropout and augmentation off.")
 WEIGHTS_DIFFER = FindingKind(
     "weights_differ",
-    "The values that were compared agree, but the weights are not the same, and a random output may show that.",
-    "Export both with dropout and augmentation off.",
+    "The values that were compared agree, but the weights are not the same, and what was left out may show that.",
 )
 
 
@@ -122,9 +121,12 @@ def _compare_values(old: SignatureRun, new: SignatureRun) -> Judgement:
         return judged(Status.CHANGED, *changes)
     if not comparison.elements:
         return judged(Status.INCONCLUSIVE, comparison.why_nothing(signature))
-    if random and not have_same_weights(old.plan.model, new.plan.model, signature):
-        return judged(Status.INCONCLUSIVE, WEIGHTS_DIFFER.at(signature=signature))
-    return judged(Status.SAME)
+    doubts = []
+    if ignores_its_inputs(old):
+        doubts.append(CONSTANT_ANSWER.at(signature=signature))
+    if (doubts or comparison.left_out) and not have_same_weights(old.plan.model, new.plan.model, signature):
+        return judged(Status.INCONCLUSIVE, WEIGHTS_DIFFER.at(signature=signature), *doubts)
+    return judged(Status.SAME, *doubts)
 
 
 def _new_failures(old: SignatureRun, new: SignatureRun) -> list[Finding]:

@@ -16,13 +16,11 @@ from harness.portability.subject import Outlook
 from harness.results.evidence import require_evidence
 from harness.results.faults import Fault
 from harness.results.model import Result, Run, runtime_order
-from harness.results.status import ExitCode, Status
+from harness.results.status import MODEL_DOES_NOT_RUN, MODEL_RUNS, ExitCode, Status
 
 SCORE = FindingKind("score", "{wrong} of {total} cells.")
 MISJUDGED_CELL = FindingKind("misjudged_cell", "{model}, read on {reader}")
 
-BROKEN = (Status.LOAD_FAILED, Status.RUN_FAILED, Status.CRASHED, Status.TIMED_OUT)
-WORKING = (Status.OK, Status.DIFFERS, Status.INCONCLUSIVE)
 
 _MOST_MISSED_SHARE = 0.05
 _MOST_FALSE_ALARM_SHARE = 0.0099
@@ -59,7 +57,7 @@ def _cells(label: str, model: SavedModel, writer: str, results: Sequence[Result]
     for result in results:
         results_by_reader[result.runtime].append(result)
     worst_by_reader = {reader: max(results, key=_gravity) for reader, results in results_by_reader.items()}
-    works_at_home = writer in worst_by_reader and worst_by_reader[writer].status not in BROKEN
+    works_at_home = writer in worst_by_reader and worst_by_reader[writer].status not in MODEL_DOES_NOT_RUN
     for reader, worst in worst_by_reader.items():
         is_promised = works_at_home and runtime_order(reader) >= runtime_order(writer)
         is_excused = not is_promised or worst.status is Status.DIFFERS  # Exact values are never promised.
@@ -76,7 +74,13 @@ def _gravity(result: Result) -> tuple[bool, ...]:
     """Return a key that puts a fault of our own above a break, and that above any other failure or doubt."""
     is_ours = result.status is Status.ENVIRONMENT_FAILED
     is_partial = any(finding.kind in LEFT_OUT_KINDS for finding in result.findings)
-    return is_ours, result.status in BROKEN, bool(result.exit_code), result.status is Status.INCONCLUSIVE, is_partial
+    return (
+        is_ours,
+        result.status in MODEL_DOES_NOT_RUN,
+        bool(result.exit_code),
+        result.status is Status.INCONCLUSIVE,
+        is_partial,
+    )
 
 
 def _prediction(model: SavedModel, reader: str) -> Outlook:
@@ -94,10 +98,10 @@ def _without_folder(finding: Finding, model: SavedModel) -> Finding:
 
 
 def _scores(cells: Sequence[Result]) -> Iterator[Result]:
-    if broken := [cell for cell in cells if cell.status in BROKEN]:
+    if broken := [cell for cell in cells if cell.status in MODEL_DOES_NOT_RUN]:
         missed = [cell for cell in broken if cell.measures["predicted"] != Outlook.BREAKS]
         yield _score("breaks that inspect missed", missed, len(broken), _MOST_MISSED_SHARE)
-    if working := [cell for cell in cells if cell.status in WORKING]:
+    if working := [cell for cell in cells if cell.status in MODEL_RUNS]:
         alarms = [cell for cell in working if cell.measures["predicted"] == Outlook.BREAKS]
         yield _score("false alarms of inspect", alarms, len(working), _MOST_FALSE_ALARM_SHARE)
 

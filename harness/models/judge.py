@@ -3,13 +3,17 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from harness.findings import Finding, FindingKind
-from harness.models.answers import NO_VALUES, NOTHING_COMPARED, Comparison, compare_answers
+from harness.models.answers import (
+    CONSTANT_ANSWER,
+    NO_VALUES,
+    NOTHING_COMPARED,
+    Comparison,
+    compare_answers,
+    ignores_its_inputs,
+)
 from harness.models.calls.plan import GIVE_INPUTS, request_template
 from harness.models.calls.run import SignatureRun
-from harness.models.inputs.request import Outputs, Value
 from harness.models.judgement import Judgement
 from harness.portability.subject import Outlook
 from harness.results.status import Status
@@ -30,12 +34,6 @@ UNSTEADY_OUTPUT = FindingKind(
 )
 SOME_BATCH_SIZES = FindingKind(
     "some_batch_sizes", "It answers only some of the batch sizes that its signature allows: {error}", is_warning=True
-)
-CONSTANT_ANSWER = FindingKind(
-    "constant_answer",
-    "No input changed the output, so the comparison shows little.",
-    "Give real requests with --inputs.",
-    is_warning=True,
 )
 
 _MOST_CAUSES_SHOWN = 3
@@ -141,18 +139,5 @@ def _warnings(run: SignatureRun) -> Iterator[Finding]:
     errors = [error for request_id, error in run.errors.items() if request_id.group == answered_group]
     if errors and not plan.is_from_user:
         yield SOME_BATCH_SIZES.at(signature=plan.signature, error=errors[0])
-    takes_inputs = bool(plan.groups[0][0])
-    if takes_inputs and len(run.answers) > 1 and _are_all_alike(list(run.answers.values())):
+    if ignores_its_inputs(run):
         yield CONSTANT_ANSWER.at(signature=plan.signature)
-
-
-def _are_all_alike(answers: Sequence[Outputs]) -> bool:
-    """Return whether the first and the last example of every answer are the same, whatever the batch sizes."""
-    examples = {repr([_example(value, end) for value in outputs.values()]) for outputs in answers for end in (0, -1)}
-    return len(examples) == 1
-
-
-def _example(value: Value, index: int) -> object:
-    if isinstance(value, np.ndarray) and value.ndim and len(value):
-        return value[[index]].tolist()
-    return value

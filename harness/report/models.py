@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 from harness.models.savedmodel.describe import Description
 from harness.results.model import Result, Run
-from harness.results.status import Status
-
-_WORKING = (Status.OK, Status.DIFFERS, Status.INCONCLUSIVE)
+from harness.results.status import MODEL_RUNS
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ def _lines(model: Description) -> Iterator[str]:
 
 def _cell(results: Sequence[Result]) -> GridCell:
     return GridCell(
-        working=sum(result.status in _WORKING for result in results),
+        working=sum(result.status in MODEL_RUNS for result in results),
         total=len(results),
         promised=any(result.measures.get("promised") for result in results),
         is_kept=not any(result.exit_code for result in results),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from harness.results.errors import BadInputError
 from harness.results.model import Result, Run
-from harness.results.status import Evidence, ExitCode
+from harness.results.status import MODEL_DOES_NOT_RUN, MODEL_RUNS, Evidence, ExitCode
 
 _ABSENT = "absent"
 _VERSION_OF_A_MODEL = re.compile(r"^([^/]*)/\d+(?=$|::| \(\d+\))")
@@ -57,9 +57,14 @@ def changes_since(before: Run, after: Run) -> Changes:
     changes = Changes()
     for was, now in pairs:
         _note_change(changes, was, now)
-    if not any(was and now for was, now in pairs) and not changes.broke and not after.exit_code:
-        raise BadInputError("These runs have no result in common, so nothing was compared. Give a like run.")
+    has_compared = any(_was_tested(was) and _was_tested(now) for was, now in pairs)
+    if not has_compared and not changes.broke and after.exit_code <= ExitCode.FAILURE:
+        raise BadInputError("These runs tested nothing in common, so nothing was compared. Give a like run.")
     return changes
+
+
+def _was_tested(result: Result | None) -> bool:
+    return result is not None and result.evidence is not Evidence.NONE
 
 
 def _on_the_runtime_of(after: Run, before: Run) -> list[Result]:
@@ -129,6 +134,8 @@ def _note_change(changes: Changes, was: Result | None, now: Result | None) -> No
 
 def _broke(was: Result, now: Result) -> bool:
     if now.exit_code == ExitCode.FAILURE and was.exit_code != ExitCode.FAILURE:
+        return True
+    if was.status in MODEL_RUNS and now.status in MODEL_DOES_NOT_RUN:
         return True
     is_unreadable = bool(now.model) and now.exit_code == ExitCode.BAD_INPUT
     return was.evidence in (Evidence.RIGHT, Evidence.DOUBTFUL) and (now.evidence is Evidence.WRONG or is_unreadable)

@@ -1,6 +1,7 @@
 """A run that exits 0 makes a claim, so it must have tested what it was asked to."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from harness.results.model import BUILT_IN, RUN_ID, Part, Result, Run
@@ -22,6 +23,8 @@ def _gaps(run: Run) -> Iterator[tuple[str, str]]:
     """Yield the runtime and the description of each thing that went untested, the widest first."""
     if not _any_tested(run.results):
         yield "", f"Nothing was tested. {_cause(run.results)}. {_CHECK_THE_OPTIONS}"
+    if _lacks_shards(run):  # Another shard may have the cases of an implementation. Their merge is held to that.
+        return
     of_any_implementation = [result for result in run.results if result.implementation]
     for part in run.parts:
         for implementation in _users_modules(part):
@@ -35,6 +38,11 @@ def _gaps(run: Run) -> Iterator[tuple[str, str]]:
                 yield part.runtime, f"Nothing of {implementation} was tested. {_cause(results)}. {remedy}"
     if of_any_implementation and not _any_tested(of_any_implementation):
         yield "", f"No implementation was tested. {_cause(of_any_implementation)}. {_CHECK_THE_OPTIONS}"
+
+
+def _lacks_shards(run: Run) -> bool:
+    shards_by_runtime = Counter(part.runtime for part in run.parts)
+    return any(shards_by_runtime[part.runtime] < part.shards for part in run.parts)
 
 
 def _users_modules(part: Part) -> list[str]:

@@ -12,22 +12,31 @@ FAILED_EARLIER = FindingKind("failed_earlier", "It was `{status}` in the run of 
 def newest_of_each_benchmark(runs: Sequence[Run]) -> list[Result]:
     """Return the results of `runs`, which are oldest first.
 
-    A result gives way only to a later one of the same benchmark, sides and machine, which then warns if the earlier
-    one failed. A result of another comparison than the newest run's says in its id which.
+    A result gives way to a later one of the same benchmark, sides and machine. One of another comparison than the
+    newest run's is kept, and says in its id which.
     """
-    newest: dict[tuple[str, str], Result] = {}
-    failed_at: dict[tuple[str, str], tuple[Result, str]] = {}
+    kept: list[Result] = []
+    newest: dict[tuple[str, str], tuple[Result, Run]] = {}
     for run in runs:
         label = _label(run, runs[-1])
         for result in run.results:
+            if not result.case:
+                kept.append(result)
+                continue
             result = dataclasses.replace(result, id=result.id + label)
-            key = result.id, result.runtime
-            if result.exit_code:
-                failed_at[key] = result, run.created
-            elif key in failed_at:
-                result = _warning_of(result, *failed_at[key])
-            newest[key] = result
-    return list(newest.values())
+            earlier, earlier_run = newest.get((result.id, result.runtime), (None, run))
+            if earlier and earlier.exit_code and not result.exit_code:
+                if result.behaves and _conditions(run) == _conditions(earlier_run):
+                    result = _warning_of(result, earlier, earlier_run.created)
+                else:  # Only a verdict on the very same comparison answers a failure.
+                    kept.append(dataclasses.replace(earlier, id=f"{earlier.id} (at {earlier_run.created})"))
+            newest[result.id, result.runtime] = result, run
+    return [*kept, *(result for result, _ in newest.values())]
+
+
+def _conditions(run: Run) -> list[object]:
+    """Return each side's commit and versions, and the least effect that counts."""
+    return [run.context.get(key) for key in ("baseline", "candidate", "least_effect")]
 
 
 def _label(run: Run, newest: Run) -> str:

@@ -72,3 +72,13 @@ class Status(str, Enum):
             if status.value == word:
                 return status
         raise ValueError(f"{word!r} is not a status")
+
+
+CASE_FAULTS = (Status.FAILED, Status.CRASHED, Status.TIMED_OUT)
+"""The ways in which a case can fail, and so what an expectation can excuse."""
+
+MODEL_RUNS = (Status.OK, Status.DIFFERS, Status.INCONCLUSIVE)
+"""The statuses of a model that loaded and answered."""
+
+MODEL_DOES_NOT_RUN = (Status.LOAD_FAILED, Status.RUN_FAILED, Status.CRASHED, Status.TIMED_OUT)
+"""The statuses of a model that was tried, and could not answer."""
