@@ -32,6 +32,7 @@ class Environment:
         extras: The layer that holds the packages of `--with`, which its child processes see too.
         versions: What results record of it: Python, TensorFlow, NumPy, protobuf and the digest of its lock.
         extra_pins: What the layer holds.
+        hides_gpus: Whether it keeps to the CPU even if its build of TensorFlow could use a GPU.
     """
 
     python: Path
@@ -39,12 +40,16 @@ class Environment:
     extras: Path | None = None
     versions: dict[str, str] = field(default_factory=dict)
     extra_pins: list[str] = field(default_factory=list)
+    hides_gpus: bool = False
 
     def variables(self) -> dict[str, str]:
         """Return the environment variables that a process in it needs."""
-        if self.extras is None:
-            return {}
-        return {"PYTHONPATH": os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(self.extras)]))}
+        variables = {}
+        if self.hides_gpus:
+            variables["CUDA_VISIBLE_DEVICES"] = "-1"
+        if self.extras:
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(self.extras)]))
+        return variables
 
 
 def folder_of(runtime: Runtime, host: Host) -> Path:

@@ -65,7 +65,8 @@ def managed(runtime: Runtime, extras: Sequence[str] = (), stands_in_for: Runtime
         versions = interpreter.versions()
         if runtime.is_locked:
             versions["lock"] = packages.lock_digest(runtime)
-        return with_extras(Environment(interpreter.path, versions=versions), interpreter, requirements, job)
+        environment = Environment(interpreter.path, versions=versions, hides_gpus=not runtime.has_cuda)
+        return with_extras(environment, interpreter, requirements, job)
 
     return Target(runtime.name, ("--tf", runtime.name, *_with_flags(extras)), prepare, has_users_packages=bool(extras))
 
