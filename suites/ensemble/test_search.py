@@ -13,7 +13,10 @@ v1 = tf.compat.v1
 
 @pytest.fixture
 def search(ensemble, estimator, tmp_path):
+    """Writing out each round's graph is slow, so it is left to the cases that ask for the default, `config=None`."""
+
     def search(builders, folder=tmp_path, head=None, steps=2, **options):
+        options.setdefault("config", estimator.RunConfig(checkpoint_save_graph_def=False))
         generator = ensemble.subnetwork.SimpleGenerator(builders) if isinstance(builders, list) else builders
         return ensemble.Estimator(
             head or estimator.RegressionHead(), generator, steps, model_dir=str(folder), **options
@@ -60,6 +63,7 @@ def test_a_search_gives_adanets_results(ensemble, estimator, search, is_multi, t
         ensemblers=[mixing(ensemble, tmp_path, "vector" if is_multi else "scalar")],
         steps=3,
         export_subnetwork_logits=True,
+        config=None,
     )
     model.train(data, max_steps=6 if is_multi else 9)
     assert_as_recorded(architectures(tmp_path))
@@ -73,7 +77,7 @@ def test_a_folder_of_adanets_predicts_the_same_grows_and_exports(
     ensemble, estimator, search, recorded_folder, from_upstream, tmp_path, assert_matches
 ):
     def model(folder):
-        return search(learners(ensemble), folder, ensemblers=[mixing(ensemble, folder)], force_grow=True)
+        return search(learners(ensemble), folder, ensemblers=[mixing(ensemble, folder)], force_grow=True, config=None)
 
     folder = recorded_folder(lambda folder: model(folder).train(batches(), max_steps=3))
     assert_matches(predicted(model(folder)), from_upstream(lambda: predicted(model(tmp_path / "written"))))
@@ -140,7 +144,7 @@ def test_a_search_that_dies_resumes_to_the_same_result(
             learners(ensemble),
             folder,
             ensemblers=[mixing(ensemble, folder)],
-            config=estimator.RunConfig(save_checkpoints_steps=1),
+            config=estimator.RunConfig(save_checkpoints_steps=1, checkpoint_save_graph_def=False),
         )
 
     def result(folder):
@@ -161,7 +165,7 @@ def test_unnamed_keras_layers_can_be_members(ensemble, search, keras, assert_mat
             hidden = keras.layers.Dense(1, kernel_initializer=first)(features["x"])
             return ensemble.Subnetwork(hidden, keras.layers.Dense(1, kernel_initializer=second)(hidden), 1.0)
 
-    model = search([Layers(ensemble, "low", 0.5), Layers(ensemble, "high", 3.0)], steps=1)
+    model = search([Layers(ensemble, "low", 0.5), Layers(ensemble, "high", 3.0)], steps=1, config=None)
     model.train(batches(), steps=2)
     assert_matches(predicted(model), logits_of(1.75))
 
