@@ -53,13 +53,15 @@ def _estimator(_: int | None) -> SimpleNamespace:
         public,
         export=_public_names(public.export, **unlisted),
         inputs=tf.compat.v1.estimator.inputs,
+        v1=tf.compat.v1.estimator,
         export_outputs_for_mode=library.export_outputs_for_mode,
     )
 
 
 def _keras_conversion(_: int | None) -> SimpleNamespace:
     _folder_of("tensorflow_estimator")
-    return _public_names(importlib.import_module("tensorflow").keras.estimator)
+    tf = importlib.import_module("tensorflow")
+    return _public_names(tf.keras.estimator, v1=tf.compat.v1.keras.estimator)
 
 
 def _ensemble(_: int | None) -> SimpleNamespace:

@@ -72,3 +72,6 @@ MultiLabelHead = _refusals.other("MultiLabelHead", "Use a MultiHead of one Binar
 # Every name above is public, so a new one takes one line. Importing from a folder also binds the folder's name here.
 _NOT_PUBLIC = ("tf", "heads", "metrics", "training")
 __all__ = sorted(name for name in dir() if not name.startswith("_") and name not in _NOT_PUBLIC)
+
+# Last, because the v1 face starts from the names above.
+from harness.reference.estimator import v1 as v1  # noqa: E402
