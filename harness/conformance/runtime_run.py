@@ -1,10 +1,11 @@
 """The cases of one runtime, which any number of workers take from one queue."""
 
 import dataclasses
+import itertools
 import shlex
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from harness.conformance.estimate import TimeEstimate
@@ -40,6 +41,7 @@ class RuntimeRun:
     _selected: list[Variant] = field(default_factory=list)
     _untaken: deque[Variant] = field(default_factory=deque)
     _environment: Environment | None = None
+    _lane_numbers: Iterator[int] = field(default_factory=itertools.count)
     _was_prepared: bool = False
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -52,7 +54,7 @@ class RuntimeRun:
                 return
             if self.collection is None:
                 job.announce("starting")
-            supervise(_Lane(self, environment, job, progress), job)
+            supervise(_Lane(self, environment, job, progress, from_the_back=next(self._lane_numbers) % 2 == 1), job)
         except Exception as error:
             self.stop = self.stop or stopped_by(error, self.target.name)
         if self.stop or len(self.outcomes) == len(self._selected):
@@ -92,10 +94,13 @@ class RuntimeRun:
                 self.part = dataclasses.replace(self.part, device=collection.device, versions=versions)
                 self.collection = collection
 
-    def take_cases(self) -> list[Variant]:
-        """Return the next few cases of the queue, which no other worker will then get."""
+    def take_cases(self, from_the_back: bool) -> list[Variant]:
+        """Return a few neighbouring cases from one end of the queue, which no other worker will then get."""
         with self._lock:
-            return [self._untaken.popleft() for _ in range(min(_CASES_TAKEN_AT_ONCE, len(self._untaken)))]
+            count = min(_CASES_TAKEN_AT_ONCE, len(self._untaken))
+            if from_the_back:
+                return [self._untaken.pop() for _ in range(count)][::-1]
+            return [self._untaken.popleft() for _ in range(count)]
 
     def _prepare(self, job: Job) -> Environment | None:
         """Return the environment, which only the first worker builds. None if that failed."""
@@ -148,12 +153,16 @@ class RuntimeRun:
 
 @dataclass
 class _Lane:
-    """The work of one worker, and of those that replace it."""
+    """The work of one worker, and of those that replace it.
+
+    Every second lane works from the back of the queue, so that two do not both set up each file's fixtures.
+    """
 
     run: RuntimeRun
     environment: Environment
     job: Job
     progress: Callable[[], str]
+    from_the_back: bool
     waiting: deque[Variant] = field(default_factory=deque)
 
     def launches(self) -> list[Launch]:
@@ -174,7 +183,7 @@ class _Lane:
     def _next_id(self) -> str | None:
         """Return the id of the case that this lane will run next, taking more from the queue if need be."""
         if not self.waiting:
-            self.waiting.extend(self.run.take_cases())
+            self.waiting.extend(self.run.take_cases(self.from_the_back))
         if not self.waiting:
             return None
         return self.waiting[0].id
