@@ -2,11 +2,10 @@
 
 import importlib
 import sys
+from collections.abc import Iterator
 from types import ModuleType
 
-import tensorflow as tf
-
-_NAMESPACES = ("tensorflow", "tensorflow.compat.v1", "tensorflow.compat.v2")
+_IMPORTED_AS = ("tensorflow.compat.v1", "tensorflow.compat.v2", "tensorflow")
 
 
 def publish(module: ModuleType, name: str) -> None:
@@ -17,22 +16,32 @@ def publish(module: ModuleType, name: str) -> None:
             publish(getattr(module, part), f"{name}.{part}")
 
 
-def publish_keras_estimator(module: ModuleType) -> None:
-    """Make `tf.keras.estimator` mean `module`, in each of TensorFlow's namespaces."""
-    for name in _NAMESPACES:
-        keras = importlib.import_module(name).keras
+def publish_estimator(v1: ModuleType, v2: ModuleType) -> None:
+    """Make `estimator` mean `v1` in each `compat.v1` namespace of TensorFlow's, and `v2` in the others."""
+    for name, namespace, face in _namespaces(v1, v2):
+        namespace.estimator = face  # type: ignore[attr-defined]
+        publish(face, f"{name}.estimator")
+
+
+def publish_keras_estimator(v1: ModuleType, v2: ModuleType) -> None:
+    """Do the same for `keras.estimator`. Where both namespaces have one Keras module, as with Keras 3, it gets `v2`."""
+    for name, namespace, face in sorted(_namespaces(v1, v2), key=lambda entry: entry[2] is v2):
+        keras = namespace.keras
         keras.layers  # noqa: B018  It is loaded at its first use, which would drop what was set before.
-        keras.estimator = module
-        publish(module, f"{name}.keras.estimator")
-    tf.compat.v1.keras.estimator = tf.compat.v2.keras.estimator = module
+        for owner in (keras, namespace.keras):
+            owner.estimator = face
+        publish(face, f"{name}.keras.estimator")
 
 
-def publish_estimator(estimator: ModuleType) -> None:
-    """Make `tf.estimator` mean `estimator`, in each of TensorFlow's namespaces and in `tensorflow_estimator`."""
-    package = ModuleType("tensorflow_estimator")
-    for owner in (package, tf.compat.v1, tf.compat.v2, *map(importlib.import_module, _NAMESPACES)):
-        owner.estimator = estimator  # type: ignore[union-attr]
-    # Up to 2.15 the real package may be loaded, and Keras 2 refers to its insides.
-    sys.modules.setdefault(package.__name__, package).estimator = estimator  # type: ignore[attr-defined]
-    for name in (*_NAMESPACES, package.__name__):
-        publish(estimator, f"{name}.estimator")
+def _namespaces(v1: ModuleType, v2: ModuleType) -> Iterator[tuple[str, ModuleType, ModuleType]]:
+    """Yield the name and the module of each namespace, down to `tf.compat.v2.compat.v1`, with its face."""
+    for name in _IMPORTED_AS:
+        module = importlib.import_module(name)
+        reached = {name: module}
+        for _ in range(2):
+            for path, parent in list(reached.items()):
+                for version in ("v1", "v2"):
+                    if hasattr(parent.compat, version):
+                        reached[f"{path}.compat.{version}"] = getattr(parent.compat, version)
+        for path, namespace in reached.items():
+            yield path, namespace, v1 if path.endswith("v1") else v2

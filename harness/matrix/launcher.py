@@ -11,6 +11,7 @@ if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
 import importlib
 import importlib.machinery
 import importlib.util
+import os
 import runpy
 import site
 from pathlib import Path
@@ -36,6 +37,7 @@ def _install_the_reference(keras: int) -> None:
         importlib.import_module("harness.compat.keras").select_keras(keras)
     except LookupError as error:
         _stop(f"{sys.executable} {error}", _NO_ENVIRONMENT)
+    os.environ["HARNESS_KERAS"] = str(keras)  # For the program's child processes.
     importlib.import_module("harness.reference").install()
 
 

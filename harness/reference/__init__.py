@@ -6,7 +6,9 @@ __all__ = ["install"]
 def install() -> None:
     """Make `tf.estimator`, `tf.compat.v1.estimator`, `tf.keras.estimator` and `import adanet` mean ours.
 
-    Call it before the program looks those names up. `tfharness run` does so for a script that you would not edit.
+    So do the private paths that libraries import, such as `tensorflow_estimator.python.estimator.head`. Call it before
+    the program looks those names up. `tfharness run` does so for a script that you would not edit. It adds a folder to
+    PYTHONPATH, by which the Python processes that this one starts get the same names.
 
     Example:
         >>> import harness.reference
@@ -15,9 +17,7 @@ def install() -> None:
         >>> config = tf.estimator.RunConfig(save_checkpoints_steps=100)
     """
     # Here, so that importing one system does not import them all.
-    from harness.compat import namespaces
-    from harness.reference import ensemble, estimator, keras_conversion
+    from harness.reference.aliases import children, modules
 
-    namespaces.publish_estimator(estimator)
-    namespaces.publish_keras_estimator(keras_conversion)
-    namespaces.publish(ensemble, "adanet")
+    modules.publish_all()
+    children.pass_on()
