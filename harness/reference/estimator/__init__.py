@@ -29,6 +29,7 @@ from harness.reference.estimator.heads.binary import BinaryClassHead as BinaryCl
 from harness.reference.estimator.heads.logistic_regression import LogisticRegressionHead as LogisticRegressionHead
 from harness.reference.estimator.heads.multi_class import MultiClassHead as MultiClassHead
 from harness.reference.estimator.heads.multi_head import MultiHead as MultiHead
+from harness.reference.estimator.heads.multi_label import MultiLabelHead as MultiLabelHead
 from harness.reference.estimator.heads.poisson_regression import PoissonRegressionHead as PoissonRegressionHead
 from harness.reference.estimator.heads.regression import RegressionHead as RegressionHead
 from harness.reference.estimator.training.train_and_evaluate import EvalSpec as EvalSpec
@@ -67,7 +68,6 @@ DNNLinearCombinedRegressor = _refusals.canned("DNNLinearCombinedRegressor")
 LinearClassifier = _refusals.canned("LinearClassifier")
 LinearEstimator = _refusals.canned("LinearEstimator")
 LinearRegressor = _refusals.canned("LinearRegressor")
-MultiLabelHead = _refusals.other("MultiLabelHead", "Use a MultiHead of one BinaryClassHead for each label.")
 
 # Every name above is public, so a new one takes one line. Importing from a folder also binds the folder's name here.
 _NOT_PUBLIC = ("tf", "heads", "metrics", "training")

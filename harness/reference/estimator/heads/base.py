@@ -1,23 +1,26 @@
 """The interface of a head, and the EstimatorSpec that follows from it."""
 
 import abc
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import tensorflow as tf
 
-from harness.compat.optimizers import is_keras_optimizer, minimize
 from harness.compat.types import KerasMetric, Optimizer, Tensors
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._spec import EstimatorSpec
+from harness.reference.estimator._types import Metric
 from harness.reference.estimator.export.outputs.base import ExportOutput
+from harness.reference.estimator.heads import checks
+from harness.reference.estimator.heads.train_op import TrainOpFn, create_train_op
+from harness.reference.estimator.tpu._spec import TPUEstimatorSpec
 
 Losses: TypeAlias = Sequence[tf.Tensor]
 Metrics: TypeAlias = dict[str, KerasMetric]
 """Metric objects by name. Ours are StreamingMetrics, which have the same methods as those of Keras."""
 Predictions: TypeAlias = dict[Any, tf.Tensor]
 """Tensors by name, or in a MultiHead by (head, name)."""
-TrainOpFn: TypeAlias = Callable[[tf.Tensor], tf.Operation]
 
 
 class Head:
@@ -134,25 +137,47 @@ class Head:
             ValueError: The mode is unknown, a shape is wrong, or training has not exactly one of `optimizer` and
                 `train_op_fn`.
         """
+        spec = self._create_tpu_estimator_spec(
+            features=features,
+            mode=mode,
+            logits=logits,
+            labels=labels,
+            optimizer=optimizer,
+            trainable_variables=trainable_variables,
+            train_op_fn=train_op_fn,
+            update_ops=update_ops,
+            regularization_losses=regularization_losses,
+        )
+        return spec.as_estimator_spec()
+
+    def _create_tpu_estimator_spec(
+        self,
+        features: Tensors,
+        mode: str,
+        logits: Tensors,
+        labels: Tensors | None = None,
+        optimizer: Optimizer | None = None,
+        trainable_variables: Sequence[tf.Variable] | None = None,
+        train_op_fn: TrainOpFn | None = None,
+        update_ops: Sequence[tf.Operation] | None = None,
+        regularization_losses: Losses | None = None,
+    ) -> TPUEstimatorSpec:
+        """Return the same spec, with its metrics still to be updated. Libraries call and override this name."""
+        batch = {"features": features, "logits": logits, "labels": labels}
         with tf.compat.v1.name_scope(self.name, "head"):
             predictions = self.predictions(logits)
             if mode == ModeKeys.PREDICT:
                 export_outputs = self._export_outputs(features, logits, predictions)
-                return EstimatorSpec(mode, predictions, export_outputs=export_outputs)
+                return TPUEstimatorSpec(mode, predictions, export_outputs=export_outputs)
             loss = self.loss(labels, logits, features, mode, regularization_losses)
             if mode == ModeKeys.EVAL:
                 metrics = self.metrics(regularization_losses)
-                metrics = self.update_metrics(
-                    metrics, features, logits, labels, regularization_losses=regularization_losses
-                )
-                return EstimatorSpec(mode, predictions, loss, eval_metric_ops=metrics)
-        if mode != ModeKeys.TRAIN:
-            raise ValueError(f"{mode!r} is not a mode. Pass on the one that the model_fn was given.")
-        with tf.compat.v1.name_scope(""):
-            self._add_summaries(loss, regularization_losses)
-            with tf.name_scope("training"):  # It is in the names of the optimizer's variables, and so in checkpoints.
-                train_op = _train_op(loss, optimizer, trainable_variables, train_op_fn, update_ops)
-        return EstimatorSpec(mode, predictions, loss, train_op)
+                update = functools.partial(self.update_metrics, metrics, regularization_losses=regularization_losses)
+                return TPUEstimatorSpec(mode, predictions, loss, eval_metrics=deferred_metrics(update, batch))
+        checks.check_mode_is_train(mode)
+        self._add_summaries(features, logits, labels, loss, regularization_losses)
+        train_op = create_train_op(loss, optimizer, trainable_variables, train_op_fn, update_ops)
+        return TPUEstimatorSpec(mode, predictions, loss, train_op)
 
     def _export_outputs(
         self, features: Tensors, logits: Tensors, predictions: Predictions
@@ -162,14 +187,18 @@ class Head:
 
     def _summary_key(self, key: str) -> str:
         """Return the name of one of this head's metrics or summaries."""
-        if self.name:
-            return f"{key}/{self.name}"
-        return key
+        return summary_key(self.name, key)
 
-    def _add_summaries(self, loss: tf.Tensor, regularization_losses: Losses | None) -> None:
-        tf.compat.v1.summary.scalar(self._summary_key("loss"), loss)
-        if regularization_losses is not None:
-            tf.compat.v1.summary.scalar(self._summary_key("regularization_loss"), sum_of(regularization_losses))
+    def _add_summaries(
+        self,
+        features: Tensors,
+        logits: Tensors,
+        labels: Tensors,
+        loss: tf.Tensor,
+        regularization_losses: Losses | None,
+    ) -> None:
+        """Add the summaries of a training step."""
+        add_loss_summaries(loss, regularization_losses, self._summary_key)
 
 
 def sum_of(losses: Losses) -> tf.Tensor:
@@ -179,25 +208,42 @@ def sum_of(losses: Losses) -> tf.Tensor:
     return tf.add_n(list(losses))
 
 
-def _train_op(
-    loss: tf.Tensor,
-    optimizer: Optimizer | None,
-    variables: Sequence[tf.Variable] | None,
-    train_op_fn: TrainOpFn | None,
-    update_ops: Sequence[tf.Operation] | None,
-) -> tf.Operation:
-    if (optimizer is None) == (train_op_fn is None):
-        raise ValueError("A head trains in one way. Give it either `optimizer` or `train_op_fn`.")
-    if not isinstance(update_ops, list | tuple | None):
-        raise ValueError(f"update_ops is {update_ops!r}. Give a list of ops.")
-    if train_op_fn is not None:
-        train_op = train_op_fn(loss)
-    elif not is_keras_optimizer(optimizer):
-        raise ValueError(f"{optimizer!r} is not a Keras optimizer. Call its `minimize` in a train_op_fn.")
-    elif not isinstance(variables, list | tuple):
-        raise ValueError("An optimizer needs `trainable_variables`. Give the list of those to train.")
-    else:
-        train_op = minimize(optimizer, loss, variables)
-    if update_ops is None:
-        return train_op
-    return tf.group(train_op, *update_ops)
+def summary_key(head_name: str | None, val: str) -> str:
+    """Return the name that the metric or summary `val` has under a head of this name."""
+    if head_name:
+        return f"{val}/{head_name}"
+    return val
+
+
+def add_summaries(scalars: Mapping[str, tf.Tensor]) -> None:
+    """Add a summary of each scalar, whose tag is its key whatever the name scope."""
+    with tf.compat.v1.name_scope(""):
+        for tag, scalar in scalars.items():
+            tf.compat.v1.summary.scalar(tag, scalar)
+
+
+def add_loss_summaries(
+    regularized_training_loss: tf.Tensor,
+    regularization_losses: Losses | None = None,
+    summary_key_fn: Callable[[str], str] | None = None,
+) -> None:
+    """Add the summaries `loss` and `regularization_loss`, under the tags that `summary_key_fn` makes of those."""
+    scalars = {"loss": regularized_training_loss}
+    if regularization_losses is not None:
+        scalars["regularization_loss"] = sum_of(regularization_losses)
+    if summary_key_fn:
+        scalars = {summary_key_fn(key): scalar for key, scalar in scalars.items()}
+    add_summaries(scalars)
+
+
+def deferred_metrics(
+    fn: Callable[..., Mapping[str, Metric]], kwargs: Mapping[str, object]
+) -> tuple[Callable[..., Mapping[str, Metric]], dict[str, tf.Tensor]]:
+    """Return the call `fn(**kwargs)` as a TPUEstimatorSpec's `eval_metrics`: a function of tensors, and those."""
+    tensors = {name: value for name, value in kwargs.items() if tf.is_tensor(value)}
+    others = {name: value for name, value in kwargs.items() if name not in tensors}
+
+    def metric_fn(**given_tensors: tf.Tensor) -> Mapping[str, Metric]:
+        return fn(**others, **given_tensors)
+
+    return metric_fn, tensors

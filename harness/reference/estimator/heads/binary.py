@@ -6,21 +6,55 @@ import tensorflow as tf
 
 from harness.compat.types import Tensors
 from harness.reference.estimator._types import FeatureColumn
-from harness.reference.estimator.export import ClassificationOutput, ExportOutput, PredictOutput, RegressionOutput
-from harness.reference.estimator.export.outputs.by_mode import DEFAULT_SIGNATURE
+from harness.reference.estimator.export import ExportOutput, RegressionOutput
+from harness.reference.estimator.heads import checks, class_labels, decisions
 from harness.reference.estimator.heads.base import Metrics, Predictions
-from harness.reference.estimator.heads.class_labels import ClassLabels
-from harness.reference.estimator.heads.single_task import (
-    SUM_OVER_BATCH_SIZE,
-    Batch,
-    LossFn,
-    MetricArguments,
-    SingleTaskHead,
-)
+from harness.reference.estimator.heads.overrides import refuse_overrides
+from harness.reference.estimator.heads.single_task import SUM_OVER_BATCH_SIZE, Batch, MetricArguments, SingleTaskHead
+from harness.reference.estimator.heads.task import LossFn, Task
 from harness.reference.estimator.metrics.streaming import Auc, MajorityShare, Mean
 
 
-class BinaryClassHead(SingleTaskHead):
+class BinaryTask(Task):
+    """Two classes, with one logit and sigmoid cross-entropy."""
+
+    def __init__(
+        self,
+        weight_column: str | FeatureColumn | None = None,
+        thresholds: Sequence[float] | None = None,
+        label_vocabulary: Sequence[str] | None = None,
+        loss_reduction: str = SUM_OVER_BATCH_SIZE,
+        loss_fn: LossFn | None = None,
+        name: str | None = None,
+    ) -> None:
+        refuse_overrides(self, "_class_id_table", "_class_string_table", "_update_auc", "_update_accuracy_baseline")
+        class_labels.check_vocabulary(label_vocabulary, 2)
+        super().__init__(weight_column, loss_reduction, loss_fn, name)
+        self._thresholds = decisions.checked_thresholds(thresholds)
+        self._label_vocabulary = label_vocabulary
+
+    @property
+    def logits_dimension(self) -> int:
+        return 1
+
+    def _all_predictions(self, logits: tf.Tensor) -> Predictions:
+        class_logits = tf.concat([tf.zeros_like(logits), logits], axis=-1, name="two_class_logits")
+        class_predictions = class_labels.class_predictions(class_logits, 2, self._label_vocabulary)
+        return {"logits": logits, "logistic": tf.sigmoid(logits, name="logistic"), **class_predictions}
+
+    def _export_outputs(self, features: Tensors, logits: Tensors, predictions: Predictions) -> dict[str, ExportOutput]:
+        outputs = class_labels.classifier_outputs(predictions, 2, self._label_vocabulary)
+        return outputs | {"regression": RegressionOutput(predictions["logistic"])}
+
+    def _processed_labels(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
+        labels = checks.shaped_like_logits("labels", labels, logits, [1])
+        return tf.cast(class_labels.class_ids_of(labels, 2, self._label_vocabulary), tf.float32)
+
+    def _default_losses(self, labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+        return tf.nn.sigmoid_cross_entropy_with_logits(labels, logits)
+
+
+class BinaryClassHead(BinaryTask, SingleTaskHead):
     """A head for two classes, with one logit and sigmoid cross-entropy.
 
     Args:
@@ -35,38 +69,10 @@ class BinaryClassHead(SingleTaskHead):
         ValueError: A threshold is not between 0 and 1, or the vocabulary, the reduction or `loss_fn` is invalid.
     """
 
-    def __init__(
-        self,
-        weight_column: str | FeatureColumn | None = None,
-        thresholds: Sequence[float] | None = None,
-        label_vocabulary: Sequence[str] | None = None,
-        loss_reduction: str = SUM_OVER_BATCH_SIZE,
-        loss_fn: LossFn | None = None,
-        name: str | None = None,
-    ) -> None:
-        thresholds = thresholds or ()
-        if not all(0 < threshold < 1 for threshold in thresholds):
-            raise ValueError(f"thresholds is {thresholds}. Give probabilities between 0 and 1.")
-        super().__init__(1, 1, weight_column, loss_reduction, loss_fn, name)
-        self._threshold_by_suffix = {f"/positive_threshold_{threshold:g}": threshold for threshold in thresholds}
-        self._class_labels = ClassLabels(2, label_vocabulary)
-
-    def _predictions(self, logits: tf.Tensor) -> Predictions:
-        class_logits = tf.concat([tf.zeros_like(logits), logits], axis=-1)
-        class_predictions = self._class_labels.predictions(class_logits)
-        return {"logits": logits, "logistic": tf.sigmoid(logits, name="logistic"), **class_predictions}
-
-    def _numeric_labels(self, labels: tf.Tensor) -> tf.Tensor:
-        return tf.cast(self._class_labels.ids_of(labels), tf.float32)
-
-    def _losses(self, labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
-        return tf.nn.sigmoid_cross_entropy_with_logits(labels, logits)
-
-    def _metrics(self) -> Metrics:
-        metrics: Metrics = {}
-        for suffix in ("", *self._threshold_by_suffix):
-            for name in ("accuracy", "precision", "recall"):
-                metrics[name + suffix] = Mean()
+    def _new_metrics(self) -> Metrics:
+        metrics = decisions.decision_metrics()
+        for threshold in self._thresholds:
+            metrics |= decisions.decision_metrics(decisions.threshold_suffix(threshold))
         return metrics | {
             "prediction/mean": Mean(),
             "label/mean": Mean(),
@@ -77,31 +83,16 @@ class BinaryClassHead(SingleTaskHead):
 
     def _metric_arguments(self, batch: Batch) -> MetricArguments:
         logits, labels, _, weights = batch
-        probabilities = tf.sigmoid(logits)
-        arguments: MetricArguments = {
+        predictions = self.predictions(logits)
+        probabilities = predictions["logistic"]
+        arguments = decisions.decision_arguments(predictions["class_ids"], batch)
+        for threshold in self._thresholds:
+            suffix = decisions.threshold_suffix(threshold)
+            arguments |= decisions.decision_arguments(probabilities > threshold, batch, suffix)
+        return arguments | {
             "prediction/mean": (probabilities, weights),
             "label/mean": (labels, weights),
             "accuracy_baseline": (labels, weights),
             "auc": (labels, probabilities, weights),
             "auc_precision_recall": (labels, probabilities, weights),
-        }
-        decision_by_suffix = {"": logits > 0}
-        for suffix, threshold in self._threshold_by_suffix.items():
-            decision_by_suffix[suffix] = probabilities > threshold
-        # Precision is the mean of `actual` where `predicted` is 1, and recall the reverse.
-        actual = tf.cast(labels > 0, tf.float32)
-        for suffix, decision in decision_by_suffix.items():
-            predicted = tf.cast(decision, tf.float32)
-            arguments[f"accuracy{suffix}"] = (tf.equal(predicted, labels), weights)
-            arguments[f"precision{suffix}"] = (actual, weights * predicted)
-            arguments[f"recall{suffix}"] = (predicted, weights * actual)
-        return arguments
-
-    def _export_outputs(self, features: Tensors, logits: Tensors, predictions: Predictions) -> dict[str, ExportOutput]:
-        classification = ClassificationOutput(predictions["probabilities"], predictions["all_classes"])
-        return {
-            DEFAULT_SIGNATURE: classification,
-            "classification": classification,
-            "regression": RegressionOutput(predictions["logistic"]),
-            "predict": PredictOutput(predictions),
         }

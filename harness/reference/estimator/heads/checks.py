@@ -6,20 +6,23 @@ import tensorflow as tf
 
 from harness.compat.graphs import NumericColumn, column_values
 from harness.compat.types import TensorLike, Tensors
+from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._types import FeatureColumn
 
 
 def checked_logits(logits: TensorLike, dimension: int) -> tf.Tensor:
-    """Return the logits as float32. Their shape must be [batch, ..., dimension]."""
-    logits = tf.cast(logits, tf.float32)
+    """Return the logits as float32. Their shape must be [batch, ..., dimension], and `dimension` may be a tensor."""
     problem = f"The logits must have the shape [batch, ..., {dimension}], and have"
-    if logits.shape.rank is not None:
-        if logits.shape.rank < 2 or logits.shape[-1] not in (None, dimension):
+    with tf.name_scope("logits") as scope:
+        logits = tf.cast(logits, tf.float32)
+        known_dimension = tf.get_static_value(dimension)
+        if logits.shape.rank in (0, 1) or not logits.shape[-1:].is_compatible_with([known_dimension]):
             raise ValueError(f"{problem} {logits.shape}. Give the last layer head.logits_dimension units.")
-        if logits.shape[-1] is not None:
+        if known_dimension is not None and logits.shape[-1:].is_fully_defined():
             return logits
-    shape = tf.shape(logits)
-    return _asserting(logits, (tf.size(shape) > 1) & tf.equal(shape[-1], dimension), problem, shape)
+        shape = tf.shape(logits)
+        fits = (tf.size(shape) > 1) & tf.reduce_all(tf.equal(shape[-1:], tf.cast(dimension, tf.int32)))
+        return _asserting(logits, fits, problem, shape, name=scope)
 
 
 def shaped_like_logits(role: str, values: TensorLike, logits: tf.Tensor, widths: Sequence[int]) -> tf.Tensor:
@@ -49,10 +52,10 @@ def shaped_like_logits(role: str, values: TensorLike, logits: tf.Tensor, widths:
 
 def checked_weights(
     features: Tensors | None, column: str | FeatureColumn | None, logits: tf.Tensor, label_dimension: int
-) -> tf.Tensor:
+) -> TensorLike:
     """Return a float32 weight for each example or for each number in its label, or just 1 if there is no column."""
     if column is None:
-        return tf.constant(1.0)
+        return 1.0
     if isinstance(column, str):
         key = column
     elif isinstance(column, NumericColumn):
@@ -72,11 +75,20 @@ def checked_weights(
 def checked_label_range(labels: tf.Tensor, class_count: int) -> tf.Tensor:
     """Return the labels, each of which must be from 0 to `class_count - 1`."""
     problem = f"Each label must be from 0 to {class_count - 1}, or in the label_vocabulary if there is one:"
-    in_range = tf.reduce_all((labels >= 0) & (labels <= class_count - 1))
+    numbers = tf.cast(labels, tf.float64)  # The highest id need not fit in the labels' own dtype.
+    in_range = tf.reduce_all((numbers >= 0) & (numbers <= tf.cast(class_count - 1, tf.float64)))
     return _asserting(labels, in_range, problem, labels)
 
 
-def _asserting(value: tf.Tensor, condition: tf.Tensor, problem: str, *evidence: tf.Tensor) -> tf.Tensor:
+def check_mode_is_train(mode: str) -> None:
+    """Raise ValueError for a mode that, being neither of the other two, is not training either."""
+    if mode != ModeKeys.TRAIN:
+        raise ValueError(f"{mode!r} is not a mode. Pass on the one that the model_fn was given.")
+
+
+def _asserting(
+    value: tf.Tensor, condition: tf.Tensor, problem: str, *evidence: tf.Tensor, name: str | None = None
+) -> tf.Tensor:
     """Return `value`, made to fail with the problem and the evidence unless `condition` holds."""
     if tf.executing_eagerly():
         if not condition:
@@ -84,4 +96,4 @@ def _asserting(value: tf.Tensor, condition: tf.Tensor, problem: str, *evidence: 
         return value
     assertion = tf.raw_ops.Assert(condition=condition, data=[problem, *evidence], summarize=10)
     with tf.control_dependencies([assertion]):
-        return tf.identity(value)
+        return tf.identity(value, name)

@@ -1,50 +1,89 @@
-"""The classes of a classifier: their names, their ids, and the predictions that list them."""
+"""The classes of a classifier: their names, their ids, and the predictions and signatures that list them.
+
+Java and Go clients fetch an export's tensors by name, so the ops here get the names that Estimator gave them. Where it
+gave none, the name follows from the op's type and its order.
+"""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import tensorflow as tf
 
+from harness.reference.estimator.export import ClassificationOutput, ExportOutput, PredictOutput
+from harness.reference.estimator.export.outputs.by_mode import DEFAULT_SIGNATURE
 from harness.reference.estimator.heads import checks
+from harness.reference.estimator.heads.base import Predictions
+
+Vocabulary: TypeAlias = Sequence[str] | None
+"""The name of each class, or None if the labels are the classes' ids."""
 
 
-class ClassLabels:
-    """A count of classes, whose labels are their ids, or the names in a vocabulary."""
+def check_vocabulary(vocabulary: Vocabulary, count: int) -> None:
+    """Raise ValueError unless the vocabulary, if there is one, names `count` classes."""
+    if vocabulary is None:
+        return
+    if not isinstance(vocabulary, list | tuple) or not len(set(vocabulary)) == len(vocabulary) == count:
+        raise ValueError(f"label_vocabulary is {vocabulary!r}. Give a list of {count} different names.")
 
-    def __init__(self, count: int, vocabulary: Sequence[str] | None) -> None:
-        if vocabulary is not None:
-            is_valid = isinstance(vocabulary, list | tuple) and len(set(vocabulary)) == len(vocabulary) == count
-            if not is_valid:
-                raise ValueError(f"label_vocabulary is {vocabulary!r}. Give a list of {count} different names.")
-        self._count = count
-        self._vocabulary = vocabulary
 
-    def ids_of(self, labels: tf.Tensor) -> tf.Tensor:
-        """Return the id of each label's class."""
-        if (labels.dtype == tf.string) != (self._vocabulary is not None):
-            raise ValueError(f"The labels are {labels.dtype.name}. Give strings with a label_vocabulary, or else ids.")
-        if self._vocabulary is not None:
-            pairs = tf.lookup.KeyValueTensorInitializer(list(self._vocabulary), tf.range(self._count, dtype=tf.int64))
-            labels = tf.lookup.StaticHashTable(pairs, default_value=-1).lookup(labels)
-        if labels.dtype == tf.bool:
-            labels = tf.cast(labels, tf.int64)
-        return checks.checked_label_range(labels, self._count)
+def class_ids_of(labels: tf.Tensor, count: int, vocabulary: Vocabulary) -> tf.Tensor:
+    """Return the id of each label's class."""
+    if (labels.dtype == tf.string) != (vocabulary is not None):
+        raise ValueError(f"The labels are {labels.dtype.name}. Give strings with a label_vocabulary, or else ids.")
+    if vocabulary is not None:
+        pairs = tf.lookup.KeyValueTensorInitializer(list(vocabulary), tf.range(len(vocabulary), dtype=tf.int64))
+        labels = tf.lookup.StaticHashTable(pairs, default_value=-1).lookup(labels)
+    if labels.dtype == tf.bool:
+        labels = tf.cast(labels, tf.int64)
+    return checks.checked_label_range(labels, count)
 
-    def predictions(self, class_logits: tf.Tensor) -> dict[str, tf.Tensor]:
-        """Return the probabilities and the classes, from logits that have a column for each class."""
-        ids = list(range(self._count))
-        names = list(self._vocabulary or map(str, ids))
-        chosen_ids = most_likely_class(class_logits)
-        once_for_each_example = tf.stack([tf.shape(class_logits)[0], 1])
-        return {
-            "probabilities": tf.nn.softmax(class_logits, name="probabilities"),
-            "class_ids": chosen_ids,
-            "classes": tf.gather(names, chosen_ids),
-            "all_class_ids": tf.tile([ids], once_for_each_example),
-            "all_classes": tf.tile([names], once_for_each_example),
-        }
+
+def class_predictions(class_logits: tf.Tensor, count: int, vocabulary: Vocabulary) -> Predictions:
+    """Return the probabilities and the classes, from logits that have a column for each class."""
+    chosen_ids = most_likely_class(class_logits)
+    if vocabulary:
+        chosen_names = tf.gather(list(vocabulary), chosen_ids, name="hash_table_Lookup/LookupTableFindV2")
+    else:
+        chosen_names = tf.strings.as_string(chosen_ids, name="str_classes")
+    return {
+        "probabilities": tf.nn.softmax(class_logits, name="probabilities"),
+        "class_ids": chosen_ids,
+        "classes": chosen_names,
+        "all_class_ids": all_class_ids(class_logits, count),
+        "all_classes": all_classes(class_logits, count, vocabulary),
+    }
 
 
 def most_likely_class(class_logits: tf.Tensor) -> tf.Tensor:
     """Return the id of the highest logit, with a last axis of 1."""
     last_axis = tf.constant(-1)
-    return tf.expand_dims(tf.argmax(class_logits, last_axis), last_axis)
+    return tf.expand_dims(tf.argmax(class_logits, last_axis, name="class_ids"), last_axis)
+
+
+def all_class_ids(logits: tf.Tensor, n_classes: int) -> tf.Tensor:
+    """Return the ids of all the classes, once for each example."""
+    return _once_for_each_example(tf.range(n_classes), logits)
+
+
+def all_classes(logits: tf.Tensor, n_classes: int, label_vocabulary: Vocabulary = None) -> tf.Tensor:
+    """Return the names of all the classes, once for each example."""
+    if label_vocabulary:
+        return _once_for_each_example(tf.constant(list(label_vocabulary)), logits)
+    return _once_for_each_example(tf.strings.as_string(tf.range(n_classes)), logits)
+
+
+def classification_output(
+    scores: tf.Tensor, n_classes: int, label_vocabulary: Vocabulary = None
+) -> ClassificationOutput:
+    """Return the output that serves each class's score beside its name."""
+    return ClassificationOutput(scores, all_classes(scores, n_classes, label_vocabulary))
+
+
+def classifier_outputs(predictions: Predictions, count: int, vocabulary: Vocabulary) -> dict[str, ExportOutput]:
+    """Return the outputs that every classifier serves, by signature name."""
+    classification = classification_output(predictions["probabilities"], count, vocabulary)
+    return {DEFAULT_SIGNATURE: classification, "classification": classification, "predict": PredictOutput(predictions)}
+
+
+def _once_for_each_example(row: tf.Tensor, batch: tf.Tensor) -> tf.Tensor:
+    return tf.tile(tf.expand_dims(row, 0), [tf.shape(batch)[0], 1])

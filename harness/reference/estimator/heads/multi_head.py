@@ -9,7 +9,8 @@ from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator.export import ExportOutput, PredictOutput
 from harness.reference.estimator.export.outputs.by_mode import DEFAULT_SIGNATURE
 from harness.reference.estimator.heads import checks
-from harness.reference.estimator.heads.base import Head, Losses, Metrics, Predictions, sum_of
+from harness.reference.estimator.heads.base import Head, Losses, Metrics, Predictions, add_loss_summaries, sum_of
+from harness.reference.estimator.heads.overrides import refuse_overrides
 from harness.reference.estimator.metrics.streaming import Mean
 
 
@@ -28,6 +29,7 @@ class MultiHead(Head):
     """
 
     def __init__(self, heads: Sequence[Head], head_weights: Sequence[float] | None = None) -> None:
+        refuse_overrides(self, "_split_logits", "_check_logits_and_labels", "_merge_predict_export_outputs")
         self._heads = {head.name: head for head in heads or () if head.name is not None}
         if not heads or len(self._heads) != len(heads):
             raise ValueError("A MultiHead needs heads, each with a name of its own. Pass name= to each.")
@@ -55,9 +57,10 @@ class MultiHead(Head):
         """Return every head's predictions, by (head, name). `keys` has no effect."""
         logits_by_head = self._logits_by_head(logits)
         predictions = {}
-        for name, head in self._heads.items():
-            for key, tensor in head.predictions(logits_by_head[name]).items():
-                predictions[name, key] = tensor
+        with tf.name_scope("merge_pred"):
+            for name, head in self._heads.items():
+                for key, tensor in head.predictions(logits_by_head[name]).items():
+                    predictions[name, key] = tensor
         return predictions
 
     def loss(
@@ -68,11 +71,7 @@ class MultiHead(Head):
         mode: str | None = None,
         regularization_losses: Losses | None = None,
     ) -> tf.Tensor:
-        loss_by_head = self._loss_by_head(features, logits, labels)
-        if mode == ModeKeys.TRAIN:
-            with tf.compat.v1.name_scope(""):
-                for name, loss in loss_by_head.items():
-                    tf.compat.v1.summary.scalar(f"loss/{name}", loss)
+        loss_by_head = self._loss_by_head(features, logits, labels, mode)
         terms = [loss * self._weights[name] for name, loss in loss_by_head.items()]
         terms.extend(regularization_losses or ())
         return sum_of(terms)
@@ -103,21 +102,50 @@ class MultiHead(Head):
 
     def _export_outputs(self, features: Tensors, logits: Tensors, predictions: Predictions) -> dict[str, ExportOutput]:
         logits_by_head = self._logits_by_head(logits)
-        outputs: dict[str, ExportOutput] = {"predict": PredictOutput(predictions)}
+        outputs: dict[str, ExportOutput] = {}
+        served_tensors = {}
         for name, head in self._heads.items():
-            spec = head.create_estimator_spec(features, ModeKeys.PREDICT, logits_by_head[name])
+            spec = head.create_estimator_spec(features=features, mode=ModeKeys.PREDICT, logits=logits_by_head[name])
             for key, output in spec.export_outputs.items():
                 if key == DEFAULT_SIGNATURE:
                     outputs[name] = output
                 else:
                     outputs[f"{name}/{key}"] = output
+            predict = spec.export_outputs.get("predict")
+            if not isinstance(predict, PredictOutput):
+                predict = PredictOutput(spec.predictions)
+            served_tensors |= {f"{name}/{key}": tensor for key, tensor in predict.outputs.items()}
         first_head = next(iter(self._heads))
-        return {DEFAULT_SIGNATURE: outputs[first_head], **outputs}
+        return {DEFAULT_SIGNATURE: outputs[first_head], "predict": PredictOutput(served_tensors), **outputs}
 
-    def _loss_by_head(self, features: Tensors | None, logits: Tensors, labels: Tensors) -> dict[str, tf.Tensor]:
+    def _add_summaries(
+        self,
+        features: Tensors,
+        logits: Tensors,
+        labels: Tensors,
+        loss: tf.Tensor,
+        regularization_losses: Losses | None,
+    ) -> None:
+        add_loss_summaries(loss, regularization_losses)
+        logits_by_head = self._logits_by_head(logits)
+        for name, head in self._heads.items():  # A head adds its summaries as it builds a spec to train with.
+            head.create_estimator_spec(
+                features=features,
+                mode=ModeKeys.TRAIN,
+                logits=logits_by_head[name],
+                labels=labels[name],
+                train_op_fn=lambda _: tf.no_op(),
+            )
+
+    def _loss_by_head(
+        self, features: Tensors | None, logits: Tensors, labels: Tensors, mode: str | None = None
+    ) -> dict[str, tf.Tensor]:
         logits = self._logits_by_head(logits)
         labels = self._checked_by_head("labels", labels)
-        return {name: head.loss(labels[name], logits[name], features) for name, head in self._heads.items()}
+        return {
+            name: head.loss(labels=labels[name], logits=logits[name], features=features, mode=mode)
+            for name, head in self._heads.items()
+        }
 
     def _logits_by_head(self, logits: Tensors) -> dict[str, tf.Tensor]:
         if isinstance(logits, dict):

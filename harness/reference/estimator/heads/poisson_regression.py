@@ -3,6 +3,7 @@
 import tensorflow as tf
 
 from harness.reference.estimator._types import FeatureColumn
+from harness.reference.estimator.heads.overrides import refuse_overrides
 from harness.reference.estimator.heads.regression import RegressionHead
 from harness.reference.estimator.heads.single_task import SUM_OVER_BATCH_SIZE
 
@@ -23,8 +24,9 @@ class PoissonRegressionHead(RegressionHead):
         compute_full_loss: bool = True,
         name: str | None = None,
     ) -> None:
+        refuse_overrides(self, "_poisson_loss")
         super().__init__(label_dimension, weight_column, loss_reduction, inverse_link_fn=tf.exp, name=name)
         self._compute_full_loss = compute_full_loss
 
-    def _losses(self, labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+    def _default_losses(self, labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
         return tf.nn.log_poisson_loss(labels, logits, self._compute_full_loss)

@@ -1,24 +1,20 @@
 """What the heads of one task share: a weighted loss for each example, and its mean as a metric."""
 
 import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Final, NamedTuple, TypeAlias
 
 import tensorflow as tf
 
-from harness.compat.types import Tensors
-from harness.reference._arguments import call_with, check_parameters
-from harness.reference.estimator._types import FeatureColumn
+from harness.compat.types import TensorLike, Tensors
 from harness.reference.estimator.heads import checks
 from harness.reference.estimator.heads.base import Head, Losses, Metrics, Predictions, sum_of
+from harness.reference.estimator.heads.task import Task
 from harness.reference.estimator.metrics.streaming import Mean
 
 SUM_OVER_BATCH_SIZE: Final = "sum_over_batch_size"
 
-LossFn: TypeAlias = Callable[..., tf.Tensor]
-"""A function of `labels`, `logits` and perhaps `features` that returns the loss of each example."""
-
-MetricArguments: TypeAlias = dict[str, tuple[tf.Tensor, ...]]
+MetricArguments: TypeAlias = dict[str, tuple[TensorLike, ...]]
 """The arguments of `update_state`, by the name of the metric."""
 
 
@@ -28,75 +24,31 @@ class Batch(NamedTuple):
     logits: tf.Tensor
     labels: tf.Tensor
     losses: tf.Tensor
-    weights: tf.Tensor
+    weights: TensorLike
 
 
-class SingleTaskHead(Head):
-    """A head with one tensor of logits and one of labels.
-
-    A subclass defines the five abstract methods, and `_export_outputs` if it serves more than its predictions.
-    """
-
-    def __init__(
-        self,
-        logits_dimension: int,
-        label_dimension: int,
-        weight_column: str | FeatureColumn | None,
-        loss_reduction: str,
-        loss_fn: LossFn | None,
-        name: str | None,
-    ) -> None:
-        if loss_reduction not in (SUM_OVER_BATCH_SIZE, "sum", "auto"):
-            raise ValueError(f"loss_reduction is {loss_reduction!r}. Use {SUM_OVER_BATCH_SIZE!r} or 'sum'.")
-        if loss_fn:
-            check_parameters(loss_fn, "The loss_fn", ["labels", "logits"], ["features", "loss_reduction"])
-        self._logits_dimension = logits_dimension
-        self._label_dimension = label_dimension
-        self._weight_column = weight_column
-        self._loss_reduction = loss_reduction
-        self._loss_fn = loss_fn
-        self._name = name
-
-    @property
-    def name(self) -> str | None:
-        return self._name
-
-    @property
-    def logits_dimension(self) -> int:
-        return self._logits_dimension
+class SingleTaskHead(Task, Head):
+    """The head of a task. A subclass derives from that task too, and adds its metrics."""
 
     @property
     def loss_reduction(self) -> str:
         return self._loss_reduction
 
     @abc.abstractmethod
-    def _predictions(self, logits: tf.Tensor) -> Predictions:
-        """Return all the predictions, from logits that have been checked."""
-
-    @abc.abstractmethod
-    def _numeric_labels(self, labels: tf.Tensor) -> tf.Tensor:
-        """Return the labels as the numbers that the loss takes."""
-
-    @abc.abstractmethod
-    def _losses(self, labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
-        """Return the loss of each example, in the shape of the labels. A `loss_fn` takes its place."""
-
-    @abc.abstractmethod
-    def _metrics(self) -> Metrics:
+    def _new_metrics(self) -> Metrics:
         """Return new metrics, other than those of the loss."""
 
     @abc.abstractmethod
     def _metric_arguments(self, batch: Batch) -> MetricArguments:
-        """Return the arguments of `update_state`, for each of `_metrics`."""
+        """Return the arguments of `update_state`, for each of `_new_metrics`."""
 
     def predictions(self, logits: tf.Tensor, keys: Sequence[str] | None = None) -> Predictions:
+        logits = checks.checked_logits(logits, self.logits_dimension)
         with tf.name_scope("predictions"):
-            predictions = self._predictions(checks.checked_logits(logits, self.logits_dimension))
+            predictions = self._all_predictions(logits)
         if not keys:
             return predictions
-        for key in keys:
-            if key not in predictions:
-                raise ValueError(f"{key!r} is not a prediction of this head. It has {list(predictions)}.")
+        check_prediction_keys(keys, predictions)
         return {key: predictions[key] for key in keys}
 
     def loss(
@@ -118,7 +70,7 @@ class SingleTaskHead(Head):
 
     def metrics(self, regularization_losses: Losses | None = None) -> Metrics:
         with tf.name_scope("metrics"):
-            metrics: Metrics = {"average_loss": Mean(), **self._metrics()}
+            metrics: Metrics = {"average_loss": Mean(), **self._new_metrics()}
             if regularization_losses is not None:
                 metrics["regularization_loss"] = Mean()
         return {self._summary_key(name): metric for name, metric in metrics.items()}
@@ -139,14 +91,24 @@ class SingleTaskHead(Head):
             eval_metrics[self._summary_key(name)].update_state(*arguments[name])
         return eval_metrics
 
+    def _check_reduction(self, loss_reduction: str) -> None:
+        check_reduction(loss_reduction)
+
     def _checked_batch(self, features: Tensors | None, logits: tf.Tensor, labels: tf.Tensor) -> Batch:
         logits = checks.checked_logits(logits, self.logits_dimension)
-        labels = checks.shaped_like_logits("labels", labels, logits, [self._label_dimension])
-        labels = self._numeric_labels(labels)
-        if self._loss_fn:
-            losses = call_with(self._loss_fn, labels=labels, logits=logits, features=features)
-            losses = checks.shaped_like_logits("losses from the loss_fn", losses, logits, [self._label_dimension])
-        else:
-            losses = self._losses(labels, logits)
-        weights = checks.checked_weights(features, self._weight_column, logits, self._label_dimension)
-        return Batch(logits, labels, tf.cast(losses, tf.float32), weights)
+        labels = self._processed_labels(logits, labels)
+        losses, weights = self._unweighted_loss_and_weights(logits, labels, features)
+        return Batch(logits, labels, losses, weights)
+
+
+def check_reduction(loss_reduction: str) -> None:
+    """Raise ValueError unless this is a reduction of Keras that gives one number."""
+    if loss_reduction not in (SUM_OVER_BATCH_SIZE, "sum", "auto"):
+        raise ValueError(f"loss_reduction is {loss_reduction!r}. Use {SUM_OVER_BATCH_SIZE!r} or 'sum'.")
+
+
+def check_prediction_keys(pred_keys: Sequence[str], valid_keys: Collection[str]) -> None:
+    """Raise ValueError unless each of `pred_keys` is one of the `valid_keys`."""
+    for key in pred_keys:
+        if key not in valid_keys:
+            raise ValueError(f"{key!r} is not a prediction of this head. It has {list(valid_keys)}.")
