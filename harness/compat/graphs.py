@@ -11,7 +11,7 @@ from tensorflow.python.framework import meta_graph
 from tensorflow.python.training import training_util
 from tensorflow.python.training.saving import saveable_object_util
 
-from harness.compat.types import FeatureColumn, Nest, Proto, Saveable, Tensors
+from harness.compat.types import Nest, Proto, Saveable
 
 # On 2.20, tf.io.write_graph passes an argument that protobuf 7 has dropped.
 _CAN_WRITE_GRAPHS = not tf.__version__.startswith("2.20.")
@@ -35,11 +35,6 @@ def writers_of(variable: tf.Variable) -> list[tf.Operation]:
     """Return the ops that may change `variable`, its initializer aside. A branch or a call that is given it counts."""
     consumers = dict.fromkeys(variable.op.outputs[0].consumers())
     return [op for op in consumers if op.type not in _READING_OPS and op is not variable.initializer]
-
-
-def column_values(column: FeatureColumn, features: Tensors) -> tf.Tensor:
-    """Return what a numeric feature column makes of `features`."""
-    return column.get_dense_tensor(feature_column_v2.FeatureTransformationCache(features), None)
 
 
 @contextlib.contextmanager

@@ -1,11 +1,11 @@
 """Checks on logits, labels and weights: at once where the shapes are known, and otherwise when the graph runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import tensorflow as tf
 
-from harness.compat.graphs import NumericColumn, column_values
 from harness.compat.types import TensorLike, Tensors
+from harness.compat.weight_columns import dense_column_values, is_dense_column
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._types import FeatureColumn
 
@@ -25,21 +25,22 @@ def checked_logits(logits: TensorLike, dimension: int) -> tf.Tensor:
         return _asserting(logits, fits, problem, shape, name=scope)
 
 
-def shaped_like_logits(role: str, values: TensorLike, logits: tf.Tensor, widths: Sequence[int]) -> tf.Tensor:
+def shaped_like_logits(role: str, values: TensorLike, logits: TensorLike, widths: Sequence[TensorLike]) -> tf.Tensor:
     """Return `values` with the shape of the logits but for the last axis, which is added if it is absent.
 
-    That axis must have one of the `widths`. `role` names the values in errors.
+    That axis must have one of the `widths`, which are numbers or tensors. `role` names the values in errors.
     """
-    if values is None or isinstance(values, tf.SparseTensor | tf.RaggedTensor):
-        raise ValueError(f"The {role} are {values!r}. Have the input_fn give a dense tensor.")
-    values = tf.convert_to_tensor(values)
+    values = _dense(role, values)
+    logits = tf.convert_to_tensor(logits)
     if logits.shape.rank is not None and values.shape.rank == logits.shape.rank - 1:
         values = tf.expand_dims(values, -1)
-    problem = f"The {role} must have the shape of the logits, with a last axis of {' or '.join(map(str, widths))}:"
-    allowed_shapes = [logits.shape[:-1].concatenate([width]) for width in widths]
+    known_widths = [tf.get_static_value(width) for width in widths]
+    allowed_widths = " or ".join(dict.fromkeys(map(str, widths)))
+    problem = f"The {role} must have the shape of the logits, with a last axis of {allowed_widths}:"
+    allowed_shapes = [logits.shape[:-1].concatenate([width]) for width in known_widths]
     if not any(values.shape.is_compatible_with(shape) for shape in allowed_shapes):
         raise ValueError(f"{problem} they have {values.shape}, and the logits {logits.shape}.")
-    if values.shape.is_fully_defined() and logits.shape.is_fully_defined():
+    if all(shape.is_fully_defined() for shape in (values.shape, *allowed_shapes)):
         return values
 
     values_shape = tf.shape(values)
@@ -51,30 +52,20 @@ def shaped_like_logits(role: str, values: TensorLike, logits: tf.Tensor, widths:
 
 
 def checked_weights(
-    features: Tensors | None, column: str | FeatureColumn | None, logits: tf.Tensor, label_dimension: int
+    features: Tensors | None, column: str | FeatureColumn | None, logits: tf.Tensor, label_dimension: TensorLike
 ) -> TensorLike:
     """Return a float32 weight for each example or for each number in its label, or just 1 if there is no column."""
     if column is None:
         return 1.0
-    if isinstance(column, str):
-        key = column
-    elif isinstance(column, NumericColumn):
-        key = column.key
-    else:
-        raise TypeError(f"weight_column is {column!r}. Give a feature's name, or a numeric column.")
-    features = features or {}
-    if key not in features:
-        raise ValueError(f"The weight column {key!r} is not among the features {list(features)}. Add it.")
-    weights = features[key] if isinstance(column, str) else column_values(column, features)
-    weights = shaped_like_logits("weights", weights, logits, list({1, label_dimension}))
+    weights = _column_of_weights(features or {}, column)
     if not (weights.dtype.is_floating or weights.dtype.is_integer):
-        raise ValueError(f"The weight column {key!r} holds {weights.dtype.name}. Give numbers.")
-    return tf.cast(weights, tf.float32)
+        raise ValueError(f"The weight column {column!r} holds {weights.dtype.name}. Give numbers.")
+    return tf.cast(shaped_like_logits("weights", weights, logits, [1, label_dimension]), tf.float32)
 
 
-def checked_label_range(labels: tf.Tensor, class_count: int) -> tf.Tensor:
-    """Return the labels, each of which must be from 0 to `class_count - 1`."""
-    problem = f"Each label must be from 0 to {class_count - 1}, or in the label_vocabulary if there is one:"
+def checked_label_range(labels: TensorLike, class_count: int, problem: str | None = None) -> tf.Tensor:
+    """Return the labels, each of which must be from 0 to `class_count - 1`. `problem` words the error."""
+    problem = problem or f"Each label must be from 0 to {class_count - 1}, or in the label_vocabulary if there is one:"
     numbers = tf.cast(labels, tf.float64)  # The highest id need not fit in the labels' own dtype.
     in_range = tf.reduce_all((numbers >= 0) & (numbers <= tf.cast(class_count - 1, tf.float64)))
     return _asserting(labels, in_range, problem, labels)
@@ -84,6 +75,25 @@ def check_mode_is_train(mode: str) -> None:
     """Raise ValueError for a mode that, being neither of the other two, is not training either."""
     if mode != ModeKeys.TRAIN:
         raise ValueError(f"{mode!r} is not a mode. Pass on the one that the model_fn was given.")
+
+
+def _column_of_weights(features: Mapping[str, TensorLike], column: str | FeatureColumn) -> tf.Tensor:
+    if is_dense_column(column):
+        return dense_column_values(column, features)
+    if not isinstance(column, str):
+        raise TypeError(f"weight_column is {column!r}. Give a feature's name, or a numeric column.")
+    if column not in features:
+        raise ValueError(f"The weight column {column!r} is not among the features {list(features)}. Add it.")
+    weights = _dense("weights", features[column])
+    if weights.shape.rank is None:  # A vector may yet turn up, when it is too late to add its last axis.
+        return tf.cond(tf.equal(tf.rank(weights), 1), lambda: tf.expand_dims(weights, -1), lambda: weights)
+    return weights
+
+
+def _dense(role: str, values: TensorLike) -> tf.Tensor:
+    if values is None or isinstance(values, tf.SparseTensor | tf.compat.v1.SparseTensorValue | tf.RaggedTensor):
+        raise ValueError(f"The {role} are {values!r}. Have the input_fn give a dense tensor.")
+    return tf.convert_to_tensor(values)
 
 
 def _asserting(

@@ -55,8 +55,10 @@ class BinaryHead(BinaryTask, SingleTaskHead):
             "auc_precision_recall": _metrics.auc(labels, logistic, weights, curve="PR"),
         }
         for threshold in self._thresholds:
-            for name, metric in metrics_at_threshold(labels, logistic, weights, threshold).items():
-                metrics[name + threshold_suffix(threshold)] = metric
+            suffix = threshold_suffix(threshold)
+            metrics[f"accuracy{suffix}"] = accuracy_at(labels, logistic, weights, threshold)
+            metrics[f"precision{suffix}"] = precision_at(labels, logistic, weights, threshold)
+            metrics[f"recall{suffix}"] = recall_at(labels, logistic, weights, threshold)
         return self._with_loss_metrics(metrics, unreduced_loss, weights, regularization_loss)
 
 
@@ -65,14 +67,24 @@ def majority_share(labels_mean: MetricPair) -> MetricPair:
     return tf.nest.map_structure(lambda mean: tf.maximum(mean, 1 - mean), labels_mean)
 
 
-def metrics_at_threshold(
-    labels: tf.Tensor, probabilities: tf.Tensor, weights: TensorLike, threshold: float
-) -> MetricPairs:
-    """Return the accuracy, precision and recall. At the threshold itself, only the accuracy counts a positive."""
-    precision = _metrics.precision_at_thresholds(labels, probabilities, [threshold], weights)
-    recall = _metrics.recall_at_thresholds(labels, probabilities, [threshold], weights)
-    return {
-        "accuracy": _metrics.accuracy(labels, tf.cast(probabilities >= threshold, tf.float32), weights),
-        "precision": tf.nest.map_structure(tf.squeeze, precision),
-        "recall": tf.nest.map_structure(tf.squeeze, recall),
-    }
+def accuracy_at(
+    labels: tf.Tensor, predictions: tf.Tensor, weights: TensorLike, threshold: float, name: str | None = None
+) -> MetricPair:
+    """Return the accuracy of answering 1 for a probability of `threshold` or more."""
+    return _metrics.accuracy(labels, tf.cast(predictions >= threshold, tf.float32), weights, name=name)
+
+
+def precision_at(
+    labels: tf.Tensor, predictions: tf.Tensor, weights: TensorLike, threshold: float, name: str | None = None
+) -> MetricPair:
+    """Return the precision of answering 1 for a probability above `threshold`."""
+    value, update = _metrics.precision_at_thresholds(labels, predictions, [threshold], weights, name=name)
+    return value[0], update[0]
+
+
+def recall_at(
+    labels: tf.Tensor, predictions: tf.Tensor, weights: TensorLike, threshold: float, name: str | None = None
+) -> MetricPair:
+    """Return the recall of answering 1 for a probability above `threshold`."""
+    value, update = _metrics.recall_at_thresholds(labels, predictions, [threshold], weights, name=name)
+    return value[0], update[0]
