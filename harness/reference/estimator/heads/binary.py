@@ -39,8 +39,9 @@ class BinaryTask(Task):
 
     def _all_predictions(self, logits: tf.Tensor) -> Predictions:
         class_logits = tf.concat([tf.zeros_like(logits), logits], axis=-1, name="two_class_logits")
-        class_predictions = class_labels.class_predictions(class_logits, 2, self._label_vocabulary)
-        return {"logits": logits, "logistic": tf.sigmoid(logits, name="logistic"), **class_predictions}
+        chosen = class_labels.chosen_classes(class_logits, self._label_vocabulary)
+        listed = class_labels.listed_classes(logits, 2, self._label_vocabulary)
+        return {"logits": logits, "logistic": tf.sigmoid(logits, name="logistic"), **chosen, **listed}
 
     def _export_outputs(self, features: Tensors, logits: Tensors, predictions: Predictions) -> dict[str, ExportOutput]:
         outputs = class_labels.classifier_outputs(predictions, 2, self._label_vocabulary)

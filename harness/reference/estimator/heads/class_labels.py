@@ -38,26 +38,20 @@ def class_ids_of(labels: tf.Tensor, count: int, vocabulary: Vocabulary) -> tf.Te
     return checks.checked_label_range(labels, count)
 
 
-def class_predictions(class_logits: tf.Tensor, count: int, vocabulary: Vocabulary) -> Predictions:
-    """Return the probabilities and the classes, from logits that have a column for each class."""
-    chosen_ids = most_likely_class(class_logits)
-    if vocabulary:
-        chosen_names = tf.gather(list(vocabulary), chosen_ids, name="hash_table_Lookup/LookupTableFindV2")
-    else:
-        chosen_names = tf.strings.as_string(chosen_ids, name="str_classes")
-    return {
-        "probabilities": tf.nn.softmax(class_logits, name="probabilities"),
-        "class_ids": chosen_ids,
-        "classes": chosen_names,
-        "all_class_ids": all_class_ids(class_logits, count),
-        "all_classes": all_classes(class_logits, count, vocabulary),
-    }
-
-
-def most_likely_class(class_logits: tf.Tensor) -> tf.Tensor:
-    """Return the id of the highest logit, with a last axis of 1."""
+def chosen_classes(class_logits: tf.Tensor, vocabulary: Vocabulary) -> Predictions:
+    """Return the probabilities and the most likely class, from logits that have a column for each class."""
     last_axis = tf.constant(-1)
-    return tf.expand_dims(tf.argmax(class_logits, last_axis, name="class_ids"), last_axis)
+    ids = tf.expand_dims(tf.argmax(class_logits, last_axis, name="class_ids"), last_axis)
+    if vocabulary:  # A table would give the same, and need initializing.
+        names = tf.gather(list(vocabulary), ids, name="hash_table_Lookup/LookupTableFindV2")
+    else:
+        names = tf.strings.as_string(ids, name="str_classes")
+    return {"probabilities": tf.nn.softmax(class_logits, name="probabilities"), "class_ids": ids, "classes": names}
+
+
+def listed_classes(logits: tf.Tensor, count: int, vocabulary: Vocabulary) -> Predictions:
+    """Return the predictions that list the ids and the names of all the classes."""
+    return {"all_class_ids": all_class_ids(logits, count), "all_classes": all_classes(logits, count, vocabulary)}
 
 
 def all_class_ids(logits: tf.Tensor, n_classes: int) -> tf.Tensor:

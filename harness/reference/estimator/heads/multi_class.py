@@ -38,7 +38,9 @@ class MultiClassTask(Task):
         return self._n_classes
 
     def _all_predictions(self, logits: tf.Tensor) -> Predictions:
-        return {"logits": logits, **class_labels.class_predictions(logits, self._n_classes, self._label_vocabulary)}
+        chosen = class_labels.chosen_classes(logits, self._label_vocabulary)
+        listed = class_labels.listed_classes(logits, self._n_classes, self._label_vocabulary)
+        return {"logits": logits, **chosen, **listed}
 
     def _export_outputs(self, features: Tensors, logits: Tensors, predictions: Predictions) -> dict[str, ExportOutput]:
         return class_labels.classifier_outputs(predictions, self._n_classes, self._label_vocabulary)

@@ -55,9 +55,9 @@ class MultiHead(Head):
 
     def predictions(self, logits: Tensors, keys: Sequence[str] | None = None) -> Predictions:
         """Return every head's predictions, by (head, name). `keys` has no effect."""
-        logits_by_head = self._logits_by_head(logits)
         predictions = {}
         with tf.name_scope("merge_pred"):
+            logits_by_head = self._logits_by_head(logits)
             for name, head in self._heads.items():
                 for key, tensor in head.predictions(logits_by_head[name]).items():
                     predictions[name, key] = tensor
@@ -150,9 +150,14 @@ class MultiHead(Head):
     def _logits_by_head(self, logits: Tensors) -> dict[str, tf.Tensor]:
         if isinstance(logits, dict):
             return self._checked_by_head("logits", logits)
-        widths = [head.logits_dimension for head in self._heads.values()]
-        parts = tf.split(checks.checked_logits(logits, sum(widths)), widths, -1)
-        return dict(zip(self._heads, parts, strict=True))
+        logits = checks.checked_logits(logits, self.logits_dimension)
+        logits_by_head = {}
+        start = 0
+        with tf.name_scope("split_logits"):  # An export's clients know the parts as split_logits/Slice, Slice_1...
+            for name, head in self._heads.items():
+                logits_by_head[name] = _columns(logits, start, head.logits_dimension)
+                start += head.logits_dimension
+        return logits_by_head
 
     def _checked_by_head(self, role: str, tensors: Tensors) -> dict[str, tf.Tensor]:
         problem = f"The {role} must be a dict with the keys {list(self._heads)}, and are"
@@ -161,3 +166,13 @@ class MultiHead(Head):
         if not set(self._heads) <= set(tensors):
             raise ValueError(f"{problem} {list(tensors)}.")
         return tensors
+
+
+def _columns(logits: tf.Tensor, start: int, width: int) -> tf.Tensor:
+    batch_axes = tf.rank(logits) - 1
+    begin = tf.concat([tf.fill([batch_axes], 0), [start]], axis=0)
+    size = tf.concat([tf.fill([batch_axes], -1), [width]], axis=0)
+    columns = tf.slice(logits, begin, size)
+    if logits.shape.rank is not None:
+        columns.set_shape(logits.shape[:-1].concatenate([tf.get_static_value(width)]))
+    return columns

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from harness.compat.types import TensorLike
 from harness.reference.estimator._types import FeatureColumn
+from harness.reference.estimator.heads import class_labels
 from harness.reference.estimator.heads.base import Predictions
 from harness.reference.estimator.heads.multi_class import MultiClassTask
 from harness.reference.estimator.heads.task import LossFn
@@ -26,6 +27,12 @@ class MultiClassHead(MultiClassTask, SingleTaskHead):
         name: str | None = None,
     ) -> None:
         super().__init__(n_classes, weight_column, label_vocabulary, loss_reduction, loss_fn, name)
+
+    def _all_predictions(self, logits: tf.Tensor) -> Predictions:
+        """Return the task's predictions, built in the order that names `class_ids` ExpandDims_2 in a v1 export."""
+        listed = class_labels.listed_classes(logits, self._n_classes, self._label_vocabulary)
+        chosen = class_labels.chosen_classes(logits, self._label_vocabulary)
+        return {"logits": logits, **chosen, **listed}
 
     def _predictions_for_metrics(self, predictions: Predictions) -> dict[str, tf.Tensor]:
         return {"class_ids": predictions["class_ids"]}
