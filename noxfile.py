@@ -45,6 +45,12 @@ def bench_gpu(session: nox.Session) -> None:
 
 
 @nox.session
+def programs(session: nox.Session) -> None:
+    """Run programs that are built on published Estimator libraries, on upstream and on the reference."""
+    _maintain(session, "programs")
+
+
+@nox.session
 def grid(session: nox.Session) -> None:
     """Write models on each runtime, and read them on each."""
     _tfharness(session, "grid")

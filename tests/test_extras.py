@@ -82,6 +82,12 @@ def test_a_conflict_fails_that_runtime_and_names_both_requirements(real_project,
     assert (required in finished.err, held in finished.err) == (True, True)
 
 
+def test_a_package_whose_pins_exclude_the_runtime_can_be_tried_alone(real_project):
+    real_project.write("cases/test_a.py", "def test_a(): import port")
+    wheel = write_wheel(real_project, "port", requires=["tensorflow<2.16"])
+    assert real_project.run("conformance", "--tf", "newest", "--suites", "cases", "--with-no-deps", wheel).code == 0
+
+
 def test_a_model_with_custom_ops_is_checked_by_the_flags_that_its_failure_suggests(real_project):
     real_project.write("export.py", USES_TEXT_OPS)
     assert real_project.run("run", "--tf", "2.15", "--with", "tensorflow-text", "export.py").code == 0

@@ -15,6 +15,7 @@ from harness.bench.sides import ROLES, Side
 from harness.bench.turns import Sample, take_turns
 from harness.bench.verdicts import LOOKS
 from harness.matrix.environments import Environment
+from harness.matrix.extras import Extra
 from harness.matrix.jobs import Job
 from harness.matrix.supervisor import supervise
 from harness.matrix.worker_process import START_SECONDS, Launch, Worker
@@ -35,7 +36,7 @@ class BenchPlan:
     least_effect: float = 0.03
     budget: float = 420.0
     timeout: float = 600.0
-    extras: Sequence[str] = ()
+    extras: Sequence[Extra] = ()
 
 
 def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job: Job) -> Run:

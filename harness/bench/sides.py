@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from harness.bench import git
 from harness.matrix import runtimes, targets
+from harness.matrix.extras import Extra
 from harness.matrix.hosts import Host
 from harness.results.errors import BadInputError
 
@@ -38,7 +39,7 @@ class _Settings:
         return bool(self.tf or self.python)
 
 
-def parse_sides(texts: Sequence[str], extras: Sequence[str], is_bundled: bool, on_gpu: bool) -> list[Side]:
+def parse_sides(texts: Sequence[str], extras: Sequence[Extra], is_bundled: bool, on_gpu: bool) -> list[Side]:
     """Return the sides that `texts` describe, or raise BadInputError. One that names no runtime takes the other's."""
     all_settings = [_parse(text, is_bundled) for text in texts]
     needs_tensorflow = is_bundled or on_gpu
@@ -80,7 +81,7 @@ def _default_runtime(all_settings: Sequence[_Settings], needs_tensorflow: bool) 
     return _Settings(tf="newest")
 
 
-def _target(settings: _Settings, extras: Sequence[str], needs_tensorflow: bool, on_gpu: bool) -> targets.Target:
+def _target(settings: _Settings, extras: Sequence[Extra], needs_tensorflow: bool, on_gpu: bool) -> targets.Target:
     if settings.python:
         return targets.users_interpreter(settings.python, extras, needs_tensorflow=needs_tensorflow)
     runtime, *others = runtimes.select(settings.tf)

@@ -31,14 +31,15 @@ def add_targets(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def add_extras(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--with",
-        dest="extras",
-        action="append",
-        default=[],
-        metavar="REQUIREMENT",
-        help="install this beside the runtime, such as tensorflow-text (repeatable)",
-    )
+    from harness.matrix.extras import Extra  # Here, so that `inspect` does not wait for uv and filelock to load.
+
+    for flag, parse, help_text in (
+        ("--with", Extra.parse, "install this beside the runtime, such as tensorflow-text (repeatable)"),
+        ("--with-no-deps", Extra.parse_alone, "the same without its dependencies, whose pins may exclude the runtime"),
+    ):
+        parser.add_argument(
+            flag, dest="extras", action="append", default=[], type=parse, metavar="REQUIREMENT", help=help_text
+        )
 
 
 def add_imports(parser: argparse.ArgumentParser) -> None:

@@ -63,7 +63,7 @@ class Crew:
 
 
 def _is_worth_joining(run: RuntimeRun) -> bool:
-    if run.stop or run.plan.cases or run.plan.record:
+    if run.stop or run.plan.cases:
         return False
     return run.may_have_untaken_cases() and _seconds_left(run) > _SECONDS_WORTH_ANOTHER_WORKER
 

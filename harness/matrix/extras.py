@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -19,33 +20,54 @@ from harness.results.files import read_bytes
 
 _PINS = "harness-pins.txt"
 _REMEDY = (
-    "--with adds packages, and never changes the runtime's own. Check the name and the network, "
-    "or choose a version or a runtime that fits."
+    "--with adds packages, and never changes the runtime's own. Check the name and the network, or choose a version "
+    "or a runtime that fits. To try a package though its own pins exclude this runtime, use --with-no-deps."
 )
 
 
-def parse_extra(text: str) -> str:
-    """Return the requirement that `--with` names: one as pip takes it, or the path of a wheel.
+@dataclass(frozen=True)
+class Extra:
+    """A package to add. `text` is as the user gave it, and one that is `alone` comes without its dependencies."""
 
-    Raises:
-        BadInputError: It is neither.
-    """
-    text = text.strip()
-    if text.endswith(".whl") and "://" not in text:
-        return _local_wheel(Path(text))
-    try:
-        requirement = Requirement(text)
-    except InvalidRequirement:
-        requirement = None
-    if requirement is None or requirement.name.endswith((".txt", ".toml", ".gz")) or "\n" in text:
-        raise BadInputError(
-            f"--with {text} is not a requirement. Give one package for each --with, such as tensorflow-text, "
-            "'deepctr==0.9.3', 'name @ git+https://...' or the path of a wheel."
-        )
-    return str(requirement)
+    text: str
+    requirement: str
+    alone: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> "Extra":
+        """Return the extra of `--with`: a requirement as pip takes it, or the path of a wheel.
+
+        Raises:
+            BadInputError: It is neither.
+        """
+        text = text.strip()
+        if text.endswith(".whl") and "://" not in text:
+            return cls(text, _local_wheel(Path(text)))
+        try:
+            requirement = Requirement(text)
+        except InvalidRequirement:
+            requirement = None
+        if requirement is None or requirement.name.endswith((".txt", ".toml", ".gz")) or "\n" in text:
+            raise BadInputError(
+                f"--with {text} is not a requirement. Give one package for each --with, such as tensorflow-text, "
+                "'deepctr==0.9.3', 'name @ git+https://...' or the path of a wheel."
+            )
+        return cls(text, str(requirement))
+
+    @classmethod
+    def parse_alone(cls, text: str) -> "Extra":
+        """Return the extra of `--with-no-deps`."""
+        return dataclasses.replace(cls.parse(text), alone=True)
+
+    @property
+    def flags(self) -> tuple[str, str]:
+        """What adds it again on a command line."""
+        if self.alone:
+            return "--with-no-deps", self.text
+        return "--with", self.text
 
 
-def with_extras(environment: Environment, interpreter: Interpreter, extras: Sequence[str], job: Job) -> Environment:
+def with_extras(environment: Environment, interpreter: Interpreter, extras: Sequence[Extra], job: Job) -> Environment:
     """Return `environment` with a layer that holds `extras`, and those of their dependencies that it lacks.
 
     Raises:
@@ -55,13 +77,13 @@ def with_extras(environment: Environment, interpreter: Interpreter, extras: Sequ
         return environment
     constraints = _constraints(interpreter)
     release = release_of(interpreter.tensorflow or "0.0")
-    folder = cache.entry(f"{release}-with", interpreter.abi, *constraints, *sorted(extras))
+    wanted = sorted(f"{extra.flags[0]} {extra.requirement}" for extra in extras)
+    folder = cache.entry(f"{release}-with", interpreter.abi, *constraints, *wanted)
 
     def build() -> None:
-        job.announce(f"installing {', '.join(Requirement(extra).name for extra in extras)}")
-        options = ["--python", str(interpreter.path)]
-        resolved = installer.resolve(extras, options, job, constraints, remedy=_REMEDY)
+        job.announce(f"installing {', '.join(Requirement(extra.requirement).name for extra in extras)}")
         present = {*interpreter.packages, *TENSORFLOW_DISTRIBUTIONS}
+        resolved = _resolve(extras, interpreter, constraints, job)
         pins = [pin for pin in resolved if canonicalize_name(Requirement(pin).name) not in present]
         folder.mkdir()
         if pins:
@@ -70,6 +92,17 @@ def with_extras(environment: Environment, interpreter: Interpreter, extras: Sequ
 
     cache.build_once(folder, build, job)
     return dataclasses.replace(environment, extras=folder, extra_pins=pins_in(folder))
+
+
+def _resolve(extras: Sequence[Extra], interpreter: Interpreter, constraints: Sequence[str], job: Job) -> list[str]:
+    """Return a pin for each extra, and for the dependencies of those that are not alone."""
+    options = ["--python", str(interpreter.path)]
+    pins: list[str] = []
+    if with_dependencies := [extra.requirement for extra in extras if not extra.alone]:
+        pins = installer.resolve(with_dependencies, options, job, constraints, remedy=_REMEDY)
+    if alone := [extra.requirement for extra in extras if extra.alone]:
+        pins = installer.resolve([*pins, *alone], [*options, "--no-deps"], job, constraints, remedy=_REMEDY)
+    return pins
 
 
 def pins_in(layer: Path) -> list[str]:

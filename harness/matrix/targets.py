@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from harness.matrix import packages, runtimes
 from harness.matrix.definition import matrix
 from harness.matrix.environments import Environment, build_runtime, build_tools
-from harness.matrix.extras import parse_extra, with_extras
+from harness.matrix.extras import Extra, with_extras
 from harness.matrix.hosts import Host
 from harness.matrix.interpreters import Interpreter, probe
 from harness.matrix.jobs import Job
@@ -35,7 +35,7 @@ class Target:
 
 
 def select_targets(
-    tf: str | None, pythons: Sequence[str], extras: Sequence[str] = (), needs_tools: bool = True
+    tf: str | None, pythons: Sequence[str], extras: Sequence[Extra] = (), needs_tools: bool = True
 ) -> list[Target]:
     """Return the targets of `--tf`, `--python` and `--with`.
 
@@ -54,9 +54,8 @@ def select_targets(
     return targets
 
 
-def managed(runtime: Runtime, extras: Sequence[str] = (), stands_in_for: Runtime | None = None) -> Target:
+def managed(runtime: Runtime, extras: Sequence[Extra] = (), stands_in_for: Runtime | None = None) -> Target:
     """Return the target of a runtime that the harness builds."""
-    requirements = [parse_extra(extra) for extra in extras]
 
     def prepare(job: Job) -> Environment:
         if stands_in_for:
@@ -66,20 +65,19 @@ def managed(runtime: Runtime, extras: Sequence[str] = (), stands_in_for: Runtime
         if runtime.is_locked:
             versions["lock"] = packages.lock_digest(runtime)
         environment = Environment(interpreter.path, versions=versions, hides_gpus=not runtime.has_cuda)
-        return with_extras(environment, interpreter, requirements, job)
+        return with_extras(environment, interpreter, extras, job)
 
     return Target(runtime.name, ("--tf", runtime.name, *_with_flags(extras)), prepare, has_users_packages=bool(extras))
 
 
 def users_interpreter(
     given: str,
-    extras: Sequence[str] = (),
+    extras: Sequence[Extra] = (),
     taken: Sequence[str] = (),
     needs_tensorflow: bool = True,
     needs_tools: bool = True,
 ) -> Target:
     """Return the target of `--python`. It is named by its TensorFlow release, with a suffix if that name is taken."""
-    requirements = [parse_extra(extra) for extra in extras]
     interpreter = probe(given)
     name = "python"
     if interpreter.tensorflow:
@@ -94,12 +92,12 @@ def users_interpreter(
         lacking = [pin for pin in matrix().tools if pin.partition("==")[0] not in interpreter.packages]
         if needs_tools and lacking:
             environment = dataclasses.replace(environment, tools=build_tools(interpreter, lacking, job))
-        return with_extras(environment, interpreter, requirements, job)
+        return with_extras(environment, interpreter, extras, job)
 
     return Target(name, ("--python", given, *_with_flags(extras)), prepare, has_users_packages=True)
 
 
-def _managed_targets(tf: str | None, extras: Sequence[str]) -> list[Target]:
+def _managed_targets(tf: str | None, extras: Sequence[Extra]) -> list[Target]:
     """Where a default runtime or `newest` has no wheel, the nearest that has one takes its place."""
     host = Host.current()
     targets: dict[Runtime, Target] = {}
@@ -112,8 +110,8 @@ def _managed_targets(tf: str | None, extras: Sequence[str]) -> list[Target]:
     return list(targets.values())
 
 
-def _with_flags(extras: Sequence[str]) -> list[str]:
-    return [word for extra in extras for word in ("--with", extra)]
+def _with_flags(extras: Sequence[Extra]) -> list[str]:
+    return [word for extra in extras for word in extra.flags]
 
 
 def _require_tensorflow(interpreter: Interpreter, given: str) -> None:
