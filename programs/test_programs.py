@@ -28,5 +28,6 @@ def test_a_published_program_gives_upstreams_results(implementation, driver, tmp
     variables = {name: value for name, value in os.environ.items() if name != "KERAS_BACKEND"}
     command = [*command_for(implementation), driver]
     done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-3000:]
+    if done.returncode:
+        pytest.fail(done.stderr[-3000:])
     assert_as_recorded(json.loads((tmp_path / "report.json").read_bytes()), rtol=1e-3, atol=1e-5, same_dtype=False)

@@ -17,6 +17,7 @@ def layer_norm(inputs, begin_norm_axis, begin_params_axis, scope):
 
 # The library takes this one function from tf.contrib, which TF 2.0 removed.
 sys.modules["tensorflow.contrib"] = types.SimpleNamespace(layers=types.SimpleNamespace(layer_norm=layer_norm))
+tf.disable_v2_tensorshape()  # It reads `shape[-1].value`.
 tf.nn.dropout = lambda x, *_, **__: x  # Its rate on the last layer cannot be set.
 
 from bert import modeling, run_classifier  # noqa: E402

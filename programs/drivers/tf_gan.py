@@ -1,8 +1,19 @@
 """TF-GAN's two estimators: one trains through hooks, and the other subclasses TPUEstimator."""
 
+import inspect
+import types
+
 import tensorflow.compat.v1 as tf
 import tensorflow_gan as tfgan
 from common import ROWS, FixedStart, report, variables_of
+
+
+def getargspec(function):
+    specification = inspect.getfullargspec(function)
+    return types.SimpleNamespace(args=specification.args, keywords=specification.varkw)
+
+
+inspect.getargspec = getargspec  # The library calls it, and Python 3.11 removed it.
 
 NOISE, REAL = ROWS[:, :2], ROWS[:, 2:] + 1
 GAN = {
@@ -16,7 +27,15 @@ GAN = {
 
 
 def pairs(params):
-    return tf.data.Dataset.from_tensors((NOISE, REAL)).repeat()
+    return tf.data.Dataset.from_tensors((
+def getargspec(function):
+    specification = inspect.getfullargspec(function)
+    return types.SimpleNamespace(args=specification.args, keywords=specification.varkw)
+
+
+inspect.getargspec = getargspec  # The library calls it, and Python 3.11 removed it.
+
+NOISE, REAL)).repeat()
 
 
 def noise(params):

@@ -10,6 +10,7 @@ config = tfl.configs.CalibratedLatticeConfig(
         tfl.configs.FeatureConfig(name, monotonicity="increasing", pwl_calibration_num_keypoints=3) for name in features
     ]
 )
+tf.io.gfile.mkdir("model")
 estimator = tfl.estimators.CannedClassifier(
     config,
     [tf.feature_column.numeric_column(name) for name in features],
