@@ -27,15 +27,7 @@ GAN = {
 
 
 def pairs(params):
-    return tf.data.Dataset.from_tensors((
-def getargspec(function):
-    specification = inspect.getfullargspec(function)
-    return types.SimpleNamespace(args=specification.args, keywords=specification.varkw)
-
-
-inspect.getargspec = getargspec  # The library calls it, and Python 3.11 removed it.
-
-NOISE, REAL)).repeat()
+    return tf.data.Dataset.from_tensors((NOISE, REAL)).repeat()
 
 
 def noise(params):
