@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 import tensorflow as tf
 from google.protobuf import text_format
 from tensorflow.core.protobuf import config_pb2
+from tensorflow.python.checkpoint import graph_view
 from tensorflow.python.feature_column import feature_column_v2
 from tensorflow.python.framework import meta_graph
 from tensorflow.python.training import training_util
 from tensorflow.python.training.saving import saveable_object_util
 
-from harness.compat.types import Nest, Proto, Saveable
+from harness.compat.types import FeatureColumn, Nest, Proto, Saveable
 
 # On 2.20, tf.io.write_graph passes an argument that protobuf 7 has dropped.
 _CAN_WRITE_GRAPHS = not tf.__version__.startswith("2.20.")
@@ -66,6 +67,20 @@ def write_graph_text(graph: tf.Graph, folder: str) -> None:
 def saveables_by_name(variables: Sequence[Saveable]) -> dict[str, Saveable]:
     """Return the variables by their names in a checkpoint. The parts of a partitioned variable share one."""
     return saveable_object_util.op_list_to_dict(list(variables), convert_variable_to_tensor=False)
+
+
+def as_saver(saver: tf.compat.v1.train.Saver | tf.train.Checkpoint | None) -> tf.compat.v1.train.Saver | None:
+    """Return a Scaffold's saver as a v1 Saver. That of a Checkpoint object names variables as the object would."""
+    if not isinstance(saver, tf.compat.v1.train.Checkpoint | tf.compat.v2.train.Checkpoint):
+        return saver
+    return tf.compat.v1.train.Saver(graph_view.ObjectGraphView(saver).frozen_saveable_objects(), sharded=True)
+
+
+def parse_example_spec(columns: Sequence[FeatureColumn]) -> dict[str, Nest]:
+    """Return how to parse the columns' features. Some columns of `tf.compat.v1` have only an older interface."""
+    if feature_column_v2.is_feature_column_v2(columns):
+        return tf.compat.v2.feature_column.make_parse_example_spec(columns)
+    return tf.compat.v1.feature_column.make_parse_example_spec(columns)
 
 
 def strip_defaults(graph: Proto) -> None:

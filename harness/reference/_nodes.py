@@ -40,19 +40,33 @@ class Nodes:
         """Add a constant, and return its name."""
         return self.add(name, "Const", dtype=dtype, value=tf.make_tensor_proto(value, dtype))
 
-    def saver(self, scope: str, variables: Mapping[str, tuple[str, tf.DType]], texts: Mapping[str, bytes]) -> None:
+    def saver(
+        self,
+        scope: str,
+        variables: Mapping[str, tuple[str, tf.DType]],
+        texts: Mapping[str, bytes],
+        default_path: str | None = None,
+    ) -> None:
         """Add the ops that restore and save a checkpoint, and the SaverDef that names them.
+
+        Clients in other languages ask for some of them by name, so those have the names that a v1 Saver gives.
 
         Args:
             scope: The prefix of the new nodes' names.
             variables: By checkpoint key, the name of each variable's handle node, and its dtype.
             texts: By checkpoint key, fixed strings that are saved with the variables.
+            default_path: The checkpoint's path if none is fed. Without it, one must be.
         """
         dtypes = [dtype for _, dtype in variables.values()] + [tf.string] * len(texts)
-        filename = self.add(f"{scope}/filename", "Placeholder", dtype=tf.string, shape=tf.TensorShape([]))
+        scalar = tf.TensorShape([])
+        if default_path is None:
+            filename = self.add(f"{scope}/Const", "Placeholder", dtype=tf.string, shape=scalar)
+        else:
+            default = self.constant(f"{scope}/filename", default_path)
+            filename = self.add(f"{scope}/Const", "PlaceholderWithDefault", [default], dtype=tf.string, shape=scalar)
         keys = self.constant(f"{scope}/keys", [*variables, *texts])
         slices = self.constant(f"{scope}/slices", [""] * len(dtypes))
-        read = self.add(f"{scope}/read", "RestoreV2", [filename, keys, slices], dtypes=dtypes)
+        read = self.add(f"{scope}/RestoreV2", "RestoreV2", [filename, keys, slices], dtypes=dtypes)
 
         assignments, values = [], []
         for index, (handle, dtype) in enumerate(variables.values()):
@@ -60,9 +74,10 @@ class Nodes:
             assignments.append(f"^{assignment}")
             values.append(self.add(f"{scope}/get_{index}", "ReadVariableOp", [handle], dtype=dtype))
         values += [self.constant(f"{scope}/text_{index}", text) for index, text in enumerate(texts.values())]
-        write = self.add(f"{scope}/write", "SaveV2", [filename, keys, slices, *values], dtypes=dtypes)
-        restore = self.add(f"{scope}/restore", "NoOp", assignments)
-        save = self.add(f"{scope}/save", "Identity", [filename, f"^{write}"], T=tf.string)
+        write = self.add(f"{scope}/SaveV2", "SaveV2", [filename, keys, slices, *values], dtypes=dtypes)
+        restore = self.add(f"{scope}/restore_all", "NoOp", assignments)
+        written = self.add(f"{scope}/control_dependency", "Identity", [filename, f"^{write}"], T=tf.string)
+        save = self.add(f"{scope}/Identity", "Identity", [written], T=tf.string)
 
         saver_def = self._meta_graph.saver_def
         saver_def.version = saver_def.V2

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from harness.compat import namespaces
 from harness.reference import ensemble, estimator, keras_conversion
+from harness.reference._summaries import stand_in_for_tensorboard
 from harness.reference.aliases import glue, table
 from harness.reference.aliases.finder import OnlyOurs, unknown_name
 from harness.reference.estimator import v1
@@ -37,6 +38,7 @@ def publish_all() -> None:
         _attach(path, _FACES[face])
     namespaces.publish_estimator(v1, estimator)
     namespaces.publish_keras_estimator(keras_conversion_v1, keras_conversion)
+    stand_in_for_tensorboard()
 
     _mirror(ensemble, "adanet")
     for path, row in table.ADANET.items():

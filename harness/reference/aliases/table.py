@@ -77,7 +77,10 @@ ESTIMATOR = {
     "canned.rnn": Row(["experimental.RNNClassifier", "experimental.RNNEstimator"]),
     # Export.
     "export.export": Row(_RECEIVERS),
-    "export.export_lib": Row([*_RECEIVERS, *_OUTPUTS, "export.TrainOutput", "export_outputs_for_mode"]),
+    "export.export_lib": Row(
+        [*_RECEIVERS, *_OUTPUTS, "export.TrainOutput", "export_outputs_for_mode"],
+        glue=["export_export", "export_export_output"],
+    ),
     "export.export_output": Row([*_OUTPUTS, "export.TrainOutput"]),
     # Heads.
     "head.base_head": Row(["Head"]),

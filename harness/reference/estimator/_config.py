@@ -2,7 +2,8 @@
 
 import copy
 import os
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -10,14 +11,12 @@ import tensorflow as tf
 from harness.compat.types import PathLike
 from harness.reference._arguments import parameter_names
 from harness.reference._unsupported import refuse
-from harness.reference.estimator._cluster import require_single_process
+from harness.reference.estimator._cluster import read_tf_config, task_in
 
 _UNSET: Any = object()
 _CHECKPOINT_PACES = ("save_checkpoints_steps", "save_checkpoints_secs")
 _DEFAULT_CHECKPOINT_SECS = 600
-_STRATEGIES = ("train_distribute", "eval_distribute", "experimental_distribute")
-
-_Settings = dict[str, Any]
+STRATEGY_SETTINGS = ("train_distribute", "eval_distribute", "experimental_distribute")
 
 
 class _Rule(NamedTuple):
@@ -47,8 +46,25 @@ _RULES = {
 }
 
 
+class _ReadOnly:
+    """An attribute that gives the value of the private one of its name, which libraries write to."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, config: object, owner: type | None = None) -> Any:
+        if config is None:
+            return self
+        return getattr(config, f"_{self._name}")
+
+    def __set__(self, config: object, value: object) -> None:
+        raise AttributeError(f"The {self._name} of a RunConfig cannot be set. `replace` makes a changed copy.")
+
+
 class RunConfig:
     """The settings of a run. Each argument becomes a read-only attribute, and `replace` makes a changed copy.
+
+    The other attributes, such as `task_type` and `is_chief`, come from the TF_CONFIG environment variable.
 
     Args:
         model_dir: The folder for checkpoints and event files.
@@ -67,21 +83,40 @@ class RunConfig:
         checkpoint_save_graph_def: Whether to write the graph beside the checkpoints.
 
     Raises:
-        ValueError: A setting is out of range, both paces are given, or TF_CONFIG names another `model_dir`.
-        NotImplementedError: There is a distribution strategy, or TF_CONFIG describes a cluster.
+        ValueError: A setting is out of range, both paces are given, or TF_CONFIG is unsound or names another
+            `model_dir`.
+        NotImplementedError: There is a distribution strategy.
     """
 
-    # The answers for the only task of a run.
-    master = ""
-    evaluation_master = ""
-    is_chief = True
-    task_type = "worker"
-    task_id = 0
-    global_id_in_cluster = 0
-    num_ps_replicas = 0
-    num_worker_replicas = 1
-    service = None
-    cluster_spec = tf.train.ClusterSpec({})
+    model_dir = _ReadOnly()
+    tf_random_seed = _ReadOnly()
+    save_summary_steps = _ReadOnly()
+    save_checkpoints_steps = _ReadOnly()
+    save_checkpoints_secs = _ReadOnly()
+    session_config = _ReadOnly()
+    keep_checkpoint_max = _ReadOnly()
+    keep_checkpoint_every_n_hours = _ReadOnly()
+    log_step_count_steps = _ReadOnly()
+    train_distribute = _ReadOnly()
+    device_fn = _ReadOnly()
+    protocol = _ReadOnly()
+    eval_distribute = _ReadOnly()
+    experimental_distribute = _ReadOnly()
+    experimental_max_worker_delay_secs = _ReadOnly()
+    session_creation_timeout_secs = _ReadOnly()
+    checkpoint_save_graph_def = _ReadOnly()
+
+    # From TF_CONFIG.
+    cluster_spec = _ReadOnly()
+    task_type = _ReadOnly()
+    task_id = _ReadOnly()
+    global_id_in_cluster = _ReadOnly()
+    is_chief = _ReadOnly()
+    num_worker_replicas = _ReadOnly()
+    num_ps_replicas = _ReadOnly()
+    master = _ReadOnly()
+    evaluation_master = _ReadOnly()
+    service = _ReadOnly()
 
     def __init__(
         self,
@@ -110,23 +145,17 @@ class RunConfig:
         for pace in _CHECKPOINT_PACES:
             if settings[pace] is _UNSET:
                 settings[pace] = None
-        tf_config = require_single_process()
+        tf_config = read_tf_config()
         settings["model_dir"] = agreed_model_dir(model_dir, tf_config.get("model_dir"), "TF_CONFIG")
-        self._settings = _checked_settings(settings)
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return vars(self)["_settings"][name]
-        except KeyError:
-            raise AttributeError(f"RunConfig has no attribute {name!r}") from None
-
-    def __setattr__(self, name: str, value: object) -> None:
-        if name in vars(self).get("_settings", ()):
-            raise AttributeError(f"A RunConfig cannot be changed. Use config.replace({name}=...).")
-        super().__setattr__(name, value)
+        _check_settings(settings)
+        task = task_in(tf_config)
+        if session_config is None and task.device_filters():
+            settings["session_config"] = default_session_config()
+            settings["session_config"].device_filters.extend(task.device_filters())
+        _store(self, {**settings, **vars(task), "service": tf_config.get("service")})
 
     def __repr__(self) -> str:
-        arguments = ", ".join(f"{name}={value!r}" for name, value in self._settings.items())
+        arguments = ", ".join(f"{name}={getattr(self, name)!r}" for name in _SETTING_NAMES)
         return f"RunConfig({arguments})"
 
     def replace(self, **kwargs: object) -> "RunConfig":
@@ -139,21 +168,65 @@ class RunConfig:
             ValueError: A name is not a setting, or a value is out of range.
         """
         for name in kwargs:
-            if name not in self._settings:
-                raise ValueError(f"{name} is not a setting of RunConfig. It has {', '.join(self._settings)}.")
-        settings = dict(self._settings)
+            if name not in _SETTING_NAMES:
+                raise ValueError(f"{name} is not a setting of RunConfig. It has {', '.join(_SETTING_NAMES)}.")
+        changes: dict[str, Any] = {}
         if any(kwargs.get(pace) is not None for pace in _CHECKPOINT_PACES):
-            settings.update(dict.fromkeys(_CHECKPOINT_PACES))
-        settings.update(kwargs)
+            changes = dict.fromkeys(_CHECKPOINT_PACES)
+        changes.update(kwargs)
+        if "model_dir" in changes:
+            changes["model_dir"] = plain_path(changes["model_dir"])
+        _check_settings(changes)
         changed = copy.copy(self)
-        changed._settings = _checked_settings(settings)
+        _store(changed, {"session_config": copy.deepcopy(self.session_config), **changes})
         return changed
+
+
+_SETTING_NAMES = parameter_names(RunConfig)
+
+
+def completed_config(config: RunConfig | None, model_dir: PathLike | None) -> RunConfig:
+    """Return a copy of the config, or of the default one, that has a `model_dir` and a `session_config`.
+
+    Raises:
+        ValueError: `config` is not a RunConfig, or names another `model_dir`.
+    """
+    if config is None:
+        config = RunConfig()
+    if not isinstance(config, RunConfig):
+        raise ValueError(
+            f"config is a {type(config).__name__}. Give a RunConfig from the same module as the Estimator."
+        )
+    folder = agreed_model_dir(model_dir, config.model_dir, "the RunConfig")
+    if not folder:
+        folder = tempfile.mkdtemp()
+        tf.get_logger().warning("No model_dir was given. Using temporary folder: %s", folder)
+    session_config = config.session_config or default_session_config()
+    return RunConfig.replace(config, model_dir=os.fsdecode(folder), session_config=session_config)
+
+
+def default_session_config() -> tf.compat.v1.ConfigProto:
+    """Return the options of a session for which the user has given none."""
+    session_config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+    session_config.graph_options.rewrite_options.meta_optimizer_iterations = 1
+    return session_config
+
+
+def refuse_strategies(settings: Mapping[str, object]) -> None:
+    """Raise NotImplementedError if there is a distribution strategy, among the settings or in scope."""
+    if tf.distribute.has_strategy():
+        refuse("A distribution strategy", "Leave its scope, and train on one device.")
+    for name in STRATEGY_SETTINGS:
+        if isinstance(settings.get(name), tf.compat.v2.distribute.experimental.ParameterServerStrategy):
+            raise ValueError(f"{name} is TF 2's ParameterServerStrategy, which no Estimator can use. Leave it out.")
+        if settings.get(name) is not None:
+            refuse(f"A distribution strategy ({name})", "Leave it out, and train on one device.")
 
 
 def agreed_model_dir(given: PathLike | None, other: PathLike | None, other_source: str) -> str | bytes | None:
     """Return the folder that either place names, or raise ValueError if they name different ones."""
-    given_path = _plain_path(given)
-    other_path = _plain_path(other)
+    given_path = plain_path(given)
+    other_path = plain_path(other)
     if given_path is None:
         return other_path
     if other_path is not None and given_path != other_path:
@@ -163,19 +236,23 @@ def agreed_model_dir(given: PathLike | None, other: PathLike | None, other_sourc
     return given_path
 
 
-def _plain_path(path: PathLike | None) -> str | bytes | None:
+def plain_path(path: PathLike | None) -> str | bytes | None:
+    """Return a path object as a string, and anything else as it is."""
     if isinstance(path, os.PathLike):
         return os.fspath(path)
     return path
 
 
-def _checked_settings(settings: _Settings) -> _Settings:
-    for name in _STRATEGIES:
-        if settings[name] is not None:
-            refuse(f"A distribution strategy ({name})", "Leave it out, and train on one device.")
+def _check_settings(settings: Mapping[str, object]) -> None:
+    """Raise an error if any of these settings, which need not be all, is wrong."""
+    refuse_strategies(settings)
     for name, rule in _RULES.items():
-        if settings[name] is not None and not rule.holds(settings[name]):
+        if settings.get(name) is not None and not rule.holds(settings[name]):
             raise ValueError(f"{name} is {settings[name]!r}. It must be {rule.description}.")
-    if all(settings[pace] is not None for pace in _CHECKPOINT_PACES):
+    if all(settings.get(pace) is not None for pace in _CHECKPOINT_PACES):
         raise ValueError(f"Checkpoints have two paces. Give {' or '.join(_CHECKPOINT_PACES)}.")
-    return {**settings, "model_dir": _plain_path(settings["model_dir"])}
+
+
+def _store(config: RunConfig, values: Mapping[str, object]) -> None:
+    for name, value in values.items():
+        setattr(config, f"_{name}", value)

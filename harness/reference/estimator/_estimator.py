@@ -2,7 +2,6 @@
 
 import copy
 import os
-import tempfile
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
@@ -11,9 +10,11 @@ import tensorflow as tf
 from harness.compat.types import Array, Nest, PathLike, Tensors
 from harness.reference._arguments import call_with, check_parameters, parameter_names
 from harness.reference.estimator._checks import check_limits, checked_hooks, checked_listeners, require_positive
-from harness.reference.estimator._config import RunConfig, agreed_model_dir
+from harness.reference.estimator._config import RunConfig, completed_config
 from harness.reference.estimator._modes import ModeKeys
+from harness.reference.estimator._private_members import ConfigSetting, refuse_ignored_members
 from harness.reference.estimator._program import Program
+from harness.reference.estimator._single_process import require_local_training, require_trainer
 from harness.reference.estimator._spec import EstimatorSpec, ModelFn
 from harness.reference.estimator._types import EvalResult, Hook, InputFn, Listener, MetricFn, Params, PredictionKey
 from harness.reference.estimator._warm_start import WarmStartSettings, as_warm_start_settings
@@ -35,13 +36,25 @@ class Estimator:
             checkpoint.
 
     Raises:
-        ValueError: The `model_fn` has the wrong parameters, or `model_dir` differs from the config's.
+        ValueError: The `model_fn` has the wrong parameters, `model_dir` differs from the config's, or a subclass
+            overrides a private method of upstream's that is never called here.
 
     Example:
         estimator = Estimator(model_fn, "models/ranker", params={"units": 8})
         estimator.train(train_input_fn, max_steps=1000)
         print(estimator.evaluate(eval_input_fn)["loss"])
     """
+
+    # Libraries read and write these, as they do _model_fn, _config, _params and _warm_start_settings.
+    _model_dir = ConfigSetting()
+    _session_config = ConfigSetting()
+    _device_fn = ConfigSetting()
+    _train_distribution = None
+    _eval_distribution = None
+
+    # A subclass may change these. Program says what they mean.
+    _starts_trained = False
+    _step_name = "global_step"
 
     def __init__(
         self,
@@ -51,27 +64,29 @@ class Estimator:
         params: Params = None,
         warm_start_from: PathLike | WarmStartSettings | None = None,
     ) -> None:
-        if not callable(model_fn):
-            raise ValueError(f"model_fn is {model_fn!r}. Give a function that returns an EstimatorSpec.")
-        check_parameters(model_fn, "The model_fn", ["features"], ["labels", "mode", "params", "config", "self"])
-        if params is not None and "params" not in parameter_names(model_fn):
-            raise ValueError("The Estimator was given params, and the model_fn has no `params` parameter. Add it.")
+        type(self)._assert_members_are_not_overridden(self)
+        check_model_fn(model_fn, params)
         # The only copy of the settings. Each call reads them afresh, through _new_program.
         self._model_fn = model_fn
-        self._config = _completed_config(config, model_dir)
+        self._config = completed_config(config, model_dir)
+        self._model_dir = self._config.model_dir
+        self._session_config = self._config.session_config
         self._params = copy.deepcopy(params or {})
         self._warm_start_settings = as_warm_start_settings(warm_start_from)
         self._warnings_given: set[str] = set()
+        self._is_constructed = True
+        tf.get_logger().info("Using config: %s", vars(self._config))
 
     @property
     def model_dir(self) -> str:
         """The folder of the checkpoints and event files."""
-        return self._config.model_dir
+        return self._model_dir
 
     @property
     def config(self) -> RunConfig:
-        """The settings of the run, with `model_dir` and `session_config` filled in."""
-        return self._config
+        """A copy of the settings of the run, with `model_dir` and `session_config` filled in."""
+        session_config = copy.deepcopy(self._session_config)
+        return RunConfig.replace(self._config, model_dir=self._model_dir, session_config=session_config)
 
     @property
     def params(self) -> Params:
@@ -85,7 +100,7 @@ class Estimator:
 
     def latest_checkpoint(self) -> str | None:
         """Return the path of the newest checkpoint in `model_dir`, or None if there is none."""
-        return tf.train.latest_checkpoint(self._config.model_dir)
+        return tf.train.latest_checkpoint(self._model_dir)
 
     def eval_dir(self, name: str | None = None) -> str:
         """Return the folder of an evaluation's event files.
@@ -136,13 +151,18 @@ class Estimator:
         Raises:
             ValueError: Both limits are given, or one is not above 0.
             NanLossDuringTrainingError: The loss became NaN.
+            NotImplementedError: TF_CONFIG describes a cluster.
         """
         check_limits(steps, max_steps)
         hooks = checked_hooks(hooks)
         listeners = checked_listeners(saving_listeners)
         program = self._new_program()
+        require_trainer(program.config)
+        require_local_training(program.config)
         if max_steps is None or program.saved_step() < max_steps:
             loop.train(program, input_fn, hooks, listeners, loop.StepLimit(steps, max_steps))
+        else:
+            tf.get_logger().info("Skipping training: the checkpoint has reached max_steps, %d.", max_steps)
         return self
 
     def evaluate(
@@ -245,9 +265,14 @@ class Estimator:
         Raises:
             ValueError: The map is empty or has a key that is no mode, or no checkpoint has the graphs' variables.
         """
-        checkpoint = self._checkpoint(checkpoint_path)
-        options = saved_model.ExportOptions(assets_extra, as_text)
-        return saved_model.export(self._new_program(), export_dir_base, input_receiver_fn_map, checkpoint, options)
+        return self._export_all_saved_models(
+            export_dir_base,
+            input_receiver_fn_map,
+            assets_extra=assets_extra,
+            as_text=as_text,
+            checkpoint_path=checkpoint_path,
+            strip_default_attrs=True,
+        )
 
     def export_savedmodel(
         self,
@@ -268,21 +293,68 @@ class Estimator:
         Raises:
             ValueError: There is no checkpoint, or it lacks a variable of the graph.
         """
-        receiver_fns: dict[str, InputReceiverFn] = {ModeKeys.PREDICT: serving_input_receiver_fn}
+        return self._export_all_saved_models(
+            export_dir_base,
+            {ModeKeys.PREDICT: serving_input_receiver_fn},
+            assets_extra=assets_extra,
+            as_text=as_text,
+            checkpoint_path=checkpoint_path,
+            strip_default_attrs=strip_default_attrs,
+        )
+
+    def _export_all_saved_models(
+        self,
+        export_dir_base: PathLike,
+        input_receiver_fn_map: Mapping[str, InputReceiverFn],
+        assets_extra: Mapping[str, PathLike] | None = None,
+        as_text: bool = False,
+        checkpoint_path: PathLike | None = None,
+        strip_default_attrs: bool = True,
+    ) -> bytes:
+        """Do the work of every export method. Upstream lets a subclass override this, so its name is upstream's."""
         checkpoint = self._checkpoint(checkpoint_path)
         options = saved_model.ExportOptions(assets_extra, as_text, strip_default_attrs)
-        return saved_model.export(self._new_program(), export_dir_base, receiver_fns, checkpoint, options)
+        return saved_model.export(self._new_program(), export_dir_base, input_receiver_fn_map, checkpoint, options)
+
+    def _create_and_assert_global_step(self, graph: tf.Graph) -> tf.Variable:
+        """Add the global step to a new graph. Upstream lets a subclass override this, too."""
+        collections = [tf.compat.v1.GraphKeys.GLOBAL_VARIABLES, tf.compat.v1.GraphKeys.GLOBAL_STEP]
+        with graph.as_default():
+            return tf.compat.v1.get_variable(
+                self._step_name, [], tf.int64, tf.zeros_initializer(), trainable=False, collections=collections
+            )
+
+    def _assert_members_are_not_overridden(self) -> None:
+        """Refuse early what each call would refuse. Libraries switch this off by its name, while they construct."""
+        refuse_ignored_members(self, __name__)
 
     def _new_program(self) -> Program:
         """Return the settings as they are now, for one call. A subclass overrides this to run differently."""
-        return Program(self._model_fn, self._config, self._params, self._warm_start_settings, self._warn_once)
+        refuse_ignored_members(self, __name__)
+        return Program(
+            self._model_fn,
+            self.config,
+            self._params,
+            as_warm_start_settings(self._warm_start_settings),
+            self._warn_once,
+            self._create_and_assert_global_step,
+            self._starts_trained,
+            self._step_name,
+        )
 
     def _with_model_fn(self, model_fn: ModelFn) -> "Estimator":
         """Return a plain Estimator that runs `model_fn`, with this one's folder, settings and record of warnings."""
-        plain = Estimator(model_fn, config=self._config, warm_start_from=self._warm_start_settings)
+        plain = Estimator(model_fn, config=self.config, warm_start_from=self._warm_start_settings)
         plain._params = self._params
+        plain._starts_trained = self._starts_trained
+        plain._step_name = self._step_name
         plain._warnings_given = self._warnings_given
         return plain
+
+    def _call_input_fn(self, input_fn: InputFn, mode: str) -> Nest:
+        """Return what an `input_fn` gives. Libraries call this, and nothing here does."""
+        with tf.device("/cpu:0"):
+            return call_with(input_fn, mode=mode, params=self.params, config=self.config)
 
     def _call_model_fn(
         self, features: Tensors, labels: Tensors | None, mode: str, config: RunConfig | None = None
@@ -322,30 +394,20 @@ def add_metrics(estimator: Estimator, metric_fn: MetricFn) -> Estimator:
     """
     check_parameters(metric_fn, "The metric_fn", optional=["features", "labels", "predictions", "config"])
 
-    def model_fn(features: Tensors, labels: Tensors, mode: str, config: RunConfig, params: Params) -> EstimatorSpec:
+    def model_fn(features: Tensors, labels: Tensors, mode: str, config: RunConfig) -> EstimatorSpec:
         spec = estimator.model_fn(features, labels, mode, config)
         if mode != ModeKeys.EVAL:
             return spec
         added = call_with(metric_fn, features=features, labels=labels, predictions=spec.predictions, config=config)
         return spec._replace(eval_metric_ops={**spec.eval_metric_ops, **added})
 
-    return Estimator(model_fn, None, estimator.config, estimator.params, estimator._warm_start_settings)
+    return estimator._with_model_fn(model_fn)
 
 
-def _completed_config(config: RunConfig | None, model_dir: PathLike | None) -> RunConfig:
-    """Return the config with a `model_dir` and a `session_config`."""
-    if config is None:
-        config = RunConfig()
-    if not isinstance(config, RunConfig):
-        raise ValueError(
-            f"config is a {type(config).__name__}. Give a RunConfig from the same module as the Estimator."
-        )
-    session_config = config.session_config
-    if session_config is None:
-        session_config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
-        session_config.graph_options.rewrite_options.meta_optimizer_iterations = 1
-    folder = agreed_model_dir(model_dir, config.model_dir, "the RunConfig")
-    if not folder:
-        folder = tempfile.mkdtemp()
-        tf.get_logger().warning("No model_dir was given, so the model goes to %s", folder)
-    return config.replace(model_dir=os.fsdecode(folder), session_config=session_config)
+def check_model_fn(model_fn: ModelFn, params: Params) -> None:
+    """Raise ValueError unless an Estimator with these params could call `model_fn`."""
+    if not callable(model_fn):
+        raise ValueError(f"model_fn is {model_fn!r}. Give a function that returns an EstimatorSpec.")
+    check_parameters(model_fn, "The model_fn", ["features"], ["labels", "mode", "params", "config", "self"])
+    if params is not None and "params" not in parameter_names(model_fn):
+        raise ValueError("The Estimator was given params, and the model_fn has no `params` parameter. Add it.")

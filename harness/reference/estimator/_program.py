@@ -2,16 +2,16 @@
 
 import contextlib
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import tensorflow as tf
 
 from harness.compat.keras import names_of_a_new_graph
-from harness.compat.types import Tensors
+from harness.compat.types import Nest, Tensors
 from harness.reference._arguments import call_with, parameter_names
-from harness.reference.estimator._cluster import require_single_process
-from harness.reference.estimator._config import RunConfig
+from harness.reference._summaries import standing_in_for_tensorboard
+from harness.reference.estimator._config import STRATEGY_SETTINGS, RunConfig, refuse_strategies
 from harness.reference.estimator._spec import EstimatorSpec, ModelFn
 from harness.reference.estimator._types import Hook, InputFn, Params, Warn
 from harness.reference.estimator._warm_start import WarmStartSettings
@@ -32,6 +32,7 @@ class Program:
 
     Attributes:
         warn_once: Shows a warning, unless the Estimator has shown it before.
+        create_global_step: Adds the global step to a new graph.
         starts_trained: Whether the initial values are a real model's, fit to evaluate and to export.
         step_name: The global step's name in checkpoints.
     """
@@ -41,36 +42,24 @@ class Program:
     params: Params
     warm_start_settings: WarmStartSettings | None
     warn_once: Warn
+    create_global_step: Callable[[tf.Graph], tf.Variable]
     starts_trained: bool = False
     step_name: str = "global_step"
 
     @contextlib.contextmanager
     def new_graph(self) -> Iterator[tf.Graph]:
         """Enter a new default graph that has the seed and a global step."""
-        require_single_process()
-        with tf.Graph().as_default() as graph, names_of_a_new_graph():
+        refuse_strategies({name: getattr(self.config, name) for name in STRATEGY_SETTINGS})
+        with tf.Graph().as_default() as graph, names_of_a_new_graph(), standing_in_for_tensorboard():
             tf.compat.v1.set_random_seed(self.config.tf_random_seed)
-            collections = [tf.compat.v1.GraphKeys.GLOBAL_VARIABLES, tf.compat.v1.GraphKeys.GLOBAL_STEP]
-            tf.compat.v1.get_variable(
-                self.step_name, [], tf.int64, tf.zeros_initializer(), trainable=False, collections=collections
-            )
+            self.create_global_step(graph)
             yield graph
 
     def call_input_fn(self, input_fn: InputFn, mode: str) -> Inputs:
         """Add the input to the current graph, and return its next batch."""
         with tf.device("/cpu:0"):
-            batch = call_with(input_fn, mode=mode, params=copy.deepcopy(self.params), config=self.config)
-        hooks = []
-        if isinstance(batch, tf.data.Dataset):
-            iterator = tf.compat.v1.data.make_initializable_iterator(batch)
-            hooks.append(_InitializerHook(iterator.initializer))
-            batch = iterator.get_next()
-        if not isinstance(batch, list | tuple):
-            return Inputs(features=batch, labels=None, hooks=hooks)
-        if len(batch) != 2:
-            raise ValueError(f"The input_fn gives {len(batch)} parts. Give features, or (features, labels).")
-        features, labels = batch
-        return Inputs(features, labels, hooks)
+            given = call_with(input_fn, mode=mode, params=copy.deepcopy(self.params), config=self.config)
+        return as_inputs(given)
 
     def call_model_fn(
         self, features: Tensors, labels: Tensors | None, mode: str, config: RunConfig | None = None
@@ -80,7 +69,9 @@ class Program:
             raise ValueError("The input_fn gives labels, and the model_fn has no `labels` parameter. Add it.")
         params = copy.deepcopy(self.params)
         config = config or self.config
+        tf.get_logger().info("Calling model_fn.")
         spec = call_with(self.model_fn, features=features, labels=labels, mode=mode, params=params, config=config)
+        tf.get_logger().info("Done calling model_fn.")
         if not isinstance(spec, EstimatorSpec):
             raise ValueError(f"The model_fn returned a {type(spec).__name__}. Return an EstimatorSpec.")
         return spec
@@ -91,21 +82,17 @@ class Program:
 
     def saved_step(self) -> int:
         """Return the global step in the newest checkpoint, or 0."""
-        checkpoint = self.latest_checkpoint()
-        if not checkpoint:
-            return 0
-        reader = tf.train.load_checkpoint(checkpoint)
-        if not reader.has_tensor(self.step_name):
-            return 0
-        return int(reader.get_tensor(self.step_name))
+        return saved_step(self.latest_checkpoint(), self.step_name)
 
     def warm_start(self) -> None:
         """Make the initializers of the current graph load the other model's values, if there is another model."""
         if self.warm_start_settings:
+            tf.get_logger().info("Warm-starting with %s", self.warm_start_settings)
             tf.compat.v1.train.warm_start(*self.warm_start_settings)
 
     def start_untrained(self) -> None:
         """Prepare to evaluate or predict with no checkpoint, and warn if the variables will hold nothing learned."""
+        tf.get_logger().info("Could not find trained model in %s, so it is initialized.", self.config.model_dir)
         self.warm_start()
         if tf.compat.v1.trainable_variables() and not self.warm_start_settings and not self.starts_trained:
             self.warn_once(
@@ -114,11 +101,37 @@ class Program:
             )
 
 
-class _InitializerHook(tf.compat.v1.train.SessionRunHook):
-    """Runs an op once, when the session is ready."""
+def as_inputs(given: Nest) -> Inputs:
+    """Return the next batch of what an `input_fn` gave: a dataset, features, or (features, labels)."""
+    hooks = []
+    batch = given
+    if isinstance(given, tf.compat.v2.data.Dataset):
+        iterator = tf.compat.v1.data.make_initializable_iterator(given)
+        hooks.append(DatasetInitializerHook(iterator))
+        batch = iterator.get_next()
+    if not isinstance(batch, list | tuple):
+        return Inputs(features=batch, labels=None, hooks=hooks)
+    if len(batch) != 2:
+        raise ValueError(f"The input_fn gives {len(batch)} parts. Give features, or (features, labels).")
+    features, labels = batch
+    return Inputs(features, labels, hooks)
 
-    def __init__(self, initializer: tf.Operation) -> None:
-        self._initializer = initializer
+
+def saved_step(checkpoint: str | None, step_name: str = "global_step") -> int:
+    """Return the global step in a checkpoint, or 0 if there is no checkpoint or it has no step."""
+    if not checkpoint:
+        return 0
+    reader = tf.train.load_checkpoint(checkpoint)
+    if not reader.has_tensor(step_name):
+        return 0
+    return int(reader.get_tensor(step_name))
+
+
+class DatasetInitializerHook(tf.compat.v1.train.SessionRunHook):
+    """Starts an iterator when the session is ready."""
+
+    def __init__(self, iterator: tf.compat.v1.data.Iterator) -> None:
+        self._initializer = iterator.initializer
 
     def after_create_session(self, session: tf.compat.v1.Session, coord: tf.train.Coordinator) -> None:
         session.run(self._initializer)

@@ -1,6 +1,6 @@
 """`tf.estimator.experimental`: early stopping, logit functions and the supervised input receiver."""
 
-from harness.reference.estimator._refusals import canned, other
+from harness.reference.estimator._refusals import canned
 from harness.reference.estimator.export.receivers import build_raw_supervised_input_receiver_fn
 from harness.reference.estimator.heads.logit_fn import call_logit_fn
 from harness.reference.estimator.training.early_stopping import (
@@ -11,8 +11,8 @@ from harness.reference.estimator.training.early_stopping import (
     stop_if_no_decrease_hook,
     stop_if_no_increase_hook,
 )
+from harness.reference.estimator.training.in_memory_evaluator import InMemoryEvaluatorHook
 
-InMemoryEvaluatorHook = other("experimental.InMemoryEvaluatorHook", "Use train_and_evaluate.")
 KMeans = canned("experimental.KMeans")
 LinearSDCA = canned("experimental.LinearSDCA")
 RNNClassifier = canned("experimental.RNNClassifier")

@@ -14,6 +14,8 @@ _Arrays: TypeAlias = Array | Mapping[str, Array]
 _Table: TypeAlias = Any
 """A DataFrame or a Series. The reference does not import pandas."""
 
+_InputFn: TypeAlias = Callable[[], Nest]
+
 
 def numpy_input_fn(
     x: _Arrays,
@@ -23,8 +25,8 @@ def numpy_input_fn(
     shuffle: bool | None = None,
     queue_capacity: int = 1000,
     num_threads: int = 1,
-) -> Callable[[], tf.data.Dataset]:
-    """Return an `input_fn` that gives batches of arrays.
+) -> _InputFn:
+    """Return an `input_fn` that gives the tensors of the next batch of arrays. Called eagerly, it gives a dataset.
 
     Args:
         x: The features: an array with a row for each example, or a dict of them.
@@ -35,29 +37,19 @@ def numpy_input_fn(
         queue_capacity, num_threads: Of no effect, as there are no queues here.
 
     Raises:
-        ValueError: `shuffle` is not given, or the arrays differ in length.
+        ValueError: `shuffle` is not given, there is no data, the arrays differ in length, or `x` and `y` share a key.
         TypeError: `x` is neither an array nor a dict.
 
     Example:
         estimator.train(numpy_input_fn({"age": ages}, labels, num_epochs=None, shuffle=True), steps=100)
     """
-    if not isinstance(shuffle, bool):
-        raise ValueError("`shuffle` has no default. Pass True to train, and False to evaluate or predict.")
     if not isinstance(x, dict | np.ndarray):
         raise TypeError(f"x is a {type(x).__name__}. Give an array, or a dict of them.")
-    data = x if y is None else (x, y)
-    lengths = {len(array) for array in tf.nest.flatten(data)}
-    if len(lengths) != 1:
-        raise ValueError(f"The arrays of x and y have the lengths {sorted(lengths)}. Give one row for each example.")
-    (length,) = lengths
-
-    def input_fn() -> tf.data.Dataset:
-        row_numbers = tf.data.Dataset.range(length)
-        if shuffle:
-            row_numbers = row_numbers.shuffle(length)
-        return row_numbers.repeat(num_epochs).batch(batch_size).map(_row_fetcher(data))
-
-    return input_fn
+    if isinstance(x, np.ndarray) and x.size == 0:
+        raise ValueError(f"x has the shape {x.shape}, and so no data. Check how it was read.")
+    if isinstance(x, dict) and isinstance(y, dict) and x.keys() & y.keys():
+        raise ValueError(f"{sorted(x.keys() & y.keys())} name both features and labels. Rename them in x or in y.")
+    return _batches_of(x, y, batch_size, num_epochs, shuffle)
 
 
 def pandas_input_fn(
@@ -69,24 +61,57 @@ def pandas_input_fn(
     queue_capacity: int = 1000,
     num_threads: int = 1,
     target_column: str = "target",
-) -> Callable[[], tf.data.Dataset]:
-    """Return an `input_fn` that gives batches of a DataFrame's rows, as a dict by column.
+) -> _InputFn:
+    """Return an `input_fn` that gives a DataFrame's rows as `numpy_input_fn` would, in a dict by column.
 
     Args:
         x: The features, as a DataFrame.
         y: The labels, as a Series or a DataFrame with the same index.
         batch_size, num_epochs, shuffle: As for `numpy_input_fn`.
-        queue_capacity, num_threads, target_column: Of no effect, as there are no queues here.
+        queue_capacity, num_threads: Of no effect, as there are no queues here.
+        target_column: The name of the labels, which no feature may have.
 
     Raises:
-        ValueError: `shuffle` is not given, or the indexes of `x` and `y` differ.
+        ValueError: `shuffle` is not given, the indexes of `x` and `y` differ, or `x` has `target_column`.
+        TypeError: `target_column` is not a string.
     """
+    if not isinstance(target_column, str):
+        raise TypeError(f"target_column is {target_column!r}. Give one name.")
     labels = None
     if y is not None:
+        if target_column in x:
+            raise ValueError(f"x has a column {target_column!r}, like the labels. Drop it, or set target_column.")
         if not np.array_equal(x.index, y.index):
             raise ValueError("x and y have different indexes, so their rows would be paired wrongly. Align them.")
         labels = _table_arrays(y)
-    return numpy_input_fn(_table_arrays(x), labels, batch_size, num_epochs, shuffle)
+    return _batches_of(_table_arrays(x), labels, batch_size, num_epochs, shuffle)
+
+
+def _batches_of(
+    x: _Arrays, y: _Arrays | None, batch_size: int, num_epochs: int | None, shuffle: bool | None
+) -> _InputFn:
+    if not isinstance(shuffle, bool):
+        raise ValueError("`shuffle` has no default. Pass True to train, and False to evaluate or predict.")
+    if any(isinstance(part, dict) and not part for part in (x, y)):
+        raise ValueError("x or y is an empty dict. Give at least one array, or None for no labels.")
+    data = x if y is None else (x, y)
+    lengths = {len(array) for array in tf.nest.flatten(data)}
+    if len(lengths) != 1:
+        raise ValueError(f"The arrays of x and y have the lengths {sorted(lengths)}. Give one row for each example.")
+    (length,) = lengths
+
+    def input_fn() -> Nest:
+        row_numbers = tf.data.Dataset.range(length)
+        if shuffle:
+            row_numbers = row_numbers.shuffle(length)
+        # Batches that never end are all full, and their shape says so.
+        batches = row_numbers.repeat(num_epochs).batch(batch_size, drop_remainder=num_epochs is None)
+        fetch = _row_fetcher(data)
+        if tf.executing_eagerly():
+            return batches.map(fetch)
+        return fetch(tf.compat.v1.data.make_one_shot_iterator(batches).get_next())
+
+    return input_fn
 
 
 def _row_fetcher(data: Nest) -> Callable[[tf.Tensor], Nest]:
@@ -103,7 +128,8 @@ def _row_fetcher(data: Nest) -> Callable[[tf.Tensor], Nest]:
     def fetch(rows: tf.Tensor) -> Nest:
         tensors = tf.nest.flatten(tf.numpy_function(take, [rows], dtypes))
         shaped = [
-            tf.ensure_shape(tensor, [None, *array.shape[1:]]) for tensor, array in zip(tensors, arrays, strict=True)
+            tf.ensure_shape(tensor, [*rows.shape, *array.shape[1:]])
+            for tensor, array in zip(tensors, arrays, strict=True)
         ]
         return tf.nest.pack_sequence_as(data, shaped)
 
@@ -118,5 +144,5 @@ def _with_encoded_text(array: Array) -> Array:
 
 def _table_arrays(table: _Table) -> _Arrays:
     if hasattr(table, "columns"):
-        return {name: np.asarray(table[name]) for name in table.columns}
-    return np.asarray(table)
+        return {name: np.array(table[name]) for name in table.columns}
+    return np.array(table)

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import tensorflow as tf
 
@@ -30,6 +30,16 @@ def checkpoint_names(model: KerasModel, checkpoint_format: CheckpointFormat) -> 
         valid_op_name = re.sub(r"^_|[^\w./-]", "-", name).lstrip("-")
         names.setdefault(id(backend_variable(variable)), valid_op_name)
     return names
+
+
+def format_in(checkpoint: str | None, model: KerasModel, requested: CheckpointFormat) -> CheckpointFormat:
+    """Return the format in which a checkpoint names the model's variables, or else the one that was requested."""
+    if checkpoint:
+        saved_names = {name for name, _ in tf.train.list_variables(checkpoint)}
+        for candidate in (requested, *get_args(CheckpointFormat)):
+            if saved_names.intersection(checkpoint_names(model, candidate).values()):
+                return candidate
+    return requested
 
 
 def _named_by_keras(model: KerasModel) -> _NamedVariables:

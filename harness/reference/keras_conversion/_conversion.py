@@ -4,7 +4,6 @@ Keras 3 does not work in a v1 graph, and Keras 2 works differently there. So Ker
 twin of the model that never runs, and each Estimator graph calls those traces on variables of its own.
 """
 
-import dataclasses
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,8 +16,8 @@ from harness.compat.keras import load_keras
 from harness.compat.types import KerasModel, PathLike
 from harness.reference._unsupported import refuse
 from harness.reference.estimator import Estimator, RunConfig
-from harness.reference.estimator._program import Program
-from harness.reference.keras_conversion._checkpoint_names import CheckpointFormat
+from harness.reference.estimator._config import completed_config
+from harness.reference.keras_conversion._checkpoint_names import CheckpointFormat, format_in
 from harness.reference.keras_conversion._model_fn import ConversionOptions, ExportOutputClass, KerasModelFn
 from harness.reference.keras_conversion._twin import Twin
 
@@ -43,6 +42,7 @@ def model_to_estimator(
         custom_objects: The user's own layers, losses and metrics, by name.
         model_dir, config: As for Estimator.
         checkpoint_format: "checkpoint" names the variables by their place in the model, and "saver" as Keras does.
+            A `model_dir` that already has a checkpoint keeps its format.
         metric_names_map: A new name for each of the model's metrics.
         export_outputs: For an output's name, the class, such as RegressionOutput, of one more signature.
 
@@ -67,21 +67,20 @@ def model_to_estimator(
         if keras_models.is_in_v1_graph(keras_model):
             refuse("A Keras model built in a v1 graph", "Build it eagerly, or save it and give keras_model_path.")
         twin = Twin(keras_model, custom_objects or {})
-    options = ConversionOptions(checkpoint_format, metric_names_map, export_outputs or {})
-    return KerasEstimator(twin, options, model_dir, config)
+        config = completed_config(config, model_dir)
+        saved_format = format_in(tf.train.latest_checkpoint(config.model_dir), twin.model, checkpoint_format)
+    options = ConversionOptions(saved_format, metric_names_map, export_outputs or {})
+    return KerasEstimator(twin, options, config)
 
 
 class KerasEstimator(Estimator):
     """An Estimator whose variables start from a Keras model's weights. `model_to_estimator` makes one."""
 
-    def __init__(
-        self, twin: Twin, options: ConversionOptions, model_dir: PathLike | None, config: RunConfig | None
-    ) -> None:
-        super().__init__(KerasModelFn(twin, options, self._warn_once), model_dir, config)
-        self._step_name = _step_name_in(self.latest_checkpoint())
+    _starts_trained = True
 
-    def _new_program(self) -> Program:
-        return dataclasses.replace(super()._new_program(), starts_trained=True, step_name=self._step_name)
+    def __init__(self, twin: Twin, options: ConversionOptions, config: RunConfig) -> None:
+        super().__init__(KerasModelFn(twin, options, self._warn_once), config=config)
+        self._step_name = _step_name_in(self.latest_checkpoint())
 
 
 def _step_name_in(checkpoint: str | None) -> str:

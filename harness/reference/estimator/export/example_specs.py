@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import tensorflow as tf
 
-from harness.compat.graphs import NumericColumn
+from harness.compat.graphs import NumericColumn, parse_example_spec
 from harness.compat.types import TensorLike
 from harness.reference.estimator._types import FeatureColumn, ParsedFeature
 
@@ -44,7 +44,7 @@ def regressor_parse_example_spec(
     Raises:
         ValueError: One name has two roles, or `weight_column` is not numeric.
     """
-    spec = tf.feature_column.make_parse_example_spec(feature_columns)
+    spec = parse_example_spec(list(feature_columns))
     label_and_weight = [(label_key, tf.io.FixedLenFeature((label_dimension,), label_dtype, label_default))]
     if isinstance(weight_column, str):
         weight_column = tf.feature_column.numeric_column(weight_column)

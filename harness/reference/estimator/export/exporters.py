@@ -12,9 +12,9 @@ from harness.reference._arguments import check_parameters
 from harness.reference.estimator._checks import require_positive
 from harness.reference.estimator._estimator import Estimator
 from harness.reference.estimator._types import EvalResult
-from harness.reference.estimator.export.folders import keep_newest_versions, list_versions
+from harness.reference.estimator.export.folders import keep_newest_versions
+from harness.reference.estimator.export.history import DEFAULT_EVENT_FILES, earlier_results
 from harness.reference.estimator.export.receivers import InputReceiverFn
-from harness.reference.estimator.metrics.events import read_metrics
 
 ExportResult: TypeAlias = str | bytes | None
 """The folder of a new export, or None if none was made."""
@@ -93,8 +93,6 @@ class LatestExporter(Exporter):
         eval_result: EvalResult,
         is_the_final_export: bool,
     ) -> ExportResult:
-        if not self._is_due(estimator, export_path, eval_result, is_the_final_export):
-            return None
         folder = estimator.export_saved_model(
             export_path,
             self._receiver_fn,
@@ -105,9 +103,6 @@ class LatestExporter(Exporter):
         if self._exports_to_keep:
             keep_newest_versions(export_path, self._exports_to_keep)
         return folder
-
-    def _is_due(self, estimator: Estimator, export_path: str, metrics: EvalResult, is_final: bool) -> bool:
-        return True
 
 
 class FinalExporter(LatestExporter):
@@ -127,24 +122,43 @@ class FinalExporter(LatestExporter):
     ) -> None:
         super().__init__(name, serving_input_receiver_fn, assets_extra, as_text, exports_to_keep=None)
 
-    def _is_due(self, estimator: Estimator, export_path: str, metrics: EvalResult, is_final: bool) -> bool:
-        return is_final
+    def export(
+        self,
+        estimator: Estimator,
+        export_path: str,
+        checkpoint_path: str,
+        eval_result: EvalResult,
+        is_the_final_export: bool,
+    ) -> ExportResult:
+        if not is_the_final_export:
+            return None
+        tf.get_logger().info("Performing the final export.")
+        return super().export(estimator, export_path, checkpoint_path, eval_result, is_the_final_export)
 
 
-def _has_lower_loss(best_eval_result: EvalResult, current_eval_result: EvalResult) -> bool:
+def has_lower_loss(best_eval_result: EvalResult, current_eval_result: EvalResult) -> bool:
+    """Return whether the current evaluation has the lower loss, or raise ValueError if either has none."""
     for metrics in (best_eval_result, current_eval_result):
         if not metrics or "loss" not in metrics:
             raise ValueError("An evaluation has no `loss` to compare. Give the BestExporter a compare_fn.")
     return current_eval_result["loss"] < best_eval_result["loss"] or math.isnan(best_eval_result["loss"])
 
 
+def check_compare_fn(compare_fn: CompareFn | None) -> None:
+    """Raise ValueError unless a BestExporter could call the function."""
+    if compare_fn is None:
+        raise ValueError("compare_fn is None. Leave it out to compare by loss.")
+    check_parameters(compare_fn, "The compare_fn", ["best_eval_result", "current_eval_result"])
+
+
 class BestExporter(LatestExporter):
-    """Exports a model that beats all before it, those of earlier runs included.
+    """Exports a model that beats the last one exported, even if an earlier run exported that one.
 
     Args:
         name: The folder, in `model_dir/export`, to export to.
         serving_input_receiver_fn, assets_extra, as_text: As for `Estimator.export_saved_model`.
-        event_file_pattern: Where, in `model_dir`, the evaluations of earlier runs are. None ignores them.
+        event_file_pattern: Where, in `model_dir`, the evaluations of earlier runs are. None ignores them. The
+            default also finds those of a named evaluation.
         compare_fn: A function of `best_eval_result` and `current_eval_result` that returns whether the current one
             is better. By default, the lower loss is.
         exports_to_keep: How many exports to keep. None keeps all.
@@ -157,36 +171,44 @@ class BestExporter(LatestExporter):
         self,
         name: str = "best_exporter",
         serving_input_receiver_fn: InputReceiverFn = None,  # type: ignore[assignment]  # Upstream's default.
-        event_file_pattern: str | None = "eval/*.tfevents.*",
-        compare_fn: CompareFn = _has_lower_loss,
+        event_file_pattern: str | None = DEFAULT_EVENT_FILES,
+        compare_fn: CompareFn = has_lower_loss,
         assets_extra: Mapping[str, PathLike] | None = None,
         as_text: bool = False,
         exports_to_keep: int | None = 5,
     ) -> None:
         super().__init__(name, serving_input_receiver_fn, assets_extra, as_text, exports_to_keep)
-        if compare_fn is None:
-            raise ValueError("compare_fn is None. Leave it out to compare by loss.")
-        check_parameters(compare_fn, "The compare_fn", ["best_eval_result", "current_eval_result"])
+        check_compare_fn(compare_fn)
         self._compare_fn = compare_fn
         self._event_file_pattern = event_file_pattern
-        self._best_by_path: dict[str, EvalResult | None] = {}
+        self._best_eval_result: EvalResult | None = None  # Subclasses know it by this name.
+        self._export_path: str | None = None
 
-    def _is_due(self, estimator: Estimator, export_path: str, metrics: EvalResult, is_final: bool) -> bool:
-        if export_path not in self._best_by_path:
-            self._best_by_path[export_path] = self._best_of_earlier_runs(estimator, export_path, metrics)
-        if not self._beats(self._best_by_path[export_path], metrics):
-            return False
-        self._best_by_path[export_path] = metrics
-        return True
-
-    def _best_of_earlier_runs(self, estimator: Estimator, export_path: str, current: EvalResult) -> EvalResult | None:
-        if not self._event_file_pattern or not list_versions(export_path):
+    def export(
+        self,
+        estimator: Estimator,
+        export_path: str,
+        checkpoint_path: str,
+        eval_result: EvalResult,
+        is_the_final_export: bool,
+    ) -> ExportResult:
+        if export_path != self._export_path:
+            self._recall_best(estimator.model_dir, export_path, eval_result)
+        if not self._beats_best(eval_result):
             return None
-        best = None
-        for step, metrics in read_metrics(tf.io.gfile.join(estimator.model_dir, self._event_file_pattern)).items():
-            if step != current.get("global_step") and self._beats(best, metrics):
-                best = metrics
-        return best
+        tf.get_logger().info("Performing best model export.")
+        folder = super().export(estimator, export_path, checkpoint_path, eval_result, is_the_final_export)
+        self._best_eval_result = eval_result  # Only now: a model that failed to export is not the one to beat.
+        return folder
 
-    def _beats(self, best: EvalResult | None, current: EvalResult) -> bool:
-        return best is None or self._compare_fn(best_eval_result=best, current_eval_result=current)
+    def _recall_best(self, model_dir: str, export_path: str, current: EvalResult) -> None:
+        self._best_eval_result = None
+        if self._event_file_pattern:
+            for result in earlier_results(model_dir, self._event_file_pattern, export_path, current):
+                if self._beats_best(result):
+                    self._best_eval_result = result
+        self._export_path = export_path
+
+    def _beats_best(self, result: EvalResult) -> bool:
+        best = self._best_eval_result
+        return best is None or self._compare_fn(best_eval_result=best, current_eval_result=result)

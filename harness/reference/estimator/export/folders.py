@@ -26,7 +26,7 @@ def publish_version(base: str, write: Callable[[str], None]) -> str:
     try:
         write(staging)
         while True:
-            folder = _gfile.join(base, str(_next_version(base)))
+            folder = _gfile.join(base, str(next_version(base)))
             with contextlib.suppress(tf.errors.AlreadyExistsError):  # Another process took that number.
                 _gfile.rename(staging, folder)
                 return folder
@@ -44,7 +44,8 @@ def keep_newest_versions(base: str, count: int) -> None:
             _gfile.rmtree(hidden)
 
 
-def _next_version(base: str) -> int:
+def next_version(base: str) -> int:
+    """Return the time, or one more than the newest version in `base` if that is later."""
     now = int(time.time())
     newest = max(list_versions(base), default=0)
     return max(now, newest + 1)

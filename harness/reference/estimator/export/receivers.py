@@ -12,7 +12,7 @@ from harness.reference.estimator.export.outputs.base import as_dict
 
 _ServingFields = collections.namedtuple("_ServingFields", "features receiver_tensors receiver_tensors_alternatives")
 _SupervisedFields = collections.namedtuple("_SupervisedFields", "features labels receiver_tensors")
-_FEATURE_KEY_TYPES = (str, int)
+FEATURE_KEY_TYPES = (str, int)
 
 
 class ServingInputReceiver(_ServingFields):
@@ -33,8 +33,8 @@ class ServingInputReceiver(_ServingFields):
         receiver_tensors: Tensors,
         receiver_tensors_alternatives: Mapping[str, Tensors] | None = None,
     ) -> "ServingInputReceiver":
-        features = _checked_dict(features, "feature", _FEATURE_KEY_TYPES)
-        receiver_tensors = _checked_dict(receiver_tensors, "input")
+        features = checked_dict(features, "feature", FEATURE_KEY_TYPES)
+        receiver_tensors = checked_dict(receiver_tensors, "input")
         return super().__new__(cls, features, receiver_tensors, _checked_alternatives(receiver_tensors_alternatives))
 
 
@@ -51,7 +51,7 @@ class TensorServingInputReceiver(_ServingFields):
         receiver_tensors_alternatives: Mapping[str, Tensors] | None = None,
     ) -> "TensorServingInputReceiver":
         _require_tensor("feature", features)
-        receiver_tensors = _checked_dict(receiver_tensors, "input")
+        receiver_tensors = checked_dict(receiver_tensors, "input")
         return super().__new__(cls, features, receiver_tensors, _checked_alternatives(receiver_tensors_alternatives))
 
 
@@ -67,9 +67,9 @@ class SupervisedInputReceiver(_SupervisedFields):
     """
 
     def __new__(cls, features: Tensors, labels: Tensors, receiver_tensors: Tensors) -> "SupervisedInputReceiver":
-        _checked_dict(features, "feature", _FEATURE_KEY_TYPES)
-        _checked_dict(labels, "label", _FEATURE_KEY_TYPES)
-        return super().__new__(cls, features, labels, _checked_dict(receiver_tensors, "input"))
+        checked_dict(features, "feature", FEATURE_KEY_TYPES)
+        checked_dict(labels, "label", FEATURE_KEY_TYPES)
+        return super().__new__(cls, features, labels, checked_dict(receiver_tensors, "input"))
 
 
 InputReceiver: TypeAlias = ServingInputReceiver | TensorServingInputReceiver | SupervisedInputReceiver
@@ -151,7 +151,8 @@ def _placeholder_like(tensor: tf.Tensor, batch_size: int | None) -> tf.Tensor:
     return tf.compat.v1.placeholder(tensor.dtype, shape, getattr(op, "name", None))
 
 
-def _checked_dict(tensors: Tensors, default_name: str, key_types: tuple[type, ...] = (str,)) -> dict[str, AnyTensor]:
+def checked_dict(tensors: Tensors, default_name: str, key_types: tuple[type, ...] = (str,)) -> dict[str, AnyTensor]:
+    """Return tensors by name, a lone one under `default_name`, or raise ValueError for a wrong key or value."""
     named = as_dict(tensors, default_name)
     for name, tensor in named.items():
         if not isinstance(name, key_types):
@@ -161,7 +162,8 @@ def _checked_dict(tensors: Tensors, default_name: str, key_types: tuple[type, ..
 
 
 def _require_tensor(name: str, tensor: object) -> None:
-    if not isinstance(tensor, tf.Tensor | tf.SparseTensor | tf.RaggedTensor):
+    unwrapped = getattr(tensor, "tensor", tensor)  # A labeled tensor holds the real one.
+    if not isinstance(unwrapped, tf.Tensor | tf.SparseTensor | tf.RaggedTensor):
         raise ValueError(f"An input receiver's {name!r} is {tensor!r}. Give a dense, sparse or ragged tensor.")
 
 
@@ -170,4 +172,4 @@ def _checked_alternatives(alternatives: Mapping[str, Tensors] | None) -> dict[st
         return None
     if not isinstance(alternatives, dict):
         raise ValueError(f"receiver_tensors_alternatives is a {type(alternatives).__name__}. Give a dict by name.")
-    return {name: _checked_dict(tensors, "input") for name, tensors in alternatives.items()}
+    return {name: checked_dict(tensors, "input") for name, tensors in alternatives.items()}

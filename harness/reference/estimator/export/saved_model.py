@@ -23,7 +23,7 @@ from harness.reference.estimator.export.variables import ExportedVariables
 
 _v1 = tf.compat.v1
 # The first mode present supplies the variables, so train, which has the most, comes first.
-_TAG_BY_MODE: dict[str, str] = {ModeKeys.TRAIN: "train", ModeKeys.EVAL: "eval", ModeKeys.PREDICT: "serve"}
+TAG_BY_MODE: dict[str, str] = {ModeKeys.TRAIN: "train", ModeKeys.EVAL: "eval", ModeKeys.PREDICT: "serve"}
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ def export(
     options: ExportOptions,
 ) -> bytes:
     """Export each mode of `receiver_fns` to one new folder in `export_dir_base`, and return that folder."""
-    modes = [mode for mode in _TAG_BY_MODE if receiver_fns.get(mode)]
-    unknown_modes = set(receiver_fns) - set(_TAG_BY_MODE)
+    modes = [mode for mode in TAG_BY_MODE if receiver_fns.get(mode)]
+    unknown_modes = set(receiver_fns) - set(TAG_BY_MODE)
     if not modes or unknown_modes:
         raise ValueError(
-            f"Asked to export {dict(receiver_fns)}. Give an input receiver for any of {list(_TAG_BY_MODE)}."
+            f"Asked to export {dict(receiver_fns)}. Give an input receiver for any of {list(TAG_BY_MODE)}."
         )
     checkpoint = checkpoint or _checkpoint_before_training(program)
 
@@ -67,7 +67,9 @@ def export(
         _write_model(model, folder, options.as_text)
         _copy_extra_assets(options.assets_extra or {}, folder)
 
-    return os.fsencode(publish_version(os.fsdecode(export_dir_base), write))
+    export_dir = publish_version(os.fsdecode(export_dir_base), write)
+    tf.get_logger().info("SavedModel written to: %s", tf.io.gfile.join(export_dir, _model_filename(options.as_text)))
+    return os.fsencode(export_dir)
 
 
 def _checkpoint_before_training(program: Program) -> str | None:
@@ -94,7 +96,7 @@ def _build_meta_graph(
     _v1.add_to_collection("saved_model_main_op", _main_op(spec))
 
     meta_graph = variables.meta_graph_with_saver(spec.scaffold, mode)
-    meta_graph.meta_info_def.tags.append(_TAG_BY_MODE[mode])
+    meta_graph.meta_info_def.tags.append(TAG_BY_MODE[mode])
     for name, signature in signatures.items():
         meta_graph.signature_def[name].CopyFrom(signature)
     for path_tensor in _v1.get_collection(_v1.GraphKeys.ASSET_FILEPATHS):
@@ -117,14 +119,18 @@ def _constant_path(path_tensor: tf.Tensor) -> str:
     return os.fsdecode(np.asarray(path, object).item())
 
 
+def _model_filename(as_text: bool) -> str:
+    if as_text:
+        return "saved_model.pbtxt"
+    return "saved_model.pb"
+
+
 def _write_model(model: Proto, folder: str, as_text: bool) -> None:
     if as_text:
-        filename = "saved_model.pbtxt"
         contents = text_format.MessageToString(model)
     else:
-        filename = "saved_model.pb"
         contents = model.SerializeToString(deterministic=True)
-    with tf.io.gfile.GFile(tf.io.gfile.join(folder, filename), "wb") as file:
+    with tf.io.gfile.GFile(tf.io.gfile.join(folder, _model_filename(as_text)), "wb") as file:
         file.write(contents)
 
 

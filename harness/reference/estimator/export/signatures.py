@@ -13,6 +13,14 @@ from harness.reference.estimator.export.outputs.base import ExportOutput, Signat
 from harness.reference.estimator.export.outputs.by_mode import DEFAULT_SIGNATURE
 from harness.reference.estimator.export.receivers import InputReceiver
 
+_KIND_BY_METHOD = {
+    "tensorflow/serving/classify": "Classify",
+    "tensorflow/serving/regress": "Regress",
+    "tensorflow/serving/predict": "Predict",
+    "tensorflow/supervised/training": "Train",
+    "tensorflow/supervised/eval": "Eval",
+}
+
 
 def build_signatures(
     receiver: InputReceiver, outputs: Mapping[str, ExportOutput], mode: str, warn: Warn
@@ -35,6 +43,9 @@ def build_signatures(
                 signatures[name] = _checked_signature(inputs, output, mode)
             except ValueError as error:
                 reasons_left_out[name] = str(error)
+    for method, kind in _KIND_BY_METHOD.items():
+        names = [name for name, signature in signatures.items() if signature.method_name == method]
+        tf.get_logger().info("Signatures INCLUDED in export for %s: %s", kind, names or None)
     if reasons_left_out:
         warn(_left_out_warning(reasons_left_out, kept=list(signatures)))
     return signatures

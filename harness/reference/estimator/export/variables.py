@@ -3,6 +3,7 @@
 import tensorflow as tf
 
 from harness.compat.functions import eagerly
+from harness.compat.graphs import as_saver
 from harness.compat.trackables import is_whole_variable
 from harness.reference._files import variables_prefix, write_variables
 from harness.reference._nodes import Nodes
@@ -41,7 +42,7 @@ class ExportedVariables:
             self._dtypes_to_copy[name] = variable.dtype
             handles[name] = (name, variable.dtype)
         meta_graph = _v1.train.export_meta_graph()
-        Nodes(meta_graph).saver(_v1.get_default_graph().unique_name("save"), handles, {})
+        Nodes(meta_graph).saver(_v1.get_default_graph().unique_name("save"), handles, {}, default_path="model")
         return meta_graph
 
     def finish(self) -> None:
@@ -57,7 +58,7 @@ class ExportedVariables:
             write_variables(self._folder, dict(zip(names, values, strict=True)))
 
     def _save_through_session(self, scaffold: Scaffold, mode: str) -> tf.compat.v1.MetaGraphDef:
-        saver = scaffold.saver or _v1.train.Saver(sharded=True)
+        saver = as_saver(scaffold.saver) or _v1.train.Saver(sharded=True)
         with _v1.Session(config=self._session_config) as session:
             try:
                 if self._checkpoint:

@@ -1,12 +1,15 @@
 """Event files, which TensorBoard, early stopping and BestExporter read."""
 
 import contextlib
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
+
+from harness.compat.types import PathLike
 
 Summary = tf.compat.v1.Summary
 
@@ -34,6 +37,11 @@ def read_metrics(pattern: str) -> dict[int, dict[str, float]]:
             if value.HasField("simple_value"):
                 metrics_by_step[event.step][value.tag] = value.simple_value
     return dict(sorted(metrics_by_step.items()))
+
+
+def read_folder_metrics(folder: PathLike) -> dict[int, dict[str, float]]:
+    """Return the numbers in all of a folder's event files, as `read_metrics` does."""
+    return read_metrics(tf.io.gfile.join(os.fsdecode(folder), "events.out.tfevents.*"))
 
 
 def _read_events(pattern: str) -> Iterator[tf.compat.v1.Event]:

@@ -9,7 +9,7 @@ import tensorflow as tf
 from harness.compat.types import PathLike
 from harness.reference.estimator._estimator import Estimator
 from harness.reference.estimator._types import Hook
-from harness.reference.estimator.metrics.events import read_metrics
+from harness.reference.estimator.metrics.events import read_folder_metrics
 
 _v1 = tf.compat.v1
 _Comparison = Callable[[float, float], bool]
@@ -152,7 +152,17 @@ class _MetricHistory:
     min_steps: int
 
     def has_passed(self, threshold: float, is_past: _Comparison) -> bool:
-        return any(is_past(value, threshold) for _, value in self._steps_and_values())
+        for step, value in self._steps_and_values():
+            if is_past(value, threshold):
+                tf.get_logger().info(
+                    'At step %d, metric "%s" is %s, past the threshold of %s for early stopping.',
+                    step,
+                    self.metric_name,
+                    value,
+                    threshold,
+                )
+                return True
+        return False
 
     def has_stalled(self, patience: int, is_better: _Comparison) -> bool:
         best_step = 0
@@ -162,12 +172,17 @@ class _MetricHistory:
                 best_step = step
                 best_value = value
             if step - best_step >= patience:
+                tf.get_logger().info(
+                    'No improvement in metric "%s" for %d steps. The limit for early stopping is %s.',
+                    self.metric_name,
+                    step - best_step,
+                    patience,
+                )
                 return True
         return False
 
     def _steps_and_values(self) -> Iterator[tuple[int, float]]:
-        pattern = tf.io.gfile.join(self.eval_dir or self.estimator.eval_dir(), "events.out.tfevents.*")
-        for step, metrics in read_metrics(pattern).items():
+        for step, metrics in read_folder_metrics(self.eval_dir or self.estimator.eval_dir()).items():
             if step < self.min_steps:
                 continue
             if self.metric_name not in metrics:
@@ -197,5 +212,6 @@ class _EarlyStoppingHook(tf.compat.v1.train.SessionRunHook):
             return
         self._timer.update_last_triggered_step(step)
         if self._should_stop():
+            tf.get_logger().info("Requesting early stopping at global step %d", step)
             run_context.session.run(self._set_stop_flag)
             run_context.request_stop()

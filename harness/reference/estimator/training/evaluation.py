@@ -1,13 +1,15 @@
-"""One evaluation of one checkpoint."""
+"""Evaluation: a graph of metrics, and a run of it over the input."""
 
 import contextlib
 import math
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
 
 import tensorflow as tf
 
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
+from harness.reference.estimator._single_process import require_local_session
 from harness.reference.estimator._spec import EstimatorSpec
 from harness.reference.estimator._types import EvalResult, Hook, InputFn, MetricPair, Scaffold
 from harness.reference.estimator.metrics.events import write_metrics
@@ -15,6 +17,8 @@ from harness.reference.estimator.metrics.ops import LossMetric, mean_of
 from harness.reference.estimator.training.session import Session, open_session
 
 _EMPTY_INPUT_WARNING = "The input_fn gave no batch, so the metrics mean nothing. Check its files and filters."
+_PROGRESS_LINES = 10
+_EVAL_STEP = tf.compat.v1.GraphKeys.EVAL_STEP
 
 
 def evaluate(
@@ -22,30 +26,52 @@ def evaluate(
 ) -> EvalResult:
     """Return the metrics of a checkpoint, and write them to an event file in `eval_dir`."""
     with program.new_graph():
+        evaluation = Evaluation(program, input_fn, hooks)
+        if not checkpoint:
+            program.start_untrained()
+        return evaluation.run(evaluation.scaffold, steps, checkpoint, eval_dir)
+
+
+class Evaluation:
+    """A model's metrics, built in the current graph. Each `run` computes them afresh.
+
+    Attributes:
+        scaffold: The model's own way to start a session.
+    """
+
+    def __init__(self, program: Program, input_fn: InputFn, hooks: Sequence[Hook]) -> None:
+        require_local_session(program.config.evaluation_master)
+        self._program = program
         inputs = program.call_input_fn(input_fn, ModeKeys.EVAL)
         spec = program.call_model_fn(inputs.features, inputs.labels, ModeKeys.EVAL)
         metrics = _metrics_with_loss(spec)
-        value_tensors = {name: value for name, (value, _) in metrics.items()}
-        value_tensors["global_step"] = tf.compat.v1.train.get_global_step()
-        update_all = tf.group([update for _, update in metrics.values()])
-        if not checkpoint:
-            program.start_untrained()
+        self._value_tensors = {name: value for name, (value, _) in metrics.items()}
+        self._value_tensors["global_step"] = tf.compat.v1.train.get_global_step()
+        # A model may have asked TensorFlow for the variable that counts an evaluation's batches.
+        count_batch = [counter.assign_add(1) for counter in tf.compat.v1.get_collection(_EVAL_STEP)]
+        self._update_all = tf.group([update for _, update in metrics.values()], count_batch)
+        self._hooks = [*inputs.hooks, *hooks, *spec.evaluation_hooks]
+        self.scaffold = _initializing_all_locals(spec.scaffold)
 
-        hooks = [*inputs.hooks, *hooks, *spec.evaluation_hooks]
-        scaffold = _initializing_all_locals(spec.scaffold)
-        session = open_session(program.config, scaffold, hooks, checkpoint_filename_with_path=checkpoint)
-        result = None
+    def run(self, scaffold: Scaffold, steps: int | None, checkpoint: str | None, eval_dir: str) -> EvalResult:
+        """Return the metrics over `steps` batches, or over all, and write them to an event file in `eval_dir`."""
+        log = tf.get_logger()
+        log.info("Starting evaluation at %s", time.strftime("%Y-%m-%dT%H:%M:%S"))
+        start = time.perf_counter()
+        values = _FinalValues(self._value_tensors)
+        hooks = [*self._hooks, values]
+        session = open_session(self._program.config, scaffold, hooks, checkpoint_filename_with_path=checkpoint)
         with session.monitored:
-            if not run_batches(session, update_all, steps):
-                program.warn_once(_EMPTY_INPUT_WARNING)
-            result = session.raw.run(value_tensors)
-        if result is None:  # The session swallowed an OutOfRangeError.
-            raise ValueError("A metric's value reads the input, which has ended. Keep the value in a local variable.")
-
-        record = {**result, "checkpoint_path": checkpoint}
-        step = record.pop("global_step")
-        write_metrics(eval_dir, record, step)
-    return result
+            if not run_batches(session, self._update_all, steps):
+                self._program.warn_once(_EMPTY_INPUT_WARNING)
+        log.info("Inference Time : %.5fs", time.perf_counter() - start)
+        log.info("Finished evaluation at %s", time.strftime("%Y-%m-%d-%H:%M:%S"))
+        step = values.result["global_step"]
+        record_metrics(eval_dir, values.result, step)
+        if checkpoint:
+            log.info("Saving 'checkpoint_path' summary for global step %d: %s", step, checkpoint)
+            write_metrics(eval_dir, {"checkpoint_path": checkpoint}, step)
+        return values.result
 
 
 def run_batches(session: Session, update: tf.Operation, steps: int | None) -> int:
@@ -57,7 +83,32 @@ def run_batches(session: Session, update: tf.Operation, steps: int | None) -> in
         while count < limit and not session.monitored.should_stop():
             run_update()
             count += 1
+            if steps and (count == steps or count % max(steps // _PROGRESS_LINES, 1) == 0):
+                tf.get_logger().info("Evaluation [%d/%d]", count, steps)
     return count
+
+
+def record_metrics(eval_dir: str, result: Mapping[str, object], step: int) -> None:
+    """Log an evaluation's metrics, and add them to the folder's event file."""
+    readable = [f"{name} = {result[name]!s}" for name in sorted(result, key=str) if not isinstance(result[name], bytes)]
+    tf.get_logger().info("Saving dict for global step %d: %s", step, ", ".join(readable))
+    write_metrics(eval_dir, {name: value for name, value in result.items() if name != "global_step"}, step)
+
+
+class _FinalValues(tf.compat.v1.train.SessionRunHook):
+    """Reads the metrics last of all, as a user's hook may complete one when it ends."""
+
+    def __init__(self, tensors: dict[str, tf.Tensor]) -> None:
+        self._tensors = tensors
+        self.result: EvalResult = {}
+
+    def end(self, session: tf.compat.v1.Session) -> None:
+        try:
+            self.result = session.run(self._tensors)
+        except tf.errors.OutOfRangeError:
+            raise ValueError(
+                "A metric's value reads the input, which has ended. Keep the value in a local variable."
+            ) from None
 
 
 def _metrics_with_loss(spec: EstimatorSpec) -> dict[str, MetricPair]:

@@ -14,9 +14,9 @@ from harness.reference.estimator._program import Program
 from harness.reference.estimator._spec import EstimatorSpec
 from harness.reference.estimator._types import Hook, InputFn, Listener, Scaffold
 from harness.reference.estimator.training import traps
-from harness.reference.estimator.training.checkpoints import CheckpointHook
+from harness.reference.estimator.training.checkpoints import AfterRunCaller, CheckpointHook, UsersSaverHook
 from harness.reference.estimator.training.progress import ProgressReporter
-from harness.reference.estimator.training.session import Session, open_session
+from harness.reference.estimator.training.session import Session, open_session, watches_steps
 
 _v1 = tf.compat.v1
 _RUNS_BEFORE_STALL_WARNING = 100  # Gradient accumulation has a few runs that leave the step alone.
@@ -52,21 +52,21 @@ def train(
             raise ValueError(f"Asked to train, the model_fn gave a spec for {spec.mode!r}. Build it for `mode`.")
         if not program.latest_checkpoint():
             program.warm_start()
+        _v1.add_to_collection(_v1.GraphKeys.LOSSES, spec.loss)
 
         hooks = [*spec.training_chief_hooks, *inputs.hooks, *hooks, *spec.training_hooks]
         user_savers = [hook for hook in hooks if isinstance(hook, _v1.train.CheckpointSaverHook)]
+        loop = _TrainingLoop(program, spec)
         if user_savers:
             stack.enter_context(listening(user_savers[0], listeners))
-            checkpoint_hook = None
-        else:
-            checkpoint_hook = _checkpoint_hook(config, spec.scaffold, listeners)
-        if checkpoint_hook:
-            hooks.insert(0, checkpoint_hook)
+            hooks = [UsersSaverHook(hook) if hook in user_savers else hook for hook in hooks]
+        elif checkpoint_hook := _checkpoint_hook(config, spec.scaffold, listeners):
+            hooks = loop.save_before(hooks, checkpoint_hook)
 
-        loop = _TrainingLoop(program, spec, checkpoint_hook)
         session = open_session(config, spec.scaffold, hooks, checkpoint_dir=config.model_dir)
         with session.monitored:
             loop.run(session, limit)
+    tf.get_logger().info("Loss for final step: %s.", loop.last_loss)
 
 
 def _checkpoint_hook(config: RunConfig, scaffold: Scaffold, listeners: Sequence[Listener]) -> CheckpointHook | None:
@@ -82,10 +82,11 @@ def _checkpoint_hook(config: RunConfig, scaffold: Scaffold, listeners: Sequence[
 class _TrainingLoop:
     """Runs the steps. It adds ops, so it is made before the session finalizes the graph."""
 
-    def __init__(self, program: Program, spec: EstimatorSpec, checkpoint_hook: CheckpointHook | None) -> None:
+    def __init__(self, program: Program, spec: EstimatorSpec) -> None:
         self._program = program
         self._spec = spec
-        self._checkpoint_hook = checkpoint_hook
+        self._checkpoint_hook: CheckpointHook | None = None
+        self.last_loss: float | None = None
         # Now, before a saver adds ops of its own that write the variables.
         self._batch_norm_warning = traps.idle_batch_norm_warning(spec.train_op)
         summary_names = [summary.op.name for summary in _v1.get_collection(_v1.GraphKeys.SUMMARIES)]
@@ -94,6 +95,13 @@ class _TrainingLoop:
         self._global_step = _v1.train.get_global_step()
         with tf.control_dependencies([spec.train_op]):
             self._step_and_loss = [self._global_step.read_value(), tf.convert_to_tensor(spec.loss)]
+
+    def save_before(self, hooks: Sequence[Hook], checkpoint_hook: CheckpointHook) -> list[Hook]:
+        """Have each checkpoint saved before `hooks` see its step, and return all the hooks for the session."""
+        if any(watches_steps(hook) for hook in hooks):
+            return [checkpoint_hook, AfterRunCaller(checkpoint_hook, self._step_and_loss), *hooks]
+        self._checkpoint_hook = checkpoint_hook
+        return [checkpoint_hook, *hooks]
 
     def run(self, session: Session, limit: StepLimit) -> None:
         if self._batch_norm_warning:
@@ -115,12 +123,13 @@ class _TrainingLoop:
                     summary = None
                 step = int(new_step)
                 runs += 1
+                self.last_loss = loss
                 if math.isnan(loss):
                     raise _v1.train.NanLossDuringTrainingError
                 progress.after_step(step, loss, summary)
                 if runs == _RUNS_BEFORE_STALL_WARNING and step == first_step:
                     self._program.warn_once(traps.STALLED_STEP_WARNING)
-                if self._checkpoint_hook and self._checkpoint_hook.after_step(session.raw, step):
+                if self._checkpoint_hook and self._checkpoint_hook.after_step(session.raw, step, loss):
                     break
         except tf.errors.OutOfRangeError:
             if not runs:

@@ -7,6 +7,7 @@ import tensorflow as tf
 from harness.compat.types import Nest, Tensors
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
+from harness.reference.estimator._single_process import require_local_session
 from harness.reference.estimator._types import Hook, InputFn, PredictionKey
 from harness.reference.estimator.training.session import open_session
 
@@ -19,8 +20,11 @@ def predict_batches(
     checkpoint: str | None,
 ) -> Iterator[Nest]:
     """Yield the predictions for each batch of the input, as an array or a dict of them."""
+    require_local_session(program.config.master)
     with program.new_graph() as graph:
         inputs = program.call_input_fn(input_fn, ModeKeys.PREDICT)
+        if not _can_end(graph):
+            tf.get_logger().warning("The input_fn reads no dataset and no queue, so predict yields forever.")
         spec = program.call_model_fn(inputs.features, None, ModeKeys.PREDICT)
         predictions = spec.predictions
         if keys:
@@ -46,6 +50,12 @@ def single_examples(batch: Nest) -> Iterator[Nest]:
         raise ValueError(f"The predictions differ in length: {lengths}. Pass yield_single_examples=False.")
     rows = zip(*batch.values(), strict=True)
     return (dict(zip(batch, row, strict=True)) for row in rows)
+
+
+def _can_end(input_graph: tf.Graph) -> bool:
+    if input_graph.get_collection(tf.compat.v1.GraphKeys.QUEUE_RUNNERS):
+        return True
+    return any(op.type in ("IteratorGetNext", "CountUpTo", "ResourceCountUpTo") for op in input_graph.get_operations())
 
 
 def _select_predictions(predictions: Tensors, keys: Collection[PredictionKey]) -> dict[PredictionKey, tf.Tensor]:

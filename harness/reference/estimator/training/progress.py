@@ -47,9 +47,14 @@ class ProgressReporter:
 
     def _log(self, step: int, loss: float) -> None:
         now = _Moment(step, time.perf_counter())
+        steps_before = step - 1  # The loss is that of the model before this step's update.
         if self._last_log:
-            rate = (now.step - self._last_log.step) / (now.seconds - self._last_log.seconds)
+            seconds = now.seconds - self._last_log.seconds
+            rate = (now.step - self._last_log.step) / seconds
             self._writer.add_summary(Summary(value=[Summary.Value(tag="global_step/sec", simple_value=rate)]), step)
-        tf.get_logger().info("loss = %s, step = %d", loss, step)
+            tf.get_logger().info("global_step/sec: %g", rate)
+            tf.get_logger().info("loss = %s, step = %d (%.3f sec)", loss, steps_before, seconds)
+        else:
+            tf.get_logger().info("loss = %s, step = %d", loss, steps_before)
         self._last_log = now
         self._next_log_step = step + self._steps_between_logs

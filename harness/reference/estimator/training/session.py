@@ -25,7 +25,7 @@ class Session(tf.compat.v1.train.SessionRunHook):
     """
 
     def __init__(self, hooks: Sequence[Hook], creator: tf.compat.v1.train.SessionCreator) -> None:
-        self._hooks_watch_steps = any(_watches_steps(hook) for hook in hooks)
+        self._hooks_watch_steps = any(watches_steps(hook) for hook in hooks)
         self.monitored = _train.MonitoredSession(creator, [self, *hooks])
 
     def after_create_session(self, session: tf.compat.v1.Session, coord: tf.train.Coordinator) -> None:
@@ -76,7 +76,7 @@ def _has_default_startup(scaffold: Scaffold) -> bool:
     return not any(tf.compat.v1.get_collection(key) for key in _STARTUP_COLLECTIONS)
 
 
-def _watches_steps(hook: Hook) -> bool:
+def watches_steps(hook: Hook) -> bool:
     """Return whether the hook overrides a method that is called at each step."""
     for name in ("before_run", "after_run"):
         function = getattr(getattr(hook, name), "__func__", None)

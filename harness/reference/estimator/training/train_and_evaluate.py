@@ -7,7 +7,9 @@ from collections.abc import Iterable
 import tensorflow as tf
 
 from harness.reference.estimator._checks import checked_hooks, checked_instances, checked_listeners, require_positive
+from harness.reference.estimator._cluster import TaskType
 from harness.reference.estimator._estimator import Estimator
+from harness.reference.estimator._single_process import require_local_training
 from harness.reference.estimator._types import EvalResult, Hook, InputFn, Listener
 from harness.reference.estimator.export.exporters import Exporter, ExportResult, FinalExporter
 
@@ -90,13 +92,29 @@ def train_and_evaluate(
 
     Raises:
         TypeError: An argument has the wrong class.
+        ValueError: TF_CONFIG makes this a second evaluator.
+        NotImplementedError: TF_CONFIG describes a cluster.
     """
     for argument, kind in ((estimator, Estimator), (train_spec, TrainSpec), (eval_spec, EvalSpec)):
         if not isinstance(argument, kind):
             raise TypeError(f"train_and_evaluate got a {type(argument).__name__} in the place of its {kind.__name__}.")
+    config = estimator.config
+    if config.task_type == TaskType.EVALUATOR and config.task_id > 0:
+        raise ValueError(f"TF_CONFIG makes this evaluator {config.task_id}. A cluster has one, whose index is 0.")
+    require_local_training(config)
+    tf.get_logger().info(
+        "Running training and evaluation locally, with save_checkpoints_steps %s and save_checkpoints_secs %s.",
+        config.save_checkpoints_steps,
+        config.save_checkpoints_secs,
+    )
     evaluator = _EvaluationListener(estimator, eval_spec, train_spec.max_steps or math.inf)
     listeners = (*train_spec.saving_listeners, evaluator)
-    estimator.train(train_spec.input_fn, train_spec.hooks, max_steps=train_spec.max_steps, saving_listeners=listeners)
+    estimator.train(
+        input_fn=train_spec.input_fn,
+        hooks=list(train_spec.hooks),
+        max_steps=train_spec.max_steps,
+        saving_listeners=listeners,
+    )
     evaluator.export_if_stopped_early()
     return evaluator.metrics, evaluator.exports
 
@@ -118,6 +136,8 @@ class _EvaluationListener(tf.compat.v1.train.CheckpointSaverListener):
             self._is_first_checkpoint = False
         elif self._timer.should_trigger_for_step(global_step_value):
             self._evaluate(global_step_value)
+        else:
+            tf.get_logger().info("Skip this checkpoint's eval: throttle_secs is %s.", self._spec.throttle_secs)
 
     def end(self, session: tf.compat.v1.Session, global_step_value: int) -> None:
         if global_step_value != self._timer.last_triggered_step():
@@ -133,7 +153,13 @@ class _EvaluationListener(tf.compat.v1.train.CheckpointSaverListener):
     def _evaluate(self, step: int) -> None:
         self._timer.update_last_triggered_step(step)
         spec = self._spec
-        self.metrics = self._estimator.evaluate(spec.input_fn, spec.steps, spec.hooks, name=spec.name)
+        self.metrics = self._estimator.evaluate(
+            input_fn=spec.input_fn,
+            steps=spec.steps,
+            hooks=spec.hooks,
+            checkpoint_path=self._estimator.latest_checkpoint(),
+            name=spec.name,
+        )
         is_final = step >= self._max_steps
         self.exports = [self._export(exporter, is_final) for exporter in spec.exporters]
 

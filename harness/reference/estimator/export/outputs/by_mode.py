@@ -48,7 +48,7 @@ def _serving_outputs(outputs: Mapping[str, ExportOutput] | None, predictions: Te
     if not isinstance(outputs, dict):
         raise TypeError(f"export_outputs is a {type(outputs).__name__}. Give a dict from signature names to outputs.")
     for name, output in outputs.items():
-        if not isinstance(output, ExportOutput):
+        if not hasattr(output, "as_signature_def"):  # TensorFlow keeps private copies of these classes.
             raise TypeError(f"export_outputs[{name!r}] is a {type(output).__name__}. Wrap it in a PredictOutput.")
     if not outputs or DEFAULT_SIGNATURE in outputs:
         return dict(outputs)

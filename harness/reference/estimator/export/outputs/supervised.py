@@ -17,7 +17,9 @@ from harness.reference.estimator.export.outputs.base import (
 from harness.reference.estimator.metrics.ops import as_pair
 
 
-class _SupervisedOutput(ExportOutput):
+class SupervisedOutput(ExportOutput):
+    """What TrainOutput and EvalOutput share. They differ only in the method that their signature names."""
+
     _METHOD_NAME: ClassVar[str]
 
     def __init__(
@@ -39,7 +41,7 @@ class _SupervisedOutput(ExportOutput):
         return signature
 
 
-class TrainOutput(_SupervisedOutput):
+class TrainOutput(SupervisedOutput):
     """The outputs of an exported train graph. Each argument becomes an attribute: a dict by output name, or None.
 
     Args:
@@ -54,7 +56,7 @@ class TrainOutput(_SupervisedOutput):
     _METHOD_NAME = "tensorflow/supervised/training"
 
 
-class EvalOutput(_SupervisedOutput):
+class EvalOutput(SupervisedOutput):
     """The outputs of an exported eval graph. The arguments and errors are those of TrainOutput."""
 
     _METHOD_NAME = "tensorflow/supervised/eval"
