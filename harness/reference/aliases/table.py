@@ -101,6 +101,7 @@ ESTIMATOR = {
     "tpu.tpu_config": Row(v1=_below("tpu", "InputPipelineConfig", "RunConfig", "TPUConfig")),
     "tpu.tpu_context": Row(),
     "tpu.tpu_estimator": Row(v1=_below("tpu", "TPUEstimator", "TPUEstimatorSpec")),
+    "tpu.util": Row(),
 }
 """Below each of ESTIMATOR_ROOTS."""
 

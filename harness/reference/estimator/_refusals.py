@@ -8,11 +8,6 @@ def canned(name: str) -> type:
     return unsupported(f"The canned estimator tf.estimator.{name}", "Write its model_fn, with a head.")
 
 
-def for_tpu(name: str) -> type:
-    """Return the stand-in for a name in `tf.estimator.tpu`."""
-    return unsupported(f"TPU training with tf.estimator.tpu.{name}", "Use Estimator, RunConfig and EstimatorSpec.")
-
-
 def other(name: str, remedy: str) -> type:
     """Return the stand-in for any other name in `tf.estimator`."""
     return unsupported(f"tf.estimator.{name}", remedy)

@@ -13,8 +13,8 @@ from harness.reference.estimator._spec import EstimatorSpec
 from harness.reference.estimator._types import Metric
 from harness.reference.estimator.export.outputs.base import ExportOutput
 from harness.reference.estimator.heads import checks
-from harness.reference.estimator.heads.tpu_spec import TPUEstimatorSpec
 from harness.reference.estimator.heads.train_op import TrainOpFn, create_train_op
+from harness.reference.estimator.tpu._spec import TPUEstimatorSpec
 
 Losses: TypeAlias = Sequence[tf.Tensor]
 Metrics: TypeAlias = dict[str, KerasMetric]

@@ -9,8 +9,8 @@ from harness.compat.types import Optimizer, TensorLike, Tensors
 from harness.reference.estimator._spec import EstimatorSpec
 from harness.reference.estimator._types import MetricPair
 from harness.reference.estimator.heads.base import Losses
-from harness.reference.estimator.heads.tpu_spec import TPUEstimatorSpec
 from harness.reference.estimator.heads.train_op import TrainOpFn
+from harness.reference.estimator.tpu._spec import TPUEstimatorSpec
 
 MetricPairs: TypeAlias = Mapping[str, MetricPair]
 

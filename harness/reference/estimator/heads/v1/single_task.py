@@ -19,9 +19,9 @@ from harness.reference.estimator.heads.base import (
     summary_key,
 )
 from harness.reference.estimator.heads.task import Task
-from harness.reference.estimator.heads.tpu_spec import TPUEstimatorSpec
 from harness.reference.estimator.heads.train_op import TrainOpFn, check_one_way_to_train
 from harness.reference.estimator.heads.v1.base import Head, LossSpec, MetricPairs
+from harness.reference.estimator.tpu._spec import TPUEstimatorSpec
 
 Reduction = tf.compat.v1.losses.Reduction
 SUM: Final = "weighted_sum"
