@@ -58,6 +58,17 @@ jobs:
           name: results-${{ strategy.job-index }}
           path: reports/latest/results.json
 
+  programs:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install "nox[uv]"
+      - run: nox -s programs
+
   report:
     needs: conformance
     if: ${{ !cancelled() }}
