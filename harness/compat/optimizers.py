@@ -1,10 +1,11 @@
 """Keras optimizers in a v1 graph."""
 
+import copy
 from collections.abc import Sequence
 
 import tensorflow as tf
 
-from harness.compat.keras import backend_variable, keras_major
+from harness.compat.keras import backend_variable, keras_major, keras_of
 from harness.compat.types import KerasVariable, Optimizer, TensorLike
 
 
@@ -28,7 +29,7 @@ def apply_gradients(
     ]
     if not pairs:
         raise ValueError("The loss depends on none of the trainable variables. Pass the variables that it uses.")
-    if _is_legacy(optimizer):
+    if is_legacy(optimizer):
         return optimizer.apply_gradients(pairs)
     optimizer.build([variable for _, variable in pairs])
 
@@ -42,11 +43,35 @@ def apply_gradients(
 
 def minimize(optimizer: Optimizer, loss: tf.Tensor, variables: Sequence[KerasVariable]) -> tf.Operation:
     """Return an op that takes one step to lower `loss`."""
-    if _is_legacy(optimizer):
+    if is_legacy(optimizer):
         return optimizer.get_updates(loss, list(variables))[0]
     gradients = tf.gradients(loss, [backend_variable(variable) for variable in variables])
     return apply_gradients(optimizer, gradients, variables)
 
 
-def _is_legacy(optimizer: Optimizer) -> bool:
+def unused_copy(optimizer: Optimizer) -> Optimizer:
+    """Return an optimizer with the settings of one that has taken no step, whose variables go in the current graph."""
+    if is_legacy(optimizer):  # It creates its variables when it is first used.
+        return copy.deepcopy(optimizer)
+    if not hasattr(backend_variable(optimizer.iterations).handle, "numpy"):  # It was made for this graph.
+        return optimizer
+    with tf.__internal__.eager_context.eager_mode():
+        config = optimizer.get_config()
+    return type(optimizer).from_config(config)
+
+
+def is_legacy(optimizer: Optimizer) -> bool:
+    """Return whether a Keras optimizer is one of `keras.optimizers.legacy`, which were made for v1 graphs."""
     return hasattr(optimizer, "get_updates")
+
+
+def as_legacy(optimizer: Optimizer) -> Optimizer:
+    """Return the legacy counterpart of a newer optimizer of Keras 2.
+
+    Raises:
+        ValueError: It is from Keras 3, or a graph is being built, in which its settings cannot be read.
+    """
+    if keras_major(optimizer) != 2 or not tf.executing_eagerly():
+        name = type(optimizer).__name__
+        raise ValueError(f"This {name} is not a legacy optimizer. Use tf.keras.optimizers.legacy.{name}, of tf-keras.")
+    return keras_of(optimizer).__internal__.optimizers.convert_to_legacy_optimizer(optimizer)

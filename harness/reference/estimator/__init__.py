@@ -2,7 +2,6 @@
 
 import tensorflow as tf
 
-from harness.reference.estimator import _refusals
 from harness.reference.estimator import experimental as experimental
 from harness.reference.estimator import export as export
 from harness.reference.estimator import inputs as inputs
@@ -13,6 +12,18 @@ from harness.reference.estimator._estimator import add_metrics as add_metrics
 from harness.reference.estimator._modes import ModeKeys as ModeKeys
 from harness.reference.estimator._spec import EstimatorSpec as EstimatorSpec
 from harness.reference.estimator._warm_start import WarmStartSettings as WarmStartSettings
+from harness.reference.estimator.canned.estimators import BaselineClassifier as BaselineClassifier
+from harness.reference.estimator.canned.estimators import BaselineEstimator as BaselineEstimator
+from harness.reference.estimator.canned.estimators import BaselineRegressor as BaselineRegressor
+from harness.reference.estimator.canned.estimators import DNNClassifier as DNNClassifier
+from harness.reference.estimator.canned.estimators import DNNEstimator as DNNEstimator
+from harness.reference.estimator.canned.estimators import DNNLinearCombinedClassifier as DNNLinearCombinedClassifier
+from harness.reference.estimator.canned.estimators import DNNLinearCombinedEstimator as DNNLinearCombinedEstimator
+from harness.reference.estimator.canned.estimators import DNNLinearCombinedRegressor as DNNLinearCombinedRegressor
+from harness.reference.estimator.canned.estimators import DNNRegressor as DNNRegressor
+from harness.reference.estimator.canned.estimators import LinearClassifier as LinearClassifier
+from harness.reference.estimator.canned.estimators import LinearEstimator as LinearEstimator
+from harness.reference.estimator.canned.estimators import LinearRegressor as LinearRegressor
 from harness.reference.estimator.export.example_specs import (
     classifier_parse_example_spec as classifier_parse_example_spec,
 )
@@ -56,21 +67,8 @@ StopAtStepHook = tf.compat.v1.train.StopAtStepHook
 SummarySaverHook = tf.compat.v1.train.SummarySaverHook
 VocabInfo = tf.compat.v1.train.VocabInfo
 
-BaselineClassifier = _refusals.canned("BaselineClassifier")
-BaselineEstimator = _refusals.canned("BaselineEstimator")
-BaselineRegressor = _refusals.canned("BaselineRegressor")
-DNNClassifier = _refusals.canned("DNNClassifier")
-DNNEstimator = _refusals.canned("DNNEstimator")
-DNNRegressor = _refusals.canned("DNNRegressor")
-DNNLinearCombinedClassifier = _refusals.canned("DNNLinearCombinedClassifier")
-DNNLinearCombinedEstimator = _refusals.canned("DNNLinearCombinedEstimator")
-DNNLinearCombinedRegressor = _refusals.canned("DNNLinearCombinedRegressor")
-LinearClassifier = _refusals.canned("LinearClassifier")
-LinearEstimator = _refusals.canned("LinearEstimator")
-LinearRegressor = _refusals.canned("LinearRegressor")
-
 # Every name above is public, so a new one takes one line. Importing from a folder also binds the folder's name here.
-_NOT_PUBLIC = ("tf", "heads", "metrics", "training")
+_NOT_PUBLIC = ("tf", "canned", "heads", "metrics", "training")
 __all__ = sorted(name for name in dir() if not name.startswith("_") and name not in _NOT_PUBLIC)
 
 # Last, because the v1 face starts from the names above.

@@ -1,6 +1,8 @@
 """`tf.estimator.experimental`: early stopping, logit functions and the supervised input receiver."""
 
 from harness.reference.estimator._refusals import canned
+from harness.reference.estimator.canned.dnn import dnn_logit_fn_builder
+from harness.reference.estimator.canned.linear import linear_logit_fn_builder
 from harness.reference.estimator.export.receivers import build_raw_supervised_input_receiver_fn
 from harness.reference.estimator.heads.logit_fn import call_logit_fn
 from harness.reference.estimator.training.early_stopping import (
@@ -17,8 +19,6 @@ KMeans = canned("experimental.KMeans")
 LinearSDCA = canned("experimental.LinearSDCA")
 RNNClassifier = canned("experimental.RNNClassifier")
 RNNEstimator = canned("experimental.RNNEstimator")
-dnn_logit_fn_builder = canned("experimental.dnn_logit_fn_builder")
-linear_logit_fn_builder = canned("experimental.linear_logit_fn_builder")
 
 __all__ = [
     "InMemoryEvaluatorHook",

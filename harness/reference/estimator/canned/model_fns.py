@@ -1,0 +1,151 @@
+"""The model functions of `tf.estimator`'s canned estimators, which train with Keras optimizers."""
+
+import functools
+import operator
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Final, NamedTuple
+
+import tensorflow as tf
+
+from harness.compat.feature_columns import is_trainable_shared_embedding
+from harness.compat.optimizers import is_legacy, minimize
+from harness.compat.types import FeatureColumn, Optimizer, Tensors
+from harness.reference.estimator._config import RunConfig
+from harness.reference.estimator._modes import ModeKeys
+from harness.reference.estimator._spec import EstimatorSpec, ModelFn
+from harness.reference.estimator.canned import optimizers
+from harness.reference.estimator.canned.baseline import baseline_network
+from harness.reference.estimator.canned.combined import Wide, check_has_columns, check_has_hidden_layers
+from harness.reference.estimator.canned.dnn import DeepLayers, deep_network
+from harness.reference.estimator.canned.linear import linear_network
+from harness.reference.estimator.canned.network import NetworkOutput, summarize_activations
+from harness.reference.estimator.canned.optimizers import OptimizerChoice, keras_optimizer
+from harness.reference.estimator.canned.variables import NameScopeVariables
+from harness.reference.estimator.heads.base import Head
+
+LINEAR_SCOPE: Final = "linear/linear_model"
+
+
+class _Part(NamedTuple):
+    """A network, and how it is trained. The rate is for an optimizer that is given by name."""
+
+    output: NetworkOutput
+    optimizer: OptimizerChoice
+    learning_rate: float | None
+
+
+def baseline(head: Head, optimizer: OptimizerChoice, weight_column: str | FeatureColumn | None = None) -> ModelFn:
+    """Return the `model_fn` of a baseline."""
+
+    def model_fn(features: Tensors, labels: Tensors, mode: str, config: RunConfig | None) -> EstimatorSpec:
+        output = baseline_network(features, head.logits_dimension, weight_column, NameScopeVariables())
+        parts = [_Part(output, optimizer, optimizers.BASELINE_LEARNING_RATE)]
+        return _spec_of_sum(head, features, labels, mode, parts)
+
+    return model_fn
+
+
+def linear(head: Head, columns: Iterable[FeatureColumn], optimizer: OptimizerChoice, sparse_combiner: str) -> ModelFn:
+    """Return the `model_fn` of a linear model."""
+
+    def model_fn(features: Tensors, labels: Tensors, mode: str, config: RunConfig | None) -> EstimatorSpec:
+        output = linear_network(features, head.logits_dimension, columns, sparse_combiner, LINEAR_SCOPE)
+        _warn_of_shared_embeddings(columns, mode)
+        return _spec(head, features, labels, mode, _Part(output, *optimizers.linear_choice(optimizer, columns)))
+
+    return model_fn
+
+
+def dnn(head: Head, layers: DeepLayers, optimizer: OptimizerChoice) -> ModelFn:
+    """Return the `model_fn` of a deep model."""
+
+    def model_fn(features: Tensors, labels: Tensors, mode: str, config: RunConfig | None) -> EstimatorSpec:
+        output = deep_network(features, mode, head.logits_dimension, layers)
+        _warn_of_shared_embeddings(layers.columns, mode)
+        return _spec(head, features, labels, mode, _Part(output, optimizer, learning_rate=None))
+
+    return model_fn
+
+
+def combined(head: Head, wide: Wide, deep: DeepLayers, deep_optimizer: OptimizerChoice) -> ModelFn:
+    """Return the `model_fn` of a wide and deep model."""
+    check_has_columns(wide, deep)
+
+    def model_fn(features: Tensors, labels: Tensors, mode: str, config: RunConfig | None) -> EstimatorSpec:
+        units = head.logits_dimension
+        parts = []
+        if deep.columns:
+            check_has_hidden_layers(deep)
+            output = deep_network(features, mode, units, deep)
+            parts.append(_Part(output, deep_optimizer, optimizers.COMBINED_DNN_LEARNING_RATE))
+        if wide.columns:
+            output = linear_network(features, units, wide.columns, wide.sparse_combiner, LINEAR_SCOPE)
+            summarize_activations("linear", output.logits)
+            parts.append(_Part(output, wide.optimizer, wide.learning_rate))
+        _warn_of_shared_embeddings([*(deep.columns or ()), *(wide.columns or ())], mode)
+        return _spec_of_sum(head, features, labels, mode, parts)
+
+    return model_fn
+
+
+def _spec(head: Head, features: Tensors, labels: Tensors, mode: str, part: _Part) -> EstimatorSpec:
+    """Return the spec of one network. The head gets the optimizer, so that it can train in its own way."""
+    output = part.output
+    if mode != ModeKeys.TRAIN:
+        return head.create_estimator_spec(features=features, mode=mode, logits=output.logits, labels=labels)
+    (optimizer,) = _optimizers([part])
+    spec = head.create_estimator_spec(
+        features=features,
+        mode=mode,
+        logits=output.logits,
+        labels=labels,
+        optimizer=optimizer,
+        trainable_variables=list(output.trainable_variables),
+        update_ops=list(output.update_ops),
+    )
+    return spec._replace(train_op=_advancing_the_step(spec.train_op, optimizer))
+
+
+def _spec_of_sum(head: Head, features: Tensors, labels: Tensors, mode: str, parts: Sequence[_Part]) -> EstimatorSpec:
+    """Return the spec of networks whose logits are added, and each of which has its own optimizer."""
+
+    def train_op_fn(loss: tf.Tensor) -> tf.Operation:
+        ops = []
+        part_optimizers = _optimizers(parts)
+        for part, optimizer in zip(parts, part_optimizers, strict=True):
+            ops += [minimize(optimizer, loss, part.output.trainable_variables), *part.output.update_ops]
+        return _advancing_the_step(tf.group(ops), part_optimizers[0])
+
+    logits = functools.reduce(operator.add, [part.output.logits for part in parts])
+    return head.create_estimator_spec(
+        features=features, mode=mode, logits=logits, labels=labels, train_op_fn=train_op_fn
+    )
+
+
+def _optimizers(parts: Sequence[_Part]) -> list[Optimizer]:
+    """Return each part's optimizer. If the first is a legacy one, it counts its steps in the global step."""
+    part_optimizers = [keras_optimizer(part.optimizer, part.learning_rate) for part in parts]
+    if is_legacy(part_optimizers[0]):
+        part_optimizers[0].iterations = tf.compat.v1.train.get_or_create_global_step()
+    return part_optimizers
+
+
+def _advancing_the_step(train_op: tf.Operation, first_optimizer: Optimizer) -> tf.Operation:
+    """Return an op that runs `train_op`, and by which the global step advances once."""
+    if is_legacy(first_optimizer):
+        return train_op
+    global_step = tf.compat.v1.train.get_or_create_global_step()
+    with tf.control_dependencies([train_op]):
+        return tf.compat.v1.assign_add(global_step, 1).op
+
+
+def _warn_of_shared_embeddings(columns: Iterable[FeatureColumn] | None, mode: str) -> None:
+    """Warn that shared embeddings are not trained. Upstream's checkpoints have no optimizer slots for them."""
+    names = [column.name for column in columns or () if is_trainable_shared_embedding(column)]
+    if names and mode == ModeKeys.TRAIN:
+        warnings.warn(
+            f"The canned estimators of tf.estimator do not train shared embeddings, so {', '.join(names)} will "
+            "not learn. Use those of tf.compat.v1.estimator, or an embedding_column for each.",
+            stacklevel=2,
+        )

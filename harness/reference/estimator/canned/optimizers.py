@@ -1,0 +1,110 @@
+"""The optimizer that a canned estimator's `optimizer` argument stands for."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Final, TypeAlias
+
+import tensorflow as tf
+
+from harness.compat.keras import load_keras
+from harness.compat.optimizers import is_keras_optimizer, unused_copy
+from harness.compat.types import FeatureColumn, Optimizer
+
+OptimizerChoice: TypeAlias = str | Optimizer | Callable[[], Optimizer]
+"""The name of an optimizer, an optimizer, or a function that returns one."""
+
+BASELINE_LEARNING_RATE: Final = 0.3
+LINEAR_LEARNING_RATE: Final = 0.2
+V1_DNN_LEARNING_RATE: Final = 0.05
+COMBINED_LINEAR_LEARNING_RATE: Final = 0.005
+COMBINED_DNN_LEARNING_RATE: Final = 0.001
+
+_KERAS_CLASS_NAMES: Final = {"Adagrad": "Adagrad", "Adam": "Adam", "Ftrl": "Ftrl", "RMSProp": "RMSprop", "SGD": "SGD"}
+_V1_CLASSES: Final = {
+    "Adagrad": tf.compat.v1.train.AdagradOptimizer,
+    "Adam": tf.compat.v1.train.AdamOptimizer,
+    "Ftrl": tf.compat.v1.train.FtrlOptimizer,
+    "RMSProp": tf.compat.v1.train.RMSPropOptimizer,
+    "SGD": tf.compat.v1.train.GradientDescentOptimizer,
+}
+
+
+def keras_optimizer(choice: OptimizerChoice, learning_rate: float | None = None) -> Optimizer:
+    """Return a Keras optimizer for the current graph. One that was made outside it is copied, so it can serve again.
+
+    Args:
+        choice: A name, an optimizer of either Keras, or a function that returns one.
+        learning_rate: The rate of an optimizer that is given by name. By default it is Keras's.
+
+    Raises:
+        ValueError: The name is unknown, or the object is not a Keras optimizer.
+    """
+    if isinstance(choice, str):
+        optimizer_class = _keras_class(choice)
+        if learning_rate:
+            return optimizer_class(learning_rate=learning_rate)
+        return optimizer_class()
+    if is_keras_optimizer(choice) and not callable(choice):
+        return unused_copy(choice)
+    optimizer = _called(choice)
+    if not is_keras_optimizer(optimizer):
+        raise ValueError(f"{optimizer!r} is not a Keras optimizer. Give one, or use tf.compat.v1.estimator.")
+    return optimizer
+
+
+def v1_optimizer(choice: OptimizerChoice, learning_rate: float | None = None) -> tf.compat.v1.train.Optimizer:
+    """Return an optimizer of `tf.compat.v1.train`.
+
+    Args:
+        choice: A name, an optimizer, or a function that returns one.
+        learning_rate: The rate of an optimizer that is given by name.
+
+    Raises:
+        ValueError: The name is unknown or has no rate, or the object is not such an optimizer.
+    """
+    if isinstance(choice, str):
+        _check_name(choice)
+        if not learning_rate:
+            raise ValueError(f"The optimizer {choice!r} has no learning rate. Give one with the name.")
+        return _V1_CLASSES[choice](learning_rate)
+    optimizer = _called(choice)
+    if not isinstance(optimizer, tf.compat.v1.train.Optimizer):
+        raise ValueError(f"{optimizer!r} is not from tf.compat.v1.train. Give such an optimizer, or use tf.estimator.")
+    return optimizer
+
+
+def linear_choice(choice: OptimizerChoice | None, columns: Iterable[FeatureColumn]) -> tuple[OptimizerChoice, float]:
+    """Return a linear estimator's optimizer, and its rate if it is a name. None stands for Ftrl at a fitting rate."""
+    if choice:
+        return choice, LINEAR_LEARNING_RATE
+    return "Ftrl", rate_for_columns(LINEAR_LEARNING_RATE, len(list(columns)))
+
+
+def rate_for_columns(highest_rate: float, column_count: int) -> float:
+    """Return the learning rate of a linear model, which falls once it has very many columns."""
+    return min(highest_rate, 1 / math.sqrt(column_count))
+
+
+def _called(choice: OptimizerChoice) -> Optimizer:
+    if callable(choice):
+        return choice()
+    return choice
+
+
+def _check_name(name: str) -> None:
+    if name not in _V1_CLASSES:
+        raise ValueError(f"{name!r} is not the name of an optimizer. Use one of {', '.join(_V1_CLASSES)}.")
+
+
+def _keras_class(name: str) -> Callable[..., Optimizer]:
+    """Return the legacy optimizer of Keras 2, whose state is the one in upstream's checkpoints, if it is installed."""
+    _check_name(name)
+    if keras_2 := load_keras(2):
+        return getattr(keras_2.optimizers.legacy, _KERAS_CLASS_NAMES[name])
+    warnings.warn(
+        f"tf-keras is not installed, so {name!r} means the optimizer of Keras 3. It cannot resume from a checkpoint "
+        "that was written with Keras 2. Install the tf-keras that is numbered like your TensorFlow.",
+        stacklevel=2,
+    )
+    return getattr(tf.keras.optimizers, _KERAS_CLASS_NAMES[name])
