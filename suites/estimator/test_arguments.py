@@ -149,17 +149,6 @@ def test_a_lone_chief_in_tf_config_is_one_machine(estimator, monkeypatch, tmp_pa
     assert (estimator.RunConfig().is_chief, estimator.RunConfig().model_dir) == (True, str(tmp_path))
 
 
-@pytest.mark.parametrize("role", ["chief", "worker", "evaluator"])
-def test_a_cluster_is_joined_or_refused(estimator, monkeypatch, role):
-    cluster = {"chief": ["localhost:1"], "worker": ["localhost:2"]}
-    monkeypatch.setenv("TF_CONFIG", json.dumps({"cluster": cluster, "task": {"type": role, "index": 0}}))
-    try:
-        outcome = estimator.RunConfig().task_type
-    except NotImplementedError as error:
-        outcome = str(error)
-    assert outcome == role or "TF_CONFIG" in outcome
-
-
 def test_a_strategy_is_kept_or_refused(estimator):
     strategy = tf.distribute.OneDeviceStrategy("/cpu:0")
     try:

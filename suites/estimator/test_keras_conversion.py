@@ -331,7 +331,7 @@ def test_a_file_with_custom_objects(convert, keras, suffix, tmp_path, assert_mat
 
 
 @pytest.mark.parametrize("checkpoint_format", ["checkpoint", "saver"])
-def test_a_folder_of_upstreams_is_resumed(convert, recorded_folder, checkpoint_format, assert_matches):
+def test_a_folder_of_upstreams_is_resumed(estimator, convert, recorded_folder, checkpoint_format, assert_matches):
     keras = load_keras(2)
 
     def train(folder):
@@ -341,8 +341,10 @@ def test_a_folder_of_upstreams_is_resumed(convert, recorded_folder, checkpoint_f
         )
 
     # w goes from 1 by a velocity of 1, and then by 0.5 * 1 + 0.25 * 2 * (3 - 2).
-    results = train(recorded_folder(train)).evaluate(batches(Y[1:2], 0 * Y[1:2]))
-    assert_matches(results, {"loss": 3.0**2, "global_step": 2})
+    resumed = train(recorded_folder(train))
+    extended = estimator.add_metrics(resumed, lambda labels: {"label": tf.compat.v1.metrics.mean(labels)})
+    assert_matches(resumed.evaluate(batches(Y[1:2], 0 * Y[1:2])), {"loss": 3.0**2, "global_step": 2})
+    assert_matches(extended.evaluate(batches(Y[1:2], Y[1:2])), {"loss": 2.0**2, "label": 1.0, "global_step": 2})
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from ..loaders import session_loader
 from . import line
 
 
-def run(estimator, model, max_steps, exporters=(), hooks=(), target=2.0, batches=None, throttle_secs=0):
+def run(estimator, model, max_steps, exporters=(), hooks=(), target=2.0, batches=None, throttle_secs=0, name=None):
     """Evaluates against y = target * x."""
 
     def held_out():
@@ -13,7 +13,7 @@ def run(estimator, model, max_steps, exporters=(), hooks=(), target=2.0, batches
 
     train = estimator.TrainSpec(line.batches(batches), max_steps, hooks)
     return estimator.train_and_evaluate(
-        model, train, estimator.EvalSpec(held_out, 1, None, None, exporters, 0, throttle_secs)
+        model, train, estimator.EvalSpec(held_out, 1, name, None, exporters, 0, throttle_secs)
     )
 
 
@@ -50,10 +50,26 @@ def test_throttled_evaluation_still_sees_the_last_checkpoint(estimator, model, t
     assert run(estimator, model, 3) == (None, None)
 
 
-def test_best_exporter_does_not_export_a_worse_model_after_a_restart(estimator, model, tmp_path):
+@pytest.mark.parametrize("name", [None, "held_out"])
+def test_best_exporter_does_not_export_a_worse_model_after_a_restart(estimator, model, tmp_path, name):
     for max_steps in (1, 2):
-        run(estimator, model, max_steps, estimator.BestExporter("best", line.raw_receiver(estimator)), target=1.0)
+        exporter = estimator.BestExporter("best", line.raw_receiver(estimator))
+        run(estimator, model, max_steps, exporter, target=1.0, name=name)
     assert exported_weights(tmp_path / "export" / "best") == [1.0]
+
+
+def test_best_exporter_beats_the_served_model_and_not_one_whose_export_was_interrupted(estimator, model, tmp_path):
+    def interrupted():
+        raise InterruptedError
+
+    def train_to(max_steps, receiver):
+        run(estimator, model, max_steps, estimator.BestExporter("best", receiver), target=1.5)
+
+    train_to(1, line.raw_receiver(estimator))
+    with pytest.raises(InterruptedError):
+        train_to(2, interrupted)  # Its weight of 1.5 is the best of all.
+    train_to(3, line.raw_receiver(estimator))
+    assert exported_weights(tmp_path / "export" / "best") == [1.0, 1.75]
 
 
 def test_final_exporter_exports_when_the_input_ends_first(estimator, model, tmp_path):
@@ -85,9 +101,9 @@ def test_early_stopping_reads_the_evaluations(estimator, tmp_path, name, limit, 
     assert model.get_variable_value("signal_early_stopping/STOP") == stops
 
 
-def test_early_stopping_ends_train_and_evaluate(estimator, model):
+def test_early_stopping_ends_train_and_evaluate_at_the_evaluation_that_crosses(estimator, model):
     hook = estimator.experimental.stop_if_lower_hook(model, "loss", 0.3, run_every_secs=None, run_every_steps=1)
-    assert run(estimator, model, 20, hooks=[hook])[0]["global_step"] in (2, 3)
+    assert run(estimator, model, 20, hooks=[hook])[0]["global_step"] == 2
 
 
 def test_early_stopping_asks_at_its_own_pace(estimator, tmp_path):
