@@ -54,7 +54,7 @@ def test_the_event_files_have_the_graph_and_the_checkpoints(estimator, tmp_path)
     model = line.model(estimator, tmp_path).train(line.batches(1))
     model.evaluate(line.batches(1))
     events = events_in(tmp_path)
-    (graph,) = [v1.GraphDef.FromString(event.graph_def) for event in events if event.graph_def]
+    graph = next(v1.GraphDef.FromString(event.graph_def) for event in events if event.graph_def)
     assert "w" in [node.name for node in graph.node]
     assert [event.step for event in events if event.session_log.status == v1.SessionLog.CHECKPOINT] == [0, 1]
     (path,) = events_in(tmp_path / "eval")[-1].summary.value

@@ -86,7 +86,8 @@ def test_a_private_field_of_run_config_is_the_setting(estimator):
 
 @pytest.mark.parametrize("name", ["_call_model_fn", "_train_model", "_evaluate_run"])
 def test_a_subclass_that_overrides_a_private_step_is_refused(estimator, tmp_path, name):
-    subclass = type("Wrapping", (estimator.Estimator,), {name: lambda *arguments: None})
+    # The v1 class, because upstream's adanet switches the check off in the other one, for the whole process.
+    subclass = type("Wrapping", (estimator.v1.Estimator,), {name: lambda *arguments: None})
     with pytest.raises(ValueError, match=name):
         subclass(reporting, str(tmp_path))
 
@@ -95,7 +96,7 @@ def test_a_subclass_may_make_the_global_step_and_take_over_the_export(estimator,
     class Resuming(estimator.Estimator):
         def _create_and_assert_global_step(self, graph):
             collections = [v1.GraphKeys.GLOBAL_VARIABLES, v1.GraphKeys.GLOBAL_STEP]
-            return v1.Variable(40, False, collections, name="global_step", dtype=tf.int64)
+            return v1.get_variable("global_step", initializer=tf.constant(40, tf.int64), collections=collections)
 
         def _export_all_saved_models(self, export_dir_base, input_receiver_fn_map, **options):
             return export_dir_base, list(input_receiver_fn_map), options["strip_default_attrs"]

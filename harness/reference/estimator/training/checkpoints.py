@@ -36,7 +36,6 @@ class CheckpointHook(tf.compat.v1.train.SessionRunHook):
     def after_create_session(self, session: tf.compat.v1.Session, coord: tf.train.Coordinator) -> None:
         if self._config.checkpoint_save_graph_def:
             write_graph_text(session.graph, self._config.model_dir)
-            writer_for(self._config.model_dir).add_graph(session.graph)
         step = int(session.run(self._global_step))
         # Writing over the checkpoint that was just restored could only lose it.
         is_saved = tf.train.latest_checkpoint(self._config.model_dir) == f"{self._prefix}-{step}"
