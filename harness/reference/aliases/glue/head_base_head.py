@@ -61,7 +61,7 @@ def check_dense_labels_match_logits_and_reshape(
     labels: TensorLike, logits: TensorLike, expected_labels_dimension: int
 ) -> tf.Tensor:
     """Return the labels in the shape of the logits, but for a last axis of this size."""
-    return checks.shaped_like_logits("labels", labels, logits, [expected_labels_dimension])
+    return checks.checked_labels(labels, logits, expected_labels_dimension)
 
 
 def check_label_range(labels: TensorLike, n_classes: int, message: str | None = None) -> tf.Tensor:

@@ -48,7 +48,7 @@ class BinaryTask(Task):
         return outputs | {"regression": RegressionOutput(predictions["logistic"])}
 
     def _processed_labels(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
-        labels = checks.shaped_like_logits("labels", labels, logits, [1])
+        labels = checks.checked_labels(labels, logits, 1)
         return tf.cast(class_labels.class_ids_of(labels, 2, self._label_vocabulary), tf.float32)
 
     def _default_losses(self, labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:

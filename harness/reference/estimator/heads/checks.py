@@ -1,4 +1,8 @@
-"""Checks on logits, labels and weights: at once where the shapes are known, and otherwise when the graph runs."""
+"""Checks on logits, labels and weights.
+
+A wrong dtype, or a shape of logits or labels that is known to be wrong, is a ValueError. So is any other fault when
+run eagerly; in a graph, it is an InvalidArgumentError when the graph runs.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -25,6 +29,19 @@ def checked_logits(logits: TensorLike, dimension: int) -> tf.Tensor:
         return _asserting(logits, fits, problem, shape, name=scope)
 
 
+def checked_labels(labels: TensorLike, logits: TensorLike, dimension: int) -> tf.Tensor:
+    """Return the labels with the shape of the logits but for a last axis of `dimension`, added if it is absent."""
+    logits = tf.convert_to_tensor(logits)
+    labels = shaped_like_logits("labels", labels, logits, [dimension])
+    same_batch = labels.shape[:-1].is_compatible_with(logits.shape[:-1])
+    if not same_batch or not labels.shape[-1:].is_compatible_with([tf.get_static_value(dimension)]):
+        raise ValueError(
+            f"The labels must have the shape of the logits, with a last axis of {dimension}. "
+            f"Their shapes are {labels.shape} and {logits.shape}."
+        )
+    return labels
+
+
 def shaped_like_logits(role: str, values: TensorLike, logits: TensorLike, widths: Sequence[TensorLike]) -> tf.Tensor:
     """Return `values` with the shape of the logits but for the last axis, which is added if it is absent.
 
@@ -34,20 +51,16 @@ def shaped_like_logits(role: str, values: TensorLike, logits: TensorLike, widths
     logits = tf.convert_to_tensor(logits)
     if logits.shape.rank is not None and values.shape.rank == logits.shape.rank - 1:
         values = tf.expand_dims(values, -1)
-    known_widths = [tf.get_static_value(width) for width in widths]
-    allowed_widths = " or ".join(dict.fromkeys(map(str, widths)))
-    problem = f"The {role} must have the shape of the logits, with a last axis of {allowed_widths}:"
-    allowed_shapes = [logits.shape[:-1].concatenate([width]) for width in known_widths]
-    if not any(values.shape.is_compatible_with(shape) for shape in allowed_shapes):
-        raise ValueError(f"{problem} they have {values.shape}, and the logits {logits.shape}.")
-    if all(shape.is_fully_defined() for shape in (values.shape, *allowed_shapes)):
+    allowed_shapes = [logits.shape[:-1].concatenate([tf.get_static_value(width)]) for width in widths]
+    if values.shape.is_fully_defined() and values.shape in allowed_shapes:
         return values
 
     values_shape = tf.shape(values)
     logits_shape = tf.shape(logits)
-    same_rank = tf.equal(tf.size(values_shape), tf.size(logits_shape))
-    same_batch = same_rank & tf.reduce_all(tf.equal(values_shape[:-1], logits_shape[:-1]))
-    fits = same_batch & tf.reduce_any(tf.equal(values_shape[-1], widths))
+    allowed = [tf.concat([logits_shape[:-1], [width]], axis=0) for width in widths]
+    fits = tf.reduce_any([_is_same_shape(values_shape, shape) for shape in allowed])
+    allowed_widths = " or ".join(dict.fromkeys(map(str, widths)))
+    problem = f"The {role} must have the shape of the logits, with a last axis of {allowed_widths}. Their shapes are"
     return _asserting(values, fits, problem, values_shape, logits_shape)
 
 
@@ -94,6 +107,11 @@ def _dense(role: str, values: TensorLike) -> tf.Tensor:
     if values is None or isinstance(values, tf.SparseTensor | tf.compat.v1.SparseTensorValue | tf.RaggedTensor):
         raise ValueError(f"The {role} are {values!r}. Have the input_fn give a dense tensor.")
     return tf.convert_to_tensor(values)
+
+
+def _is_same_shape(shape: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
+    rank = tf.minimum(tf.size(shape), tf.size(other))
+    return tf.equal(tf.size(shape), tf.size(other)) & tf.reduce_all(tf.equal(shape[:rank], other[:rank]))
 
 
 def _asserting(

@@ -22,7 +22,8 @@ def check_vocabulary(vocabulary: Vocabulary, count: int) -> None:
     """Raise ValueError unless the vocabulary, if there is one, names `count` classes."""
     if vocabulary is None:
         return
-    if not isinstance(vocabulary, list | tuple) or not len(set(vocabulary)) == len(vocabulary) == count:
+    are_distinct = isinstance(vocabulary, list | tuple) and len(set(vocabulary)) == len(vocabulary)
+    if not are_distinct or tf.get_static_value(count) not in (None, len(vocabulary)):
         raise ValueError(f"label_vocabulary is {vocabulary!r}. Give a list of {count} different names.")
 
 

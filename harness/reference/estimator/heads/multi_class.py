@@ -46,7 +46,7 @@ class MultiClassTask(Task):
         return class_labels.classifier_outputs(predictions, self._n_classes, self._label_vocabulary)
 
     def _processed_labels(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
-        labels = checks.shaped_like_logits("labels", labels, logits, [1])
+        labels = checks.checked_labels(labels, logits, 1)
         if labels.dtype.is_floating:
             raise ValueError(f"The labels are {labels.dtype.name}. Cast the class ids to integers.")
         return class_labels.class_ids_of(labels, self._n_classes, self._label_vocabulary)
@@ -80,12 +80,8 @@ class MultiClassHead(MultiClassTask, SingleTaskHead):
 
 
 def checked_class_count(n_classes: int) -> int:
-    """Return the count, which must be 3 or more. A tensor whose value is not yet known is returned as it is."""
-    if tf.is_tensor(n_classes):
-        value = tf.get_static_value(n_classes)
-        if value is None:
-            return n_classes
-        n_classes = int(value)
-    if n_classes is None or n_classes < 3:
-        raise ValueError(f"n_classes is {n_classes}. Give 3 or more, or use BinaryClassHead.")
+    """Return the count, which may be a tensor. If its value is known, that must be 3 or more."""
+    known = tf.get_static_value(n_classes)
+    if n_classes is None or (known is not None and known < 3):
+        raise ValueError(f"n_classes is {known}. Give 3 or more, or use BinaryClassHead.")
     return n_classes

@@ -103,7 +103,7 @@ class MultiHead(Head):
     def _export_outputs(self, features: Tensors, logits: Tensors, predictions: Predictions) -> dict[str, ExportOutput]:
         logits_by_head = self._logits_by_head(logits)
         outputs: dict[str, ExportOutput] = {}
-        served_tensors = {}
+        served_tensors: dict[str, tf.Tensor] = {}
         for name, head in self._heads.items():
             spec = head.create_estimator_spec(features=features, mode=ModeKeys.PREDICT, logits=logits_by_head[name])
             for key, output in spec.export_outputs.items():

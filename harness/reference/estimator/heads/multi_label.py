@@ -74,7 +74,7 @@ class MultiLabelHead(SingleTaskHead):
     def _processed_labels(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
         if isinstance(labels, tf.SparseTensor | tf.compat.v1.SparseTensorValue):
             labels = self._indicators(tf.SparseTensor.from_value(labels))
-        labels = checks.shaped_like_logits("labels", labels, logits, [self._n_classes])
+        labels = checks.checked_labels(labels, logits, self._n_classes)
         if labels.dtype == tf.string:
             raise ValueError("The labels are a dense tensor of names. Give them as a sparse tensor.")
         return class_labels.class_ids_of(labels, 2, None)

@@ -55,7 +55,7 @@ class RegressionTask(Task):
         return {DEFAULT_SIGNATURE: regression, "regression": regression, "predict": PredictOutput(predictions)}
 
     def _processed_labels(self, logits: tf.Tensor, labels: Tensors) -> tf.Tensor:
-        return tf.cast(checks.shaped_like_logits("labels", labels, logits, [self._logits_dimension]), tf.float32)
+        return tf.cast(checks.checked_labels(labels, logits, self._logits_dimension), tf.float32)
 
     def _default_losses(self, labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
         return tf.math.squared_difference(logits, labels)
