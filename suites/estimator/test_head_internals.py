@@ -34,7 +34,8 @@ def run(fetches, feeds=None):
 
 
 def summaries():
-    return {value.tag: value.simple_value for value in v1.Summary.FromString(run(v1.summary.merge_all())).value}
+    summary = v1.Summary.FromString(run(v1.summary.merge_all()))
+    return {value.tag: np.float32(value.simple_value) for value in summary.value}
 
 
 def metric_values(spec):
@@ -208,5 +209,5 @@ def test_a_multi_head_summarizes_each_heads_loss_and_the_total_once(estimator, g
 def test_the_count_of_classes_and_the_rank_of_the_weights_may_be_unknown_until_run(estimator, graph, assert_matches):
     count, weights = v1.placeholder(tf.int32, []), v1.placeholder(tf.float32)
     head = estimator.MultiClassHead(count, "weight", loss_reduction="sum")
-    loss = head.loss(tf.constant(IDS), tf.zeros([4, 3]), {"weight": weights})
+    loss = head.loss(tf.constant(IDS, tf.int32), tf.zeros([4, 3]), {"weight": weights})
     assert_matches(run(loss, {count: 3, weights: WEIGHTS}), 6 * np.log(3))

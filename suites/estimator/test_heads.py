@@ -199,3 +199,11 @@ def test_what_is_unknown_when_built_is_checked_when_run(estimator, graph, logits
     loss = estimator.BinaryClassHead().loss(fed[1], fed[0], {})
     with v1.Session() as session, pytest.raises(tf.errors.InvalidArgumentError):
         session.run(loss, {fed[0]: logits, fed[1]: labels})
+
+
+@pytest.mark.parametrize("shape", [(3,), (2, 2), (2, 1, 1)], ids=["rows", "width", "rank"])
+def test_weights_of_the_wrong_shape_fail_the_step(estimator, graph, shape):
+    weights = v1.placeholder(tf.float32)
+    loss = estimator.BinaryClassHead("w").loss(ones(2, 1), ones(2, 1), {"w": weights})
+    with v1.Session() as session, pytest.raises(tf.errors.InvalidArgumentError, match="weights"):
+        session.run(loss, {weights: np.ones(shape)})

@@ -57,8 +57,9 @@ def shaped_like_logits(role: str, values: TensorLike, logits: TensorLike, widths
 
     values_shape = tf.shape(values)
     logits_shape = tf.shape(logits)
-    allowed = [tf.concat([logits_shape[:-1], [width]], axis=0) for width in widths]
-    fits = tf.reduce_any([_is_same_shape(values_shape, shape) for shape in allowed])
+    same_rank = tf.equal(tf.size(values_shape), tf.size(logits_shape))
+    same_batch = tf.raw_ops.Equal(x=values_shape[:-1], y=logits_shape[:-1], incompatible_shape_error=False)
+    fits = same_rank & tf.reduce_all(same_batch) & tf.reduce_any(tf.equal(values_shape[-1:, None], widths))
     allowed_widths = " or ".join(dict.fromkeys(map(str, widths)))
     problem = f"The {role} must have the shape of the logits, with a last axis of {allowed_widths}. Their shapes are"
     return _asserting(values, fits, problem, values_shape, logits_shape)
@@ -107,11 +108,6 @@ def _dense(role: str, values: TensorLike) -> tf.Tensor:
     if values is None or isinstance(values, tf.SparseTensor | tf.compat.v1.SparseTensorValue | tf.RaggedTensor):
         raise ValueError(f"The {role} are {values!r}. Have the input_fn give a dense tensor.")
     return tf.convert_to_tensor(values)
-
-
-def _is_same_shape(shape: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
-    rank = tf.minimum(tf.size(shape), tf.size(other))
-    return tf.equal(tf.size(shape), tf.size(other)) & tf.reduce_all(tf.equal(shape[:rank], other[:rank]))
 
 
 def _asserting(

@@ -30,25 +30,28 @@ class MultiHead(Head):
 
     def __init__(self, heads: Sequence[Head], head_weights: Sequence[float] | None = None) -> None:
         refuse_overrides(self, "_split_logits", "_check_logits_and_labels", "_merge_predict_export_outputs")
-        self._heads = {head.name: head for head in heads or () if head.name is not None}
-        if not heads or len(self._heads) != len(heads):
+        self._heads = tuple(heads or ())
+        self._head_weights = tuple(head_weights or ())
+        if not heads or len(self._head_by_name) != len(heads):
             raise ValueError("A MultiHead needs heads, each with a name of its own. Pass name= to each.")
-        head_weights = head_weights or [1.0] * len(heads)
-        if len(head_weights) != len(heads):
+        if head_weights and len(head_weights) != len(heads):
             raise ValueError(f"There are {len(heads)} heads and {len(head_weights)} head_weights. Give one for each.")
-        self._weights = dict(zip(self._heads, head_weights, strict=True))
+
+    @property
+    def _head_by_name(self) -> dict[str, Head]:
+        return {head.name: head for head in self._heads if head.name is not None}
 
     @property
     def name(self) -> str:
-        return "_".join(self._heads)
+        return "_".join(self._head_by_name)
 
     @property
     def logits_dimension(self) -> int:
-        return sum(head.logits_dimension for head in self._heads.values())
+        return sum(head.logits_dimension for head in self._heads)
 
     @property
     def loss_reduction(self) -> str:
-        reductions = {head.loss_reduction for head in self._heads.values()}
+        reductions = {head.loss_reduction for head in self._heads}
         if len(reductions) > 1:
             raise ValueError(f"The heads reduce their losses differently: {sorted(reductions)}. Give them one way.")
         return reductions.pop()
@@ -58,7 +61,7 @@ class MultiHead(Head):
         predictions = {}
         with tf.name_scope("merge_pred"):
             logits_by_head = self._logits_by_head(logits)
-            for name, head in self._heads.items():
+            for name, head in self._head_by_name.items():
                 for key, tensor in head.predictions(logits_by_head[name]).items():
                     predictions[name, key] = tensor
         return predictions
@@ -72,13 +75,14 @@ class MultiHead(Head):
         regularization_losses: Losses | None = None,
     ) -> tf.Tensor:
         loss_by_head = self._loss_by_head(features, logits, labels, mode)
-        terms = [loss * self._weights[name] for name, loss in loss_by_head.items()]
+        weights = self._head_weights or [1.0] * len(self._heads)
+        terms = [loss * weight for loss, weight in zip(loss_by_head.values(), weights, strict=True)]
         terms.extend(regularization_losses or ())
         return sum_of(terms)
 
     def metrics(self, regularization_losses: Losses | None = None) -> Metrics:
-        metrics: Metrics = {f"loss/{name}": Mean() for name in self._heads}
-        for head in self._heads.values():
+        metrics: Metrics = {f"loss/{name}": Mean() for name in self._head_by_name}
+        for head in self._heads:
             metrics |= head.metrics()
         if regularization_losses is not None:
             metrics[self._summary_key("regularization_loss")] = Mean()
@@ -95,7 +99,7 @@ class MultiHead(Head):
         logits_by_head = self._logits_by_head(logits)
         for name, loss in self._loss_by_head(features, logits_by_head, labels).items():
             eval_metrics[f"loss/{name}"].update_state(loss)
-            self._heads[name].update_metrics(eval_metrics, features, logits_by_head[name], labels[name])
+            self._head_by_name[name].update_metrics(eval_metrics, features, logits_by_head[name], labels[name])
         if regularization_losses is not None:
             eval_metrics[self._summary_key("regularization_loss")].update_state(sum_of(regularization_losses))
         return eval_metrics
@@ -104,7 +108,7 @@ class MultiHead(Head):
         logits_by_head = self._logits_by_head(logits)
         outputs: dict[str, ExportOutput] = {}
         served_tensors: dict[str, tf.Tensor] = {}
-        for name, head in self._heads.items():
+        for name, head in self._head_by_name.items():
             spec = head.create_estimator_spec(features=features, mode=ModeKeys.PREDICT, logits=logits_by_head[name])
             for key, output in spec.export_outputs.items():
                 if key == DEFAULT_SIGNATURE:
@@ -115,7 +119,7 @@ class MultiHead(Head):
             if not isinstance(predict, PredictOutput):
                 predict = PredictOutput(spec.predictions)
             served_tensors |= {f"{name}/{key}": tensor for key, tensor in predict.outputs.items()}
-        first_head = next(iter(self._heads))
+        first_head = next(iter(self._head_by_name))
         return {DEFAULT_SIGNATURE: outputs[first_head], "predict": PredictOutput(served_tensors), **outputs}
 
     def _add_summaries(
@@ -128,7 +132,7 @@ class MultiHead(Head):
     ) -> None:
         add_loss_summaries(loss, regularization_losses)
         logits_by_head = self._logits_by_head(logits)
-        for name, head in self._heads.items():  # A head adds its summaries as it builds a spec to train with.
+        for name, head in self._head_by_name.items():  # A head adds its summaries as it builds a spec to train with.
             head.create_estimator_spec(
                 features=features,
                 mode=ModeKeys.TRAIN,
@@ -144,7 +148,7 @@ class MultiHead(Head):
         labels = self._checked_by_head("labels", labels)
         return {
             name: head.loss(labels=labels[name], logits=logits[name], features=features, mode=mode)
-            for name, head in self._heads.items()
+            for name, head in self._head_by_name.items()
         }
 
     def _logits_by_head(self, logits: Tensors) -> dict[str, tf.Tensor]:
@@ -154,16 +158,16 @@ class MultiHead(Head):
         logits_by_head = {}
         start = 0
         with tf.name_scope("split_logits"):  # An export's clients know the parts as split_logits/Slice, Slice_1...
-            for name, head in self._heads.items():
+            for name, head in self._head_by_name.items():
                 logits_by_head[name] = _columns(logits, start, head.logits_dimension)
                 start += head.logits_dimension
         return logits_by_head
 
     def _checked_by_head(self, role: str, tensors: Tensors) -> dict[str, tf.Tensor]:
-        problem = f"The {role} must be a dict with the keys {list(self._heads)}, and are"
+        problem = f"The {role} must be a dict with the keys {list(self._head_by_name)}, and are"
         if not isinstance(tensors, dict):
             raise ValueError(f"{problem} a {type(tensors).__name__}.")
-        if not set(self._heads) <= set(tensors):
+        if not set(self._head_by_name) <= set(tensors):
             raise ValueError(f"{problem} {list(tensors)}.")
         return tensors
 
