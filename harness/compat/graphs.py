@@ -32,10 +32,26 @@ def create_global_step_read() -> None:
     training_util._get_or_create_global_step_read()
 
 
+def unfinalize(graph: tf.Graph) -> None:
+    """Let ops be added again to a graph that a monitored session has closed to them."""
+    graph._unsafe_unfinalize()
+
+
 def writers_of(variable: tf.Variable) -> list[tf.Operation]:
-    """Return the ops that may change `variable`, its initializer aside. A branch or a call that is given it counts."""
+    """Return the ops that may change `variable`, but for its initializer and those by which a saver restores it.
+
+    A branch or a call that is given it counts.
+    """
     consumers = dict.fromkeys(variable.op.outputs[0].consumers())
-    return [op for op in consumers if op.type not in _READING_OPS and op is not variable.initializer]
+    writers = [op for op in consumers if op.type not in _READING_OPS and op is not variable.initializer]
+    return [op for op in writers if not _is_restoring(op)]
+
+
+def _is_restoring(writer: tf.Operation) -> bool:
+    source = writer.inputs[-1].op
+    while source.type == "Identity":
+        source = source.inputs[0].op
+    return bool(source.type == "RestoreV2")
 
 
 @contextlib.contextmanager

@@ -77,6 +77,8 @@ def _ensemble(_: int | None) -> SimpleNamespace:
         SubnetworkManager=builders._SubnetworkManager,
         Summary=summaries._ScopedSummary,
         Architecture=architectures._Architecture,
+        examples=SimpleNamespace(simple_dnn=importlib.import_module("adanet.examples.simple_dnn")),
+        __version__=adanet.__version__,
     )
 
 

@@ -39,8 +39,24 @@ def batches(labels=Y, count=None):
     return lambda: tf.data.Dataset.from_tensors(({"x": X}, labels)).repeat(count)
 
 
+def predicted(model):
+    return next(model.predict(batches(count=1), yield_single_examples=False))["predictions"]
+
+
 def multi_head(estimator):
     return estimator.MultiHead([estimator.RegressionHead(name="price"), estimator.MultiClassHead(3, name="kind")])
 
 
 HEAD_WIDTHS = {"price": 1, "kind": 3}
+
+
+def tags_in(folder):
+    """The tags in a folder's own event files, with their repeats."""
+    v1.summary.FileWriterCache.clear()
+    events = [event for path in folder.glob("*.tfevents.*") for event in v1.train.summary_iterator(str(path))]
+    return sorted(value.tag for event in events for value in event.summary.value)
+
+
+def tags_by_folder(model_dir):
+    folders = [*model_dir.glob("subnetwork/*"), *model_dir.glob("ensemble/*")]
+    return {f"{folder.parent.name}/{folder.name}": tags_in(folder) for folder in folders}

@@ -21,7 +21,7 @@ def search(ensemble, estimator, tmp_path):
     return search
 
 
-@pytest.mark.parametrize("name", ["report_dir", "enable_v2_checkpoint", "global_step_combiner_fn", "use_tpu"])
+@pytest.mark.parametrize("name", ["enable_v2_checkpoint", "global_step_combiner_fn", "use_tpu"])
 def test_an_argument_that_is_left_out_is_refused_by_name(search, name):
     with pytest.raises(NotImplementedError, match=name):
         search(**{name: "given"})
@@ -32,14 +32,10 @@ def test_a_builder_for_a_tpu_is_refused(ensemble, estimator):
         ensemble.EnsembleBuilder(estimator.RegressionHead(), use_tpu=True)
 
 
-def test_a_members_hook_may_not_stop_it(ensemble, search):
-    class Stop(v1.train.SessionRunHook):
-        def after_run(self, run_context, run_values):
-            run_context.request_stop()
-
-    hooks = {"build_subnetwork_train_op": lambda **_: ensemble.TrainOpSpec(tf.no_op(), hooks=[Stop()])}
-    with pytest.raises(NotImplementedError, match="hook"):
-        search(hooks).train(batches(), steps=1)
+@pytest.mark.parametrize("name", ["TPUEstimator", "AutoEnsembleTPUEstimator"])
+def test_a_search_on_a_tpu_is_refused(ensemble, estimator, name):
+    with pytest.raises(NotImplementedError, match="use_tpu=False"):
+        getattr(ensemble, name)(estimator.RegressionHead(), [], 1)
 
 
 MISTAKES = {

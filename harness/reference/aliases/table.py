@@ -141,5 +141,7 @@ ADANET = {
         ["ComplexityRegularized", "ComplexityRegularizedEnsembler", "MixtureWeightType", "WeightedSubnetwork"]
     ),
     "subnetwork.generator": Row(["Builder", "Generator", "SimpleGenerator", "Subnetwork", "TrainOpSpec"]),
+    "subnetwork.report": Row(_below("subnetwork", "MaterializedReport", "Report")),
+    "version": Row(["__version__"]),
 }
 """Below `adanet`, beside its public modules. The glue file of such a row starts with `adanet_`."""

@@ -1,13 +1,16 @@
 """`adanet`: a search for an ensemble, round by round. docs/ensemble.md lists what is supported."""
 
-from harness.reference._unsupported import unsupported
-from harness.reference.ensemble import distributed, ensemble, replay, subnetwork
+from harness.reference.ensemble import distributed, ensemble, examples, replay, subnetwork
 from harness.reference.ensemble._architecture import Architecture
+from harness.reference.ensemble._auto_ensemble import AutoEnsembleEstimator
+from harness.reference.ensemble._candidate_pool import AutoEnsembleSubestimator
 from harness.reference.ensemble._ensemble_builder import EnsembleBuilder
 from harness.reference.ensemble._estimator import Estimator
 from harness.reference.ensemble._evaluator import Evaluator
+from harness.reference.ensemble._reports import ReportMaterializer
 from harness.reference.ensemble._subnetwork_manager import SubnetworkManager
 from harness.reference.ensemble._summaries import Summary
+from harness.reference.ensemble._tpu import AutoEnsembleTPUEstimator, TPUEstimator
 from harness.reference.ensemble.ensemble import (
     AllStrategy,
     Candidate,
@@ -25,12 +28,8 @@ from harness.reference.ensemble.ensemble import (
 )
 from harness.reference.ensemble.subnetwork import Builder, Generator, SimpleGenerator, Subnetwork, TrainOpSpec
 
-_AS_BUILDERS = "Write each model as a Builder."
-AutoEnsembleEstimator = unsupported("adanet.AutoEnsembleEstimator", _AS_BUILDERS)
-AutoEnsembleSubestimator = unsupported("adanet.AutoEnsembleSubestimator", _AS_BUILDERS)
-AutoEnsembleTPUEstimator = unsupported("adanet.AutoEnsembleTPUEstimator", _AS_BUILDERS)
-ReportMaterializer = unsupported("adanet.ReportMaterializer", "Pass what the generator needs in Subnetwork.shared.")
-TPUEstimator = unsupported("adanet.TPUEstimator", "Use adanet.Estimator.")
+__version__ = "0.9.0"
+"""The release of adanet that this stands in for."""
 
 __all__ = [
     "AllStrategy",
@@ -64,6 +63,7 @@ __all__ = [
     "WeightedSubnetwork",
     "distributed",
     "ensemble",
+    "examples",
     "replay",
     "subnetwork",
 ]

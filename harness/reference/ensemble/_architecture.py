@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import tensorflow as tf
 
+from harness.reference.ensemble._files import write_text
+
 _SCHEMA = 1
 
 
@@ -78,7 +80,4 @@ def read_architecture(model_dir: str, number: int) -> Architecture:
 
 def write_architecture(model_dir: str, number: int, architecture: Architecture, global_step: int) -> None:
     """Record the winner of round `number`, which ended at `global_step`."""
-    path = _path(model_dir, number)
-    with tf.io.gfile.GFile(f"{path}.tmp", "w") as file:
-        file.write(architecture.serialize(number, global_step))
-    tf.io.gfile.rename(f"{path}.tmp", path, overwrite=True)
+    write_text(_path(model_dir, number), architecture.serialize(number, global_step))

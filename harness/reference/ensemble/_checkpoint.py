@@ -42,6 +42,11 @@ class SearchCheckpoint:
             return self._reader.get_tensor(name)
         return default
 
+    def subnetwork_steps(self) -> dict[str, int]:
+        """Return the steps that each subnetwork of the round has trained, by its name, such as `t1_wide`."""
+        pattern = re.compile(rf"adanet/iteration_{self.round}/subnetwork_([^/]+)/step")
+        return {match[1]: int(self.value(name)) for name in self.names if (match := pattern.fullmatch(name))}
+
 
 class RoundSaver(tf.compat.v1.train.Saver):
     """Saves every variable. Restores those of `restored`, and then initializes the others, which may read them."""

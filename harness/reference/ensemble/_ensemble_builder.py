@@ -31,6 +31,7 @@ class EnsembleSpec:
         subnetwork_specs: The members, in the same order.
         step: The count of the steps that its weights have trained.
         adanet_loss: `loss`, with the ensemble's complexity penalty if it has one.
+        step_tensor: The read of `step` that its ensembler was given.
     """
 
     name: str
@@ -46,6 +47,7 @@ class EnsembleSpec:
     train_op: TrainOpSpec | None = None
     eval_metrics: Metrics = field(default_factory=Metrics)
     export_outputs: dict[str, ExportOutput] | None = None
+    step_tensor: tf.Tensor | None = None
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,7 @@ class EnsembleBuilder:
                 )
             builders = kept.builders + new.builders
             spec = EnsembleSpec(name, ensemble, architecture, builders, kept.specs + new.specs, scope.step)
+            spec.step_tensor = scope.step_tensor
             if not logits_only:
                 self._score(spec, subnetwork_specs, summary, features, labels, mode)
             if not logits_only and mode == ModeKeys.TRAIN:

@@ -1,6 +1,8 @@
 """The search: rounds that train candidates, keep the best, and grow it."""
 
+import dataclasses
 import math
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, cast
 
@@ -17,10 +19,14 @@ from harness.reference.ensemble._description import EnsembleDescription, describ
 from harness.reference.ensemble._ensemble_builder import EnsembleBuilder
 from harness.reference.ensemble._ensembler import Ensembler
 from harness.reference.ensemble._evaluator import Evaluator
+from harness.reference.ensemble._held_out import materialize_reports
 from harness.reference.ensemble._model_fn import ModelFn
+from harness.reference.ensemble._report_file import write_reports
+from harness.reference.ensemble._reports import ReportMaterializer
 from harness.reference.ensemble._rounds import OwnerKind, Proposal, Rounds, Search
 from harness.reference.ensemble._scorer import MetricFn
 from harness.reference.ensemble._selection import best_by_average_loss, best_by_evaluator
+from harness.reference.ensemble._stops import StopMark
 from harness.reference.ensemble._strategies import GrowStrategy, Strategy
 from harness.reference.ensemble._subnetwork_manager import SubnetworkManager
 from harness.reference.ensemble.subnetwork import Generator
@@ -40,6 +46,10 @@ _ENSEMBLER_KEYWORDS = (
 _UNSUPPORTED_KEYWORDS = ("experimental_placement_strategy", "enable_v2_checkpoint", "use_tpu")
 
 
+class _TrainingError(ValueError, UserWarning):
+    """A search's `model_fn` was asked to train. adanet raises a UserWarning for that, so this is one too."""
+
+
 class Estimator(estimator.Estimator):
     """An Estimator that searches for an ensemble on one machine, one round after another.
 
@@ -50,7 +60,7 @@ class Estimator(estimator.Estimator):
         ensemblers: The ways to mix a candidate's logits. The default is a ComplexityRegularizedEnsembler.
         ensemble_strategies: The ways to group builders into candidates. The default is a GrowStrategy.
         evaluator: What chooses each round's winner. The default is the moving average of the AdaNet loss.
-        report_materializer: Not supported.
+        report_materializer: What computes the reports that the generator is given.
         metric_fn: A function of any of `features`, `labels` and `predictions` that gives more metrics by name.
         force_grow: Whether a round must be won by a new ensemble, even if the previous one is better.
         replicate_ensemble_in_training: Whether frozen members stay in training mode, with dropout on.
@@ -60,7 +70,7 @@ class Estimator(estimator.Estimator):
         worker_wait_secs: Unused.
         worker_wait_timeout_secs: Unused.
         model_dir: The folder for checkpoints, architectures and summaries.
-        report_dir: Not supported.
+        report_dir: The folder for the reports. The default is `report` in `model_dir`.
         config: The RunConfig.
         debug: Whether to fail on a feature or a label that is not finite.
         enable_ensemble_summaries: Whether to write each ensemble's training summaries.
@@ -90,7 +100,7 @@ class Estimator(estimator.Estimator):
         ensemblers: Sequence[Ensembler] | None = None,
         ensemble_strategies: Sequence[Strategy] | None = None,
         evaluator: Evaluator | None = None,
-        report_materializer: None = None,
+        report_materializer: ReportMaterializer | None = None,
         metric_fn: MetricFn | None = None,
         force_grow: bool = False,
         replicate_ensemble_in_training: bool = False,
@@ -100,7 +110,7 @@ class Estimator(estimator.Estimator):
         worker_wait_secs: float = 5,
         worker_wait_timeout_secs: float = 7200,
         model_dir: PathLike | None = None,
-        report_dir: None = None,
+        report_dir: PathLike | None = None,
         config: estimator.RunConfig | None = None,
         debug: bool = False,
         enable_ensemble_summaries: bool = True,
@@ -116,8 +126,6 @@ class Estimator(estimator.Estimator):
             raise ValueError("subnetwork_generator is None. Give a Generator, such as SimpleGenerator(builders).")
         require_positive(max_iteration_steps=max_iteration_steps, max_iterations=max_iterations)
         unsupported = {name: kwargs.pop(name, None) for name in _UNSUPPORTED_KEYWORDS}
-        unsupported["report_materializer"] = report_materializer
-        unsupported["report_dir"] = report_dir
         unsupported["global_step_combiner_fn"] = global_step_combiner_fn is not tf.math.reduce_mean
         for name, is_given in unsupported.items():
             if is_given:
@@ -142,8 +150,10 @@ class Estimator(estimator.Estimator):
             config=self.config,
             summarized_kinds=[kind for kind, is_enabled in summarized.items() if is_enabled],
             frozen_members_train=replicate_ensemble_in_training,
+            steps_per_round=max_iteration_steps or math.inf,
         )
-        self._steps_per_round = max_iteration_steps or math.inf
+        self._report_materializer = report_materializer
+        self._report_dir = report_dir
         self._max_rounds = max_iterations or math.inf
         self._evaluator = evaluator
         self._replay = replay_config
@@ -180,18 +190,19 @@ class Estimator(estimator.Estimator):
         last_step = max_steps or checkpoint.global_step + (steps or math.inf)
         while checkpoint.global_step < last_step:
             round_start = self._first_step_of(checkpoint.round)
-            grows = checkpoint.global_step >= round_start + self._steps_per_round
+            grows = self._ends_its_round(checkpoint)
             if grows:
                 if checkpoint.round + 1 >= self._max_rounds:
                     break
                 round_start = checkpoint.global_step
-            stop_step = min(last_step, round_start + self._steps_per_round)
+            stop_step = min(last_step, round_start + self._search.steps_per_round)
+            tf.get_logger().info("Training AdaNet iteration %d", checkpoint.round + grows)
             self._with_model_fn(self._model_fn_at(checkpoint, grows)).train(
                 input_fn, hooks, max_steps=_finite_or_none(stop_step), saving_listeners=saving_listeners
             )
             checkpoint = SearchCheckpoint(self.latest_checkpoint())
-            if checkpoint.global_step < stop_step:  # The input ended, or a hook asked to stop.
-                break
+            if not self._ends_its_round(checkpoint) or checkpoint.global_step == round_start:
+                break  # The limit is reached, the input ended, or a hook asked to stop.
         return self
 
     def evaluate(
@@ -285,7 +296,7 @@ class Estimator(estimator.Estimator):
 
     def _latest_spec(self, features: Tensors, labels: Tensors | None, mode: str) -> estimator.EstimatorSpec:
         if mode == ModeKeys.TRAIN:
-            raise ValueError("A search is more than one graph, so its model_fn cannot train. Call its own train().")
+            raise _TrainingError("A search is more than one graph, so its model_fn cannot train. Call its own train().")
         return self._model_fn_at(SearchCheckpoint(self.latest_checkpoint()))(features, labels, mode)
 
     def _first_step_of(self, round_number: int) -> int:
@@ -293,8 +304,27 @@ class Estimator(estimator.Estimator):
             return 0
         return read_architecture(self.model_dir, round_number - 1).global_step or 0
 
+    def _ends_its_round(self, checkpoint: SearchCheckpoint) -> bool:
+        """Return whether every subnetwork of the checkpoint's round has trained its steps, or has stopped."""
+        limit = self._search.steps_per_round
+        if checkpoint.global_step >= self._first_step_of(checkpoint.round) + limit:
+            return True
+        steps_by_name = checkpoint.subnetwork_steps()
+        return bool(steps_by_name) and all(
+            steps >= limit or StopMark(self.model_dir, checkpoint.round, name).holds_at(steps)
+            for name, steps in steps_by_name.items()
+        )
+
+    def _search_now(self) -> Search:
+        """Return the search with the Estimator's settings as they are now."""
+        report_dir = None
+        if self._report_materializer:
+            report_dir = os.fsdecode(self._report_dir or tf.io.gfile.join(self.model_dir, "report"))
+        return dataclasses.replace(self._search, config=self._new_program().config, report_dir=report_dir)
+
     def _model_fn_at(self, checkpoint: SearchCheckpoint, grows: bool = False) -> ModelFn:
         """Return the `model_fn` for the checkpoint's round, or with `grows`, for the round after it."""
+        search = self._search_now()
 
         def choose(rounds: Rounds, proposals: list[Proposal]) -> int:
             if self._replay:
@@ -303,11 +333,17 @@ class Estimator(estimator.Estimator):
                     return replayed
             if self._evaluator and checkpoint.path and rounds.has_rivals(proposals):
                 program = self._new_program()
-                return best_by_evaluator(self._evaluator, self._search, program, checkpoint, self._force_grow)
+                return best_by_evaluator(self._evaluator, search, program, checkpoint, self._force_grow)
             # As in adanet, without an Evaluator force_grow binds only the choices that a later round builds on.
             return best_by_average_loss(checkpoint, rounds, proposals, self._force_grow and grows)
 
-        return ModelFn(self._search, checkpoint, choose, self._decay, self._debug, grows)
+        def report(winner: Proposal | None) -> None:
+            if self._report_materializer and search.report_dir:
+                program = self._new_program()
+                reports = materialize_reports(self._report_materializer, search, program, checkpoint, winner)
+                write_reports(search.report_dir, checkpoint.round, reports)
+
+        return ModelFn(search, checkpoint, choose, report, self._decay, self._debug, grows)
 
 
 def _finite_or_none(step: float) -> int | None:

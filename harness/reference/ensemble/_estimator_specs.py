@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
+from harness.compat.types import TensorLike
 from harness.reference.ensemble._ensemble_builder import EnsembleSpec
-from harness.reference.ensemble._hooks import MetricWriter, OwnersHook, SummaryWriter
+from harness.reference.ensemble._hooks import MetricWriter, SummaryWriter
+from harness.reference.ensemble._owner_training import OwnerTrainer, RoundEnder
 from harness.reference.ensemble._rounds import OwnerKind, Rounds, Search
 from harness.reference.ensemble._scorer import Metrics
 from harness.reference.ensemble._subnetwork_manager import SubnetworkSpec
@@ -40,23 +42,24 @@ def training_spec(
 ) -> EstimatorSpec:
     """Return a spec whose one step trains every subnetwork and every ensemble's weights on the same batch."""
     owners: list[SubnetworkSpec | EnsembleSpec] = [*subnetworks, *ensembles]
-    train_specs = [owner.train_op for owner in owners if owner.train_op is not None]
+    trainers = [_trainer_for(owner, search, rounds) for owner in owners]
     averages = [_update_average_loss(rounds, ensemble, decay) for ensemble in ensembles]
     for summary, average in zip(rounds.summaries[-len(ensembles) :], averages, strict=True):
         summary.scalar("adanet_loss/adanet/adanet_weighted_ensemble", average)
 
-    with tf.control_dependencies([*averages, *(spec.train_op for spec in train_specs)]):
-        steps = [*(owner.step for owner in owners), _v1.train.get_global_step()]
-        train_op = tf.group([step.assign_add(1, read_value=False) for step in steps])
+    with tf.control_dependencies(averages):
+        train_op = _step_op(owners, trainers, len(subnetworks))
 
     loss = _loss_of_leader(ensembles, tf.stack(averages))
     if rounds.previous:  # With it to fall back on, a round in which every candidate diverges is no error.
         loss = tf.where(tf.math.is_nan(loss), rounds.scored_previous().loss, loss)
-    _v1.summary.scalar("iteration/adanet/iteration", rounds.number)
+    _summarize_search({"iteration/adanet/iteration": rounds.number, "loss": loss})
 
     hooks: list[tf.compat.v1.train.SessionRunHook] = []
-    for spec in train_specs:
-        hooks += [OwnersHook(hook) for hook in (*spec.chief_hooks, *spec.hooks)]
+    for trainer in filter(None, trainers):
+        hooks += trainer.with_owners_hooks()
+    if any(trainers):
+        hooks.append(RoundEnder(subnetworks, trainers[: len(subnetworks)], search.steps_per_round))
     if search.config.save_summary_steps:
         hooks.append(SummaryWriter(rounds.summaries, search.config.save_summary_steps))
     return EstimatorSpec(ModeKeys.TRAIN, loss=loss, train_op=train_op, training_hooks=hooks)
@@ -101,6 +104,50 @@ def prediction_spec(
             if isinstance(output, PredictOutput):
                 outputs[name] = PredictOutput({**output.outputs, **best.predictions})
     return EstimatorSpec(ModeKeys.PREDICT, best.predictions, export_outputs=outputs)
+
+
+def _summarize_search(scalars: dict[str, TensorLike]) -> None:
+    """Make these, with the input's summaries, what goes to the model's own folder.
+
+    Their tags are given outright. One that came from an op's name would gain a number, as the heads use `loss` too.
+    """
+    own = [tf.raw_ops.ScalarSummary(tags=tag, values=value) for tag, value in scalars.items()]
+    merged = _v1.summary.merge([*_v1.get_collection(_v1.GraphKeys.SUMMARIES), *own])
+    _v1.add_to_collection(_v1.GraphKeys.SUMMARY_OP, merged)
+
+
+def _trainer_for(owner: SubnetworkSpec | EnsembleSpec, search: Search, rounds: Rounds) -> OwnerTrainer | None:
+    """Return the hook that trains the owner, or None if it has no hooks that could stop it."""
+    if owner.train_op and (owner.train_op.chief_hooks or owner.train_op.hooks):
+        return OwnerTrainer(owner, search.config.model_dir, rounds.number)
+    return None
+
+
+def _step_op(
+    owners: Sequence[SubnetworkSpec | EnsembleSpec], trainers: Sequence[OwnerTrainer | None], subnetwork_count: int
+) -> tf.Operation:
+    """Return an op that trains the owners that have no trainer, and then counts the step. Subnetworks come first.
+
+    As in adanet, the global step follows the mean of the subnetworks' steps, rounded down.
+    """
+    before_counting = []
+    increments = []
+    for owner, trainer in zip(owners, trainers, strict=True):
+        assert owner.train_op is not None
+        if trainer:
+            before_counting.append(owner.step_tensor)
+            increments.append(trainer.increment)
+        else:
+            before_counting.append(owner.train_op.train_op)
+            increments.append(1)
+    with tf.control_dependencies(before_counting):
+        steps = [owner.step.assign_add(increment) for owner, increment in zip(owners, increments, strict=True)]
+        global_increment = 1
+        if any(trainers):
+            steps_after = tf.stack(steps[:subnetwork_count])
+            steps_before = steps_after - increments[:subnetwork_count]
+            global_increment = tf.reduce_mean(steps_after) - tf.reduce_mean(steps_before)
+        return tf.group([step.op for step in steps], _v1.train.get_global_step().assign_add(global_increment).op)
 
 
 def _search_progress(rounds: Rounds, ensembles: Sequence[EnsembleSpec], best: EnsembleSpec) -> dict[str, int]:

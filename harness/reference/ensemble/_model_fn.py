@@ -22,6 +22,7 @@ class ModelFn:
 
     Attributes:
         choose: Gives the index of the winner of the checkpoint's round.
+        report: Records the reports of that round, given its winner, when the round ends.
         decay: That of the moving average of each ensemble's AdaNet loss.
         debug: Whether to check that the features and labels are finite.
         grows: Whether to end the checkpoint's round, and build the next.
@@ -32,6 +33,7 @@ class ModelFn:
     search: Search
     checkpoint: SearchCheckpoint
     choose: Callable[[Rounds, list[Proposal]], int]
+    report: Callable[[Proposal | None], None]
     decay: float
     debug: bool = False
     grows: bool = False
@@ -53,7 +55,9 @@ class ModelFn:
     def _end_round(self, rounds: Rounds) -> None:
         """Freeze the winner of the checkpoint's round, and record it in the model's folder."""
         _, proposals = rounds.propose()
-        rounds.freeze(self._winner(rounds, proposals))
+        winner = self._winner(rounds, proposals)
+        self.report(winner)
+        rounds.freeze(winner)
         assert rounds.previous is not None
         model_dir = self.search.config.model_dir
         write_architecture(model_dir, self.checkpoint.round, rounds.previous.architecture, self.checkpoint.global_step)

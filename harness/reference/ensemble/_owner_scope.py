@@ -46,7 +46,7 @@ class OwnerScope:
         steps[:] = [self._stand_in]
         trainable[:] = self.trainable
         try:
-            with self._summary.current_scope():
+            with self._summary._user_scope():
                 yield
         finally:
             self.trainable = trainable[:]

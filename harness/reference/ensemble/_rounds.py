@@ -14,6 +14,7 @@ from harness.reference._arguments import parameter_names
 from harness.reference.ensemble._architecture import Architecture, read_architecture
 from harness.reference.ensemble._ensemble_builder import EnsembleBuilder, EnsembleSpec
 from harness.reference.ensemble._ensembler import Ensemble, Ensembler
+from harness.reference.ensemble._report_file import read_reports
 from harness.reference.ensemble._strategies import Candidate, Strategy
 from harness.reference.ensemble._subnetwork_manager import SubnetworkManager, SubnetworkSpec
 from harness.reference.ensemble._summaries import Summary
@@ -37,6 +38,8 @@ class Search:
     Attributes:
         summarized_kinds: The owners whose summaries are written.
         frozen_members_train: Whether the members of earlier rounds are built in training mode, with dropout on.
+        steps_per_round: How many steps a subnetwork trains, which may be infinite.
+        report_dir: The folder of the reports that the generator is given, or None if there are none.
     """
 
     generator: Generator
@@ -47,6 +50,8 @@ class Search:
     config: RunConfig
     summarized_kinds: Collection[OwnerKind]
     frozen_members_train: bool
+    steps_per_round: float
+    report_dir: str | None = None
 
     def folder_of(self, kind: OwnerKind, name: str) -> str:
         """Return the folder for the events of one subnetwork or ensemble."""
@@ -239,11 +244,14 @@ class Rounds:
         optional = {}
         if "config" in parameter_names(generate):
             optional["config"] = self._search.config
+        reports = []
+        if self._search.report_dir:
+            reports = read_reports(self._search.report_dir, before_round=self.number)
         generated = generate(
             previous_ensemble=self._previous_ensemble,
             iteration_number=self.number,
-            previous_ensemble_reports=[],
-            all_reports=[],
+            previous_ensemble_reports=[report for report in reports if report.included_in_final_ensemble],
+            all_reports=reports,
             **optional,
         )
         builders = list(generated or ())

@@ -17,7 +17,12 @@ from harness.reference.estimator import Head, ModeKeys, RunConfig
 
 @dataclass
 class SubnetworkSpec:
-    """A subnetwork in a graph. `step` counts the steps that it has trained. What its mode has no use for is None."""
+    """A subnetwork in a graph. What its mode has no use for is None.
+
+    Attributes:
+        step: The count of the steps that it has trained.
+        step_tensor: The read of that count which its builder was given.
+    """
 
     name: str
     subnetwork: Subnetwork
@@ -28,6 +33,7 @@ class SubnetworkSpec:
     loss: tf.Tensor | None = None
     train_op: TrainOpSpec | None = None
     eval_metrics: Metrics = field(default_factory=Metrics)
+    step_tensor: tf.Tensor | None = None
 
 
 class SubnetworkManager:
@@ -92,7 +98,7 @@ class SubnetworkManager:
                 )
             self._require_fitting_logits(subnetwork, subnetwork_builder)
 
-            spec = SubnetworkSpec(name, subnetwork, subnetwork_builder, scope.step)
+            spec = SubnetworkSpec(name, subnetwork, subnetwork_builder, scope.step, step_tensor=scope.step_tensor)
             if not logits_only:
                 scored, spec.eval_metrics = self._scorer.score(features, labels, mode, subnetwork.logits, summary)
                 spec.predictions = scored.predictions

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 
 import tensorflow as tf
 
+from harness.compat.summary_writers import taking_tf2_summaries
 from harness.compat.types import TensorLike
+from harness.reference.ensemble._summary_tags import Retagging, number_from_rivals
 
 _v1 = tf.compat.v1
 
@@ -13,16 +15,22 @@ _v1 = tf.compat.v1
 class Summary:
     """The summaries of one subnetwork or ensemble, which its builder or ensembler adds to.
 
-    Each method takes a `name`, and a `family` to put before it. It returns the summary op, or None if summaries are not
-    kept. `description`, `buckets` and `encoding` are adanet's parameters for TF 2 summaries, and have no effect.
+    Each method takes a `name`, and a `family` to put before it where TF 2 behaviour is off. It returns the summary op,
+    or None if summaries are not kept. `description`, `buckets` and `encoding` have no effect.
 
     Args:
         folder: Where the summaries will be written. With none, they are not kept.
+
+    Attributes:
+        ops: The summary ops so far.
+        retaggings: For each of them, what to leave out of its tags.
     """
 
     def __init__(self, folder: str | None = None) -> None:
         self.folder = folder
         self.ops: list[tf.Tensor] = []
+        self.retaggings: list[Retagging] = []
+        self._entered_scopes: list[str] = []
 
     def scalar(
         self, name: str, tensor: TensorLike, family: str | None = None, description: str | None = None
@@ -79,17 +87,40 @@ class Summary:
 
     @contextlib.contextmanager
     def current_scope(self) -> Iterator[None]:
-        """Take the summaries that `tf.compat.v1.summary` makes meanwhile."""
-        with taking_summaries() as taken:
+        """Take the summaries that `tf.compat.v1.summary` makes meanwhile. Tags start below the present name scope."""
+        name_scope = _v1.get_default_graph().get_name_scope()
+        self._entered_scopes.append(name_scope)
+        try:
+            with taking_summaries() as taken:
+                yield
+        finally:
+            self._entered_scopes.pop()
+        self._keep(taken, name_scope)
+
+    @contextlib.contextmanager
+    def _user_scope(self) -> Iterator[None]:
+        """Do as `current_scope` does, and take the summaries of TF 2's `tf.summary` as well."""
+        if self.folder is None:
+            with self.current_scope():
+                yield
+            return
+        with self.current_scope(), taking_tf2_summaries(self.folder) as taken:
             yield
+        self._keep(taken, _v1.get_default_graph().get_name_scope())
+
+    def _keep(self, ops: list[tf.Tensor], name_scope: str) -> None:
         if self.folder:
-            self.ops += taken
+            self.ops += ops
+            own_names = {summary.op.name for summary in self.ops}
+            self.retaggings += [Retagging(name_scope, number_from_rivals(summary.op, own_names)) for summary in ops]
 
     def _add(self, name: str, family: str | None, make: Callable[[str], tf.Tensor]) -> tf.Tensor | None:
         if self.folder is None:
             return None
-        op = make(f"{family}/{name}" if family else name)
-        self.ops.append(op)
+        name_scope = _v1.get_default_graph().get_name_scope()
+        parts = (family, name_scope, family, name.removeprefix("/"))  # As tf.compat.v1.summary joins them.
+        op = make("/".join(part for part in parts if part))
+        self._keep([op], self._entered_scopes[-1] if self._entered_scopes else name_scope)
         return op
 
 

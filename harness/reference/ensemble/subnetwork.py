@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import tensorflow as tf
 
 from harness.compat.types import Nest, TensorLike, Tensors
-from harness.reference._unsupported import unsupported
+from harness.reference.ensemble._reports import MaterializedReport, Report
 from harness.reference.ensemble._summaries import Summary
 from harness.reference.estimator import RunConfig
 
@@ -17,9 +17,6 @@ if TYPE_CHECKING:  # An ensemble is made of subnetworks, and a subnetwork is bui
 
 __all__ = ["Builder", "Generator", "MaterializedReport", "Report", "SimpleGenerator", "Subnetwork", "TrainOpSpec"]
 
-_WITHOUT_REPORTS = "Pass what the generator needs in Subnetwork.shared."
-Report = unsupported("adanet.subnetwork.Report", _WITHOUT_REPORTS)
-MaterializedReport = unsupported("adanet.subnetwork.MaterializedReport", _WITHOUT_REPORTS)
 _Fields = collections.namedtuple("_Fields", "last_layer logits complexity persisted_tensors shared local_init_ops")
 _TrainFields = collections.namedtuple("_TrainFields", "train_op chief_hooks hooks")
 
@@ -66,7 +63,8 @@ class TrainOpSpec(_TrainFields):
     Args:
         train_op: The op that takes one step.
         chief_hooks: Hooks for the chief, which on one machine always run.
-        hooks: Hooks for every worker. A hook of either kind that asks to stop is refused.
+        hooks: Hooks for every worker. One of either kind that asks to stop ends the training of its own
+            subnetwork or ensemble, and the others go on.
     """
 
     def __new__(
@@ -140,6 +138,10 @@ class Builder:
         """
         raise NotImplementedError
 
+    def build_subnetwork_report(self) -> Report | None:
+        """Return what to tell later rounds of the subnetwork that was just built, beside its metrics."""
+        return None
+
 
 class Generator:
     """Proposes the builders of each round."""
@@ -149,8 +151,8 @@ class Generator:
         self,
         previous_ensemble: "Ensemble | None",
         iteration_number: int,
-        previous_ensemble_reports: list[object],
-        all_reports: list[object],
+        previous_ensemble_reports: list[MaterializedReport],
+        all_reports: list[MaterializedReport],
         config: RunConfig,
     ) -> Sequence[Builder]:
         """Return the builders of a round, the same each time that it is asked.
@@ -158,8 +160,8 @@ class Generator:
         Args:
             previous_ensemble: The winner of the earlier rounds, or None in the first.
             iteration_number: The round, counted from 0.
-            previous_ensemble_reports: Always empty, as reports are not supported.
-            all_reports: Always empty.
+            previous_ensemble_reports: The reports on the subnetworks that earlier rounds chose.
+            all_reports: Every report of the earlier rounds. Without a ReportMaterializer, both lists are empty.
             config: The estimator's RunConfig. A subclass may leave it out.
         """
         raise NotImplementedError
@@ -175,8 +177,8 @@ class SimpleGenerator(Generator):
         self,
         previous_ensemble: "Ensemble | None",
         iteration_number: int,
-        previous_ensemble_reports: list[object],
-        all_reports: list[object],
+        previous_ensemble_reports: list[MaterializedReport],
+        all_reports: list[MaterializedReport],
         config: RunConfig | None = None,
     ) -> Sequence[Builder]:
         """Return the builders that it was given."""

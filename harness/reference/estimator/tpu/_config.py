@@ -157,6 +157,13 @@ class RunConfig(_config.RunConfig):
         return changed
 
 
+def tpu_config_of(config: _config.RunConfig) -> TPUConfig:
+    """Return a config's TPUConfig, or the default one if a library has put a plain RunConfig in its place."""
+    if isinstance(config, RunConfig):
+        return config.tpu_config
+    return TPUConfig()
+
+
 def loop_length(iterations_per_loop: int | str) -> LoopLength:
     """Return a TPUConfig's `iterations_per_loop` in steps or in seconds, or raise ValueError if it is neither."""
     match = re.fullmatch(r"([1-9]\d*)([smh]?)", str(iterations_per_loop))

@@ -16,7 +16,7 @@ from harness.reference.estimator._program import Program
 from harness.reference.estimator._spec import EstimatorSpec, ModelFn
 from harness.reference.estimator._types import Params
 from harness.reference.estimator._warm_start import WarmStartSettings
-from harness.reference.estimator.tpu._config import RunConfig, loop_length
+from harness.reference.estimator.tpu._config import RunConfig, loop_length, tpu_config_of
 from harness.reference.estimator.tpu._hooks import SpeedHook
 from harness.reference.estimator.tpu._program import BatchSizeProgram, set_param
 from harness.reference.estimator.tpu._spec import TPUEstimatorSpec
@@ -138,7 +138,7 @@ class TPUEstimator(Estimator):
 
     def _log_timer(self) -> tf.compat.v1.train.SecondOrStepTimer | None:
         """Return when to log the speed, if ever. As upstream has it, a step counts as one loop of a TPU's."""
-        loop = loop_length(self._config.tpu_config.iterations_per_loop)
+        loop = loop_length(tpu_config_of(self._config).iterations_per_loop)
         if loop.unit == "seconds":
             return tf.compat.v1.train.SecondOrStepTimer(every_secs=loop.value)
         if self._steps_between_logs is None:

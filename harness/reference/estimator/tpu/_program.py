@@ -12,7 +12,7 @@ from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Inputs, Program
 from harness.reference.estimator._spec import EstimatorSpec
 from harness.reference.estimator._types import InputFn, Params
-from harness.reference.estimator.tpu._config import InputPipelineConfig
+from harness.reference.estimator.tpu._config import InputPipelineConfig, tpu_config_of
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class BatchSizeProgram(Program):
     def call_input_fn(self, input_fn: InputFn, mode: str) -> Inputs:
         if "params" not in parameter_names(input_fn):
             raise ValueError("The input_fn has no `params` parameter, where a TPUEstimator puts batch_size. Add it.")
-        is_sliced = self.config.tpu_config.eval_training_input_configuration == InputPipelineConfig.SLICED
+        is_sliced = tpu_config_of(self.config).eval_training_input_configuration == InputPipelineConfig.SLICED
         if is_sliced and mode != ModeKeys.TRAIN:
             raise ValueError("Only a TPU reads SLICED input. Leave eval_training_input_configuration at its default.")
         self.modes_with_input.add(mode)
