@@ -1,3 +1,5 @@
+import importlib
+
 import pytest
 import tensorflow as tf
 
@@ -20,3 +22,13 @@ def only_the_reference(implementation):
     """For what the reference refuses, and another implementation may offer."""
     if implementation != "reference":
         pytest.skip("this case is about a limit of the reference")
+
+
+@pytest.fixture
+def private(estimator, implementation):
+    """A function from a path below `tensorflow_estimator.python.estimator` to the module that holds its helpers."""
+    if implementation == "upstream":
+        return lambda path: importlib.import_module(f"tensorflow_estimator.python.estimator.{path}")
+    if implementation == "reference":
+        return lambda path: importlib.import_module(f"harness.reference.aliases.glue.{path.replace('.', '_')}")
+    pytest.skip("this case needs Estimator's private modules")

@@ -1,7 +1,5 @@
 """What clients and libraries take from heads beyond their public interface: tensor names, v1 heads and subclassing."""
 
-import importlib
-
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -10,16 +8,6 @@ v1 = tf.compat.v1
 LOGITS = np.float32([[0.5, -1.0, 2.0], [-1.5, 0.3, 0.2], [2.5, 1.0, -0.5], [0.0, 0.0, 0.7]])
 WEIGHTS = np.float32([1.0, 2.0, 0.0, 3.0])
 BITS, IDS, NUMBERS = np.int64([1, 0, 0, 1]), np.int64([2, 0, 0, 1]), np.float32([1.0, 0.0, 3.0, 2.0])
-
-
-@pytest.fixture
-def private(estimator, implementation):
-    """A function from a path below `tensorflow_estimator.python.estimator` to the module that holds its helpers."""
-    if implementation == "upstream":
-        return lambda path: importlib.import_module(f"tensorflow_estimator.python.estimator.{path}")
-    if implementation == "reference":
-        return lambda path: importlib.import_module(f"harness.reference.aliases.glue.{path.replace('.', '_')}")
-    pytest.skip("this case needs Estimator's private modules")
 
 
 @pytest.fixture
