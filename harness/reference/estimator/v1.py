@@ -1,7 +1,7 @@
 """`tf.compat.v1.estimator`: every name of `tf.estimator`, with those that differ replaced."""
 
 from harness.reference.estimator import *  # noqa: F403
-from harness.reference.estimator.canned.estimators_v1 import (  # type: ignore[assignment]  # noqa: F401
+from harness.reference.estimator.canned.estimators_v1 import (  # noqa: F401
     BaselineClassifier,
     BaselineEstimator,
     BaselineRegressor,
