@@ -24,7 +24,7 @@ class _ForeignSystem:
     _names: System
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
+        if name.startswith("__") and name != "__version__":
             raise AttributeError(name)
         if not hasattr(self._names, name):
             pytest.skip(f"{self._label} has no {name}")

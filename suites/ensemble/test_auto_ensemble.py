@@ -20,7 +20,7 @@ def candidate(estimator, tmp_path):
             scale = v1.get_variable("scale", initializer=float(start))
             logits = scale * features["x"] @ [[1.0], [-0.5]]
             if mode != "train":
-                return estimator.EstimatorSpec(mode, {key: logits})
+                return estimator.EstimatorSpec(mode, {key: logits}, train_op=tf.no_op())  # adanet needs one.
             with tf.control_dependencies([logits]):
                 train_op = scale.assign_add(rate * labels[0, 0]).op
             return estimator.EstimatorSpec(mode, {key: logits}, tf.constant(0.0), train_op)

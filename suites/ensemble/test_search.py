@@ -274,6 +274,7 @@ def test_a_bad_argument_is_a_value_error(search, fixed, options):
 
 BAD = {
     "generator": lambda adanet, head: adanet.Estimator(head, None, 1),
+    "persisted_tensors": lambda adanet, head: adanet.Subnetwork(1.0, 1.0, 1.0, {"outer": {"inner": {}}}),
     "objective": lambda adanet, head: adanet.Evaluator(batches(), objective="most"),
 }
 

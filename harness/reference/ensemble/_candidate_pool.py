@@ -25,7 +25,7 @@ class AutoEnsembleSubestimator(NamedTuple):
         train_input_fn: A function of no arguments that gives features and labels for this candidate alone, as in
             bagging. When they end, the candidate stops and the others go on. The `model_fn` is then called twice in a
             graph, so it has to make its variables with `tf.compat.v1.get_variable`.
-        prediction_only: Whether to leave it untrained, as for a model that loads its own weights.
+        prediction_only: Whether to call its `model_fn` in predict mode alone, as for a model that loads its weights.
     """
 
     estimator: Estimator
@@ -110,18 +110,19 @@ class _EstimatorBuilder(Builder):
         config: RunConfig | None = None,
     ) -> Subnetwork:
         subestimator = self._subestimator(config)
-        trains = training and not subestimator.prediction_only
-        mode = ModeKeys.TRAIN if trains else ModeKeys.PREDICT
+        mode = ModeKeys.PREDICT
+        if training and not subestimator.prediction_only:
+            mode = ModeKeys.TRAIN
         build = _v1.make_template("model_fn", self._build_model)  # A second call shares the first one's variables.
 
         own_model = None
-        if trains and subestimator.train_input_fn:
+        if mode == ModeKeys.TRAIN and subestimator.train_input_fn:
             own_model = build(subestimator.estimator, *_next_batch(subestimator.train_input_fn), mode, summary)
         model = build(subestimator.estimator, features, labels, mode, summary)
 
         if own_model:
             train_op = _training_apart(own_model.spec)
-        elif trains:
+        elif model.spec.train_op is not None:
             train_op = TrainOpSpec(model.spec.train_op, model.spec.training_chief_hooks, model.spec.training_hooks)
         else:
             train_op = TrainOpSpec(tf.no_op())

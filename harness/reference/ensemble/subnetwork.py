@@ -28,7 +28,7 @@ class Subnetwork(_Fields):
         last_layer: The tensor that a matrix of mixture weights maps to logits. Under a multi-head, a dict by head.
         logits: The member's own logits. Under a multi-head, a dict by head.
         complexity: A scalar by which the penalty on the member's weight is scaled.
-        persisted_tensors: adanet's older form of `shared`, which has to be a dict.
+        persisted_tensors: adanet's older form of `shared`, which has to be a dict with no empty dict inside.
         shared: Anything that the builders of later rounds should see.
         local_init_ops: Ops to run at the start of every session.
 
@@ -50,11 +50,21 @@ class Subnetwork(_Fields):
                 raise ValueError(f"A Subnetwork has no `{name}`. Give it one.")
         if isinstance(logits, dict) != isinstance(last_layer, dict):
             raise ValueError("Only one of `logits` and `last_layer` is a dict. Give both by head, or neither.")
-        if not isinstance(persisted_tensors, dict | None):
-            raise ValueError("`persisted_tensors` is not a dict. Put other values in `shared`.")
+        if persisted_tensors is not None:
+            _check_persisted(persisted_tensors)
         return super().__new__(
             cls, last_layer, logits, complexity, persisted_tensors, shared, tuple(local_init_ops or ())
         )
+
+
+def _check_persisted(tensors: dict[str, Nest]) -> None:
+    if not isinstance(tensors, dict):
+        raise ValueError("`persisted_tensors` is not a dict. Put other values in `shared`.")
+    for key, value in tensors.items():
+        if isinstance(value, dict):
+            if not value:
+                raise ValueError(f"`persisted_tensors` has an empty dict under {key!r}. Leave it out, or use `shared`.")
+            _check_persisted(value)
 
 
 class TrainOpSpec(_TrainFields):
