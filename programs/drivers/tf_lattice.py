@@ -5,11 +5,10 @@ import tensorflow_lattice as tfl
 from common import LABELS, ROWS, batches, exercise, report
 
 features = {name: ROWS[:, index] for index, name in enumerate(["age", "income"])}
-config = tfl.configs.CalibratedLatticeConfig(
-    feature_configs=[
-        tfl.configs.FeatureConfig(name, monotonicity="increasing", pwl_calibration_num_keypoints=3) for name in features
-    ]
-)
+# Uniform keypoints, since its quantiles use an argument that NumPy has removed.
+calibration = {"pwl_calibration_num_keypoints": 3, "pwl_calibration_input_keypoints": "uniform"}
+feature_configs = [tfl.configs.FeatureConfig(name, monotonicity="increasing", **calibration) for name in features]
+config = tfl.configs.CalibratedLatticeConfig(feature_configs)
 tf.io.gfile.mkdir("model")
 estimator = tfl.estimators.CannedClassifier(
     config,
