@@ -1,12 +1,15 @@
 """Keras optimizers in a v1 graph."""
 
 import copy
+import weakref
 from collections.abc import Sequence
 
 import tensorflow as tf
 
 from harness.compat.keras import backend_variable, keras_major, keras_of
 from harness.compat.types import KerasVariable, Optimizer, TensorLike
+
+_unused_copies: weakref.WeakKeyDictionary[Optimizer, Optimizer] = weakref.WeakKeyDictionary()
 
 
 def is_keras_optimizer(value: object) -> bool:
@@ -49,10 +52,13 @@ def minimize(optimizer: Optimizer, loss: tf.Tensor, variables: Sequence[KerasVar
     return apply_gradients(optimizer, gradients, variables)
 
 
-def unused_copy(optimizer: Optimizer) -> Optimizer:
-    """Return an optimizer with the settings of one that has taken no step, whose variables go in the current graph."""
-    if is_legacy(optimizer):  # It creates its variables when it is first used.
-        return copy.deepcopy(optimizer)
+def for_current_graph(optimizer: Optimizer) -> Optimizer:
+    """Return the optimizer if the current graph can have its variables, and otherwise a new one with its settings."""
+    if is_legacy(optimizer):  # It creates its variables when it is first used, and its settings become variables too.
+        if optimizer in _unused_copies:
+            return copy.deepcopy(_unused_copies[optimizer])
+        _unused_copies[optimizer] = copy.deepcopy(optimizer)
+        return optimizer
     if not hasattr(backend_variable(optimizer.iterations).handle, "numpy"):  # It was made for this graph.
         return optimizer
     with tf.__internal__.eager_context.eager_mode():

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from harness.compat.keras import load_keras
+
 from ..loaders import serialized, session_loader, signatures_of
 
 v1 = tf.compat.v1
@@ -189,6 +191,16 @@ def test_a_wide_and_deep_model_needs_a_column(face):
 def test_v2_refuses_an_optimizer_of_v1(estimator, graph, tmp_path):
     with pytest.raises(ValueError):
         spec_of(classifier(estimator, "Baseline", tmp_path, optimizer=v1.train.AdamOptimizer()), "train")
+
+
+def test_a_legacy_optimizer_that_both_parts_share_counts_each_in_the_global_step(estimator, graph, tmp_path):
+    optimizer = load_keras(2).optimizers.legacy.SGD()
+    model = classifier(estimator, "DNNLinearCombined", tmp_path, linear_optimizer=optimizer, dnn_optimizer=optimizer)
+    spec = spec_of(model, "train")
+    assert optimizer.iterations is v1.train.get_global_step()
+    with started_session() as session:
+        session.run(spec.train_op)
+        assert session.run(optimizer.iterations) == 2
 
 
 @pytest.mark.usefixtures("only_the_reference")

@@ -2,9 +2,14 @@
 
 import tensorflow as tf
 
-from harness.compat.optimizers import as_legacy, is_keras_optimizer, is_legacy
+from harness.compat.optimizers import as_legacy, is_legacy
 from harness.compat.types import Optimizer
-from harness.reference.estimator.canned.optimizers import OptimizerChoice, keras_optimizer, v1_optimizer
+from harness.reference.estimator.canned.optimizers import (
+    OptimizerChoice,
+    is_optimizer_object,
+    keras_optimizer,
+    v1_optimizer,
+)
 
 __all__ = ["get_optimizer_instance", "get_optimizer_instance_v2"]
 
@@ -21,7 +26,7 @@ def get_optimizer_instance_v2(opt: OptimizerChoice, learning_rate: float | None 
         ValueError: `opt` is no Keras optimizer, or it is a newer one that cannot be converted, as in a graph.
     """
     optimizer = opt
-    if not is_keras_optimizer(opt) or callable(opt):
+    if not is_optimizer_object(opt):
         optimizer = keras_optimizer(opt, learning_rate)
     if is_legacy(optimizer):
         return optimizer

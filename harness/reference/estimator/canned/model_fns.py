@@ -20,7 +20,7 @@ from harness.reference.estimator.canned.combined import Wide, check_has_columns,
 from harness.reference.estimator.canned.dnn import DeepLayers, deep_network
 from harness.reference.estimator.canned.linear import linear_network
 from harness.reference.estimator.canned.network import NetworkOutput, summarize_activations
-from harness.reference.estimator.canned.optimizers import OptimizerChoice, keras_optimizer
+from harness.reference.estimator.canned.optimizers import OptimizerChoice, is_optimizer_object, keras_optimizer
 from harness.reference.estimator.canned.variables import NameScopeVariables
 from harness.reference.estimator.heads.base import Head
 
@@ -125,9 +125,17 @@ def _spec_of_sum(head: Head, features: Tensors, labels: Tensors, mode: str, part
 
 def _optimizers(parts: Sequence[_Part]) -> list[Optimizer]:
     """Return each part's optimizer. If the first is a legacy one, it counts its steps in the global step."""
-    part_optimizers = [keras_optimizer(part.optimizer, part.learning_rate) for part in parts]
-    if is_legacy(part_optimizers[0]):
-        part_optimizers[0].iterations = tf.compat.v1.train.get_or_create_global_step()
+    first_part, *other_parts = parts
+    first_optimizer = keras_optimizer(first_part.optimizer, first_part.learning_rate)
+    if is_legacy(first_optimizer):
+        first_optimizer.iterations = tf.compat.v1.train.get_or_create_global_step()
+    part_optimizers = [first_optimizer]
+    for part in other_parts:
+        is_shared = is_optimizer_object(part.optimizer) and part.optimizer is first_part.optimizer
+        if is_shared and is_legacy(first_optimizer):  # As in upstream, each part's update then counts as a step.
+            part_optimizers.append(first_optimizer)
+        else:
+            part_optimizers.append(keras_optimizer(part.optimizer, part.learning_rate))
     return part_optimizers
 
 

@@ -8,7 +8,7 @@ from typing import Final, TypeAlias
 import tensorflow as tf
 
 from harness.compat.keras import load_keras
-from harness.compat.optimizers import is_keras_optimizer, unused_copy
+from harness.compat.optimizers import for_current_graph, is_keras_optimizer
 from harness.compat.types import FeatureColumn, Optimizer
 
 OptimizerChoice: TypeAlias = str | Optimizer | Callable[[], Optimizer]
@@ -31,7 +31,7 @@ _V1_CLASSES: Final = {
 
 
 def keras_optimizer(choice: OptimizerChoice, learning_rate: float | None = None) -> Optimizer:
-    """Return a Keras optimizer for the current graph. One that was made outside it is copied, so it can serve again.
+    """Return a Keras optimizer for the current graph. One that belongs to another graph is copied.
 
     Args:
         choice: A name, an optimizer of either Keras, or a function that returns one.
@@ -45,8 +45,8 @@ def keras_optimizer(choice: OptimizerChoice, learning_rate: float | None = None)
         if learning_rate:
             return optimizer_class(learning_rate=learning_rate)
         return optimizer_class()
-    if is_keras_optimizer(choice) and not callable(choice):
-        return unused_copy(choice)
+    if is_optimizer_object(choice):
+        return for_current_graph(choice)
     optimizer = _called(choice)
     if not is_keras_optimizer(optimizer):
         raise ValueError(f"{optimizer!r} is not a Keras optimizer. Give one, or use tf.compat.v1.estimator.")
@@ -72,6 +72,11 @@ def v1_optimizer(choice: OptimizerChoice, learning_rate: float | None = None) ->
     if not isinstance(optimizer, tf.compat.v1.train.Optimizer):
         raise ValueError(f"{optimizer!r} is not from tf.compat.v1.train. Give such an optimizer, or use tf.estimator.")
     return optimizer
+
+
+def is_optimizer_object(choice: OptimizerChoice) -> bool:
+    """Return whether the choice is a Keras optimizer itself, and not a name, a class or a function."""
+    return is_keras_optimizer(choice) and not callable(choice)
 
 
 def linear_choice(choice: OptimizerChoice | None, columns: Iterable[FeatureColumn]) -> tuple[OptimizerChoice, float]:
