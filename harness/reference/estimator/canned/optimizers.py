@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Final, TypeAlias
+from typing import Final, NamedTuple, TypeAlias
 
 import tensorflow as tf
 
@@ -20,13 +20,20 @@ V1_DNN_LEARNING_RATE: Final = 0.05
 COMBINED_LINEAR_LEARNING_RATE: Final = 0.005
 COMBINED_DNN_LEARNING_RATE: Final = 0.001
 
-_KERAS_CLASS_NAMES: Final = {"Adagrad": "Adagrad", "Adam": "Adam", "Ftrl": "Ftrl", "RMSProp": "RMSprop", "SGD": "SGD"}
-_V1_CLASSES: Final = {
-    "Adagrad": tf.compat.v1.train.AdagradOptimizer,
-    "Adam": tf.compat.v1.train.AdamOptimizer,
-    "Ftrl": tf.compat.v1.train.FtrlOptimizer,
-    "RMSProp": tf.compat.v1.train.RMSPropOptimizer,
-    "SGD": tf.compat.v1.train.GradientDescentOptimizer,
+
+class _ClassNames(NamedTuple):
+    """What an optimizer is called in `keras.optimizers`, and in `tf.compat.v1.train`."""
+
+    keras: str
+    v1: str
+
+
+_CLASS_NAMES: Final = {
+    "Adagrad": _ClassNames("Adagrad", "AdagradOptimizer"),
+    "Adam": _ClassNames("Adam", "AdamOptimizer"),
+    "Ftrl": _ClassNames("Ftrl", "FtrlOptimizer"),
+    "RMSProp": _ClassNames("RMSprop", "RMSPropOptimizer"),
+    "SGD": _ClassNames("SGD", "GradientDescentOptimizer"),
 }
 
 
@@ -64,10 +71,10 @@ def v1_optimizer(choice: OptimizerChoice, learning_rate: float | None = None) ->
         ValueError: The name is unknown or has no rate, or the object is not such an optimizer.
     """
     if isinstance(choice, str):
-        _check_name(choice)
+        optimizer_class = getattr(tf.compat.v1.train, _class_names(choice).v1)
         if not learning_rate:
             raise ValueError(f"The optimizer {choice!r} has no learning rate. Give one with the name.")
-        return _V1_CLASSES[choice](learning_rate)
+        return optimizer_class(learning_rate)
     optimizer = _called(choice)
     if not isinstance(optimizer, tf.compat.v1.train.Optimizer):
         raise ValueError(f"{optimizer!r} is not from tf.compat.v1.train. Give such an optimizer, or use tf.estimator.")
@@ -97,19 +104,20 @@ def _called(choice: OptimizerChoice) -> Optimizer:
     return choice
 
 
-def _check_name(name: str) -> None:
-    if name not in _V1_CLASSES:
-        raise ValueError(f"{name!r} is not the name of an optimizer. Use one of {', '.join(_V1_CLASSES)}.")
+def _class_names(name: str) -> _ClassNames:
+    if name not in _CLASS_NAMES:
+        raise ValueError(f"{name!r} is not the name of an optimizer. Use one of {', '.join(_CLASS_NAMES)}.")
+    return _CLASS_NAMES[name]
 
 
 def _keras_class(name: str) -> Callable[..., Optimizer]:
     """Return the legacy optimizer of Keras 2, whose state is the one in upstream's checkpoints, if it is installed."""
-    _check_name(name)
+    class_name = _class_names(name).keras
     if keras_2 := load_keras(2):
-        return getattr(keras_2.optimizers.legacy, _KERAS_CLASS_NAMES[name])
+        return getattr(keras_2.optimizers.legacy, class_name)
     warnings.warn(
         f"tf-keras is not installed, so {name!r} means the optimizer of Keras 3. It cannot resume from a checkpoint "
         "that was written with Keras 2. Install the tf-keras that is numbered like your TensorFlow.",
         stacklevel=2,
     )
-    return getattr(tf.keras.optimizers, _KERAS_CLASS_NAMES[name])
+    return getattr(tf.keras.optimizers, class_name)
