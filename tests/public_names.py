@@ -22,6 +22,7 @@ def lines(module, prefix):
     for name in module.__all__:
         value = getattr(module, name)
         if inspect.ismodule(value):
+            yield prefix + name
             yield from lines(value, f"{prefix}{name}.")
             continue
         yield described(prefix + name, value)
@@ -32,5 +33,5 @@ def lines(module, prefix):
 
 
 if __name__ == "__main__":
-    for package in ("", *(f".{system}" for system in sys.argv[1:])):
+    for package in ("", *(f".{system}" for system in sys.argv[1:]), ".estimator.v1", ".keras_conversion.v1"):
         print(*lines(importlib.import_module(f"harness.reference{package}"), f"reference{package}."), sep="\n")

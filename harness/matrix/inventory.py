@@ -1,5 +1,6 @@
 """What the cache holds, for a user who wants to know or to free the space."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -31,7 +32,7 @@ class Cached:
 
     def size(self) -> int:
         """Return the bytes of its files."""
-        return sum(path.lstat().st_size for path in self.folder.rglob("*"))
+        return _size_of(str(self.folder))
 
 
 def cached() -> list[Cached]:
@@ -53,6 +54,18 @@ def delete(names: Sequence[str]) -> list[Cached]:
     for entry in doomed:
         cache.delete(entry.folder, Job())
     return doomed
+
+
+def _size_of(folder: str) -> int:
+    """A runtime has tens of thousands of files, which `Path.rglob` takes seconds to list."""
+    size = 0
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                size += _size_of(entry.path)
+            else:
+                size += entry.stat(follow_symlinks=False).st_size
+    return size
 
 
 def _is_named(entry: Cached, names: Sequence[str]) -> bool:
