@@ -57,7 +57,7 @@ def test_a_list_names_candidates_by_class_and_prediction_only_never_trains(ensem
     frozen = ensemble.AutoEnsembleSubestimator(candidate(5, 1.0, modes=modes), prediction_only=True)
     model = auto([candidate(0, 1.0), frozen])
     model.train(batches(), max_steps=1)
-    assert_matches([scale_of(model, "Estimator0"), scale_of(model, "AutoEnsembleSubestimator1")], [Y[0, 0], 5.0])
+    assert_matches([scale_of(model, "EstimatorV20"), scale_of(model, "AutoEnsembleSubestimator1")], [Y[0, 0], 5.0])
     assert modes == ["infer"]
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 import tensorflow as tf
 
 from harness.compat.types import Nest, Tensors
+from harness.reference import estimator as estimator_v2
 from harness.reference._arguments import call_with
 from harness.reference.ensemble._ensembler import Ensemble
 from harness.reference.ensemble._reports import MaterializedReport
@@ -62,7 +63,7 @@ class PoolGenerator(Generator):
         if isinstance(pool, Mapping):
             by_name = {name: pool[name] for name in sorted(pool)}
         else:
-            by_name = {f"{type(candidate).__name__}{index}": candidate for index, candidate in enumerate(pool)}
+            by_name = {f"{_class_name(candidate)}{index}": candidate for index, candidate in enumerate(pool)}
         return [
             _EstimatorBuilder(name, candidate, self._logits_fn, self._last_layer_fn, config)
             for name, candidate in by_name.items()
@@ -180,6 +181,14 @@ class _TrainBeforeStep(tf.compat.v1.train.SessionRunHook):
 
     def before_run(self, run_context: tf.compat.v1.train.SessionRunContext) -> None:
         run_context.session.run(self._train_op)
+
+
+def _class_name(candidate: PoolCandidate) -> str:
+    """Return the name that the candidate's class has upstream, where those of `tf.estimator` end in V2."""
+    name = type(candidate).__name__
+    if type(candidate) is getattr(estimator_v2, name, None):
+        return f"{name}V2"
+    return name
 
 
 def _training_apart(spec: EstimatorSpec) -> TrainOpSpec:
