@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from ..estimator.line import saved_steps
 from .members import Linear, Y, batches, logits_of, predicted, tags_by_folder, tags_in
 
 v1 = tf.compat.v1
@@ -140,6 +141,11 @@ def test_the_simple_dnn_example_grows_as_adanets_does(ensemble, search, assert_a
     model.train(batches(), steps=4)
     assert_as_recorded(sorted(name for name in model.get_variable_names() if "/dense" in name))
     assert_as_recorded(predicted(model), rtol=1e-4)
+
+
+def test_a_users_checkpoint_saver_hook_saves_the_search(search, fixed, tmp_path):
+    search(fixed(1), steps=5).train(batches(), [v1.train.CheckpointSaverHook(str(tmp_path), save_steps=2)], steps=3)
+    assert saved_steps(tmp_path) == [0, 2, 3]
 
 
 def test_it_has_adanets_version(ensemble):

@@ -50,6 +50,8 @@ class ModelFn:
         build = {ModeKeys.TRAIN: self._train, ModeKeys.EVAL: self._evaluate, ModeKeys.PREDICT: self._predict}[mode]
         subnetworks, spec = build(rounds)
         saver = self._saver(rounds, frozen_variables, mode)
+        if mode == ModeKeys.TRAIN:  # A user's CheckpointSaverHook looks for it there.
+            tf.compat.v1.add_to_collection(tf.compat.v1.GraphKeys.SAVERS, saver)
         return spec._replace(scaffold=scaffold_for(rounds, subnetworks, saver))
 
     def _end_round(self, rounds: Rounds) -> None:
