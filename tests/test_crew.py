@@ -33,4 +33,4 @@ def test_the_time_left_is_reckoned_file_by_file():
     assert estimate.seconds_left() is None
     estimate.add(quick[0], 0.5)
     estimate.add(slow[0], 30.0)
-    assert estimate.seconds_left() == 10 * 0.5 + 2 * 30 + 100 * 0.5
+    assert estimate.seconds_left() == 10 * 0.5 + 2 * 30 + 100 * 0.2

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 
 from harness.conformance.variants import Variant
 
+# What is assumed of a case in a file that has not started, until several files say otherwise. The slowest run first.
+_USUAL_SECONDS = [0.2] * 5
+
 
 class TimeEstimate:
     """Cases of one file cost much the same, and files differ a hundredfold, so it reckons file by file."""
@@ -31,7 +34,7 @@ class TimeEstimate:
         means = {file: self._seconds[file] / done for file, done in self._done.items() if done}
         if not means:
             return None
-        typical = statistics.median_low(means.values())
+        typical = statistics.median_low([*means.values(), *_USUAL_SECONDS])
         return sum(count * means.get(file, typical) for file, count in self._waiting.items())
 
 
