@@ -11,7 +11,7 @@ import pytest
 
 from harness.cli.main import COMMANDS, parser_for
 
-from .conftest import Project
+from .conftest import PROGRAM, Project
 from .docs import PAGES, ROOT, blocks, commands
 
 # What makes a long command short. An option given again replaces the first.
@@ -41,12 +41,14 @@ def test_the_readme_lists_every_page():
 
 
 def test_python_examples_run(python_of, tmp_path):
-    (tmp_path / "examples.py").write_text("\n".join(blocks("python")))
+    """Those of the pages about Estimator code are run as such code is, and the others in a plain interpreter."""
+    about_estimators = [page for page in PAGES if page.stem in ("canned", "ensemble", "tpu")]
+    others = [page for page in PAGES if page not in about_estimators]
     variables = {**os.environ, "PYTHONPATH": str(ROOT)}
-    done = subprocess.run(
-        [python_of("newest"), "examples.py"], cwd=tmp_path, env=variables, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
+    for command, pages in (([python_of("newest")], others), ([PROGRAM, "run", "--tf", "newest"], about_estimators)):
+        (tmp_path / "examples.py").write_text("\n".join(blocks("python", pages)))
+        done = subprocess.run([*command, "examples.py"], cwd=tmp_path, env=variables, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
 
 
 def own_commands(page):

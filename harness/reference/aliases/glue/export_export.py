@@ -1,4 +1,4 @@
-"""The helpers of upstream's `export.export` and `export.export_lib` modules."""
+"""The helpers of upstream's `export.export` module."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -8,39 +8,32 @@ from typing import cast
 import tensorflow as tf
 
 from harness.compat.types import AnyTensor, PathLike, Tensors
-from harness.reference.estimator import ModeKeys, export_outputs_for_mode
+from harness.reference.estimator import ModeKeys
 from harness.reference.estimator._program import as_inputs
 from harness.reference.estimator._types import InputFn
 from harness.reference.estimator.export import ExportOutput, ServingInputReceiver, SupervisedInputReceiver
 from harness.reference.estimator.export.folders import next_version
 from harness.reference.estimator.export.outputs.base import SignatureDef
-from harness.reference.estimator.export.outputs.by_mode import DEFAULT_SIGNATURE
 from harness.reference.estimator.export.receivers import (
     FEATURE_KEY_TYPES,
     InputReceiver,
     build_raw_supervised_input_receiver_fn,
     checked_dict,
 )
-from harness.reference.estimator.export.saved_model import TAG_BY_MODE
 from harness.reference.estimator.export.signatures import build_signatures
 
 __all__ = [
-    "EXPORT_TAG_MAP",
-    "SIGNATURE_KEY_MAP",
     "SINGLE_FEATURE_DEFAULT_NAME",
     "SINGLE_LABEL_DEFAULT_NAME",
     "SINGLE_RECEIVER_DEFAULT_NAME",
     "UnsupervisedInputReceiver",
     "build_all_signature_defs",
     "build_supervised_input_receiver_fn_from_input_fn",
-    "get_export_outputs",
     "get_temp_export_dir",
     "get_timestamped_export_dir",
     "wrap_and_check_input_tensors",
 ]
 
-EXPORT_TAG_MAP = {mode: [tag] for mode, tag in TAG_BY_MODE.items()}
-SIGNATURE_KEY_MAP = {ModeKeys.TRAIN: ModeKeys.TRAIN, ModeKeys.EVAL: ModeKeys.EVAL, ModeKeys.PREDICT: DEFAULT_SIGNATURE}
 SINGLE_FEATURE_DEFAULT_NAME = "feature"
 SINGLE_LABEL_DEFAULT_NAME = "label"
 SINGLE_RECEIVER_DEFAULT_NAME = "input"
@@ -72,13 +65,6 @@ def wrap_and_check_input_tensors(
     if allow_int_keys:
         return checked_dict(tensors, default_name, FEATURE_KEY_TYPES)
     return checked_dict(tensors, default_name)
-
-
-def get_export_outputs(
-    export_outputs: Mapping[str, ExportOutput] | None, predictions: Tensors
-) -> dict[str, ExportOutput]:
-    """Return the outputs to serve, a default one among them."""
-    return export_outputs_for_mode(ModeKeys.PREDICT, export_outputs, predictions)
 
 
 def build_all_signature_defs(
