@@ -79,7 +79,7 @@ ESTIMATOR = {
     "export.export": Row(_RECEIVERS),
     "export.export_lib": Row(
         [*_RECEIVERS, *_OUTPUTS, "export.TrainOutput", "export_outputs_for_mode"],
-        glue=["export_export", "export_export_output"],
+        glue=["export_export_output"],
     ),
     "export.export_output": Row([*_OUTPUTS, "export.TrainOutput"]),
     # Heads.
