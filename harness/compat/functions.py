@@ -14,7 +14,7 @@ from tensorflow.python.eager import context, wrap_function
 from tensorflow.python.eager import function as traces
 from tensorflow.python.framework import func_graph
 
-from harness.compat.types import FunctionSpec, Nest
+from harness.compat.types import FunctionSpec, Nest, TfFunction
 
 Function = type(tf.function(lambda: None))
 """The class of a `tf.function`, which TensorFlow does not export."""
@@ -45,6 +45,20 @@ class _TraceSpec:
 def is_trace(value: object) -> bool:
     """Return whether `value` is a concrete function."""
     return isinstance(value, tf.types.experimental.ConcreteFunction)
+
+
+def all_traces(function: TfFunction) -> list[Trace]:
+    """Return every trace that a `tf.function` has made."""
+    return function._list_all_concrete_functions()
+
+
+def called_graphs(graph: tf.Graph) -> dict[str, tf.Graph]:
+    """Return the graphs of the functions that `graph` calls, at any depth, by name. A TF1 Defun has none."""
+    return {
+        tf.compat.as_str(name): function.graph
+        for name, function in graph._functions.items()
+        if getattr(function, "graph", None) is not None
+    }
 
 
 def not_converted(function: _Callable) -> _Callable:

@@ -3,8 +3,10 @@
 import re
 import warnings
 
+import tensorflow as tf
+
 from harness.compat import trackables
-from harness.compat.functions import Trace, explicit_inputs
+from harness.compat.functions import Trace, called_graphs, explicit_inputs
 from harness.compat.types import Proto
 from harness.reference.serialization._objects import Objects
 
@@ -23,6 +25,7 @@ class FunctionLibrary:
 
     def __init__(self, objects: Objects) -> None:
         self._names: dict[int, str] = {}
+        self._traces: dict[str, Trace] = {}
         self.functions: dict[str, Proto] = {}
         for node in objects.nodes:
             for trace in node.traces:
@@ -42,13 +45,21 @@ class FunctionLibrary:
 
     def name_of(self, trace: Trace) -> str:
         """Return the name under which `trace` is saved."""
-        return self._names[id(trace)]
+        return self._names.get(id(trace)) or trace.name.decode()
+
+    def graphs(self) -> dict[str, tf.Graph]:
+        """Return the graph that each function was made from, by the function's name."""
+        graphs = {}
+        for name, trace in self._traces.items():
+            graphs |= {name: trace.graph, **called_graphs(trace.graph)}
+        return graphs
 
     def _add(self, trace: Trace, renumber: bool) -> None:
         name = trace.name.decode()
         if renumber:
             name = re.sub(r"\d+$", str(_FIRST_NUMBER + len(self._names)), name)
         name = self._names.setdefault(id(trace), name)
+        self._traces[name] = trace
         self.functions[name] = _definition(trace, name)
         for inner in trackables.inner_functions(trace):
             self.functions.setdefault(inner.signature.name, inner)
