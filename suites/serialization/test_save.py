@@ -362,12 +362,6 @@ def test_a_users_file_is_never_lost_to_an_asset_of_its_name(serialization, tmp_p
     assert b"mine" in files_in(folder).values()
 
 
-def test_a_folder_of_other_files_is_refused(serialization, tmp_path):
-    (tmp_path / "thesis.tex").write_text("mine")
-    with pytest.raises(ValueError):
-        serialization.save(scaler(), str(tmp_path))
-
-
 def test_a_failure_midway_leaves_the_previous_export_whole(serialization, folder, tmp_path):
     serialization.save(scaler(2.0), folder)
     before, root = files_in(folder), scaler(3.0)

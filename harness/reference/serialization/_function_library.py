@@ -49,7 +49,7 @@ class FunctionLibrary:
 
     def graphs(self) -> dict[str, tf.Graph]:
         """Return the graph that each function was made from, by the function's name."""
-        graphs = {}
+        graphs: dict[str, tf.Graph] = {}
         for name, trace in self._traces.items():
             graphs |= {name: trace.graph, **called_graphs(trace.graph)}
         return graphs
