@@ -12,7 +12,7 @@ from tensorflow.python.autograph.core import ag_ctx
 from tensorflow.python.autograph.impl import api as autograph
 from tensorflow.python.eager import context, wrap_function
 from tensorflow.python.eager import function as traces
-from tensorflow.python.framework import func_graph
+from tensorflow.python.framework import func_graph, ops
 
 from harness.compat.types import FunctionSpec, Nest, TfFunction
 
@@ -59,6 +59,14 @@ def called_graphs(graph: tf.Graph) -> dict[str, tf.Graph]:
         for name, function in graph._functions.items()
         if getattr(function, "graph", None) is not None
     }
+
+
+def registered_gradient(name: str) -> Callable[..., Nest] | None:
+    """Return the gradient function that this process has under `name`, or None."""
+    try:
+        return ops.gradient_registry.lookup(name)
+    except LookupError:
+        return None
 
 
 def not_converted(function: _Callable) -> _Callable:

@@ -1,7 +1,6 @@
 """The FunctionDefs of a model: one for each saved trace, and those that the traces call."""
 
 import re
-import warnings
 
 import tensorflow as tf
 
@@ -9,6 +8,7 @@ from harness.compat import trackables
 from harness.compat.functions import Trace, called_graphs, explicit_inputs
 from harness.compat.types import Proto
 from harness.reference.serialization._objects import Objects
+from harness.reference.serialization._structures import shape_proto
 
 # Above any number of TensorFlow's own, and within the 32 bits that its fingerprint parses.
 _FIRST_NUMBER = 900_000_000
@@ -29,19 +29,23 @@ class FunctionLibrary:
         self.functions: dict[str, Proto] = {}
         for node in objects.nodes:
             for trace in node.traces:
-                self._add(trace, renumber=node.has_fresh_traces)
+                self.add(trace, renumber=node.has_fresh_traces)
 
-        with_custom_gradients = []
-        for name, function in self.functions.items():
-            dropped = _drop_gradient_overrides(function)
-            if any(override.startswith(b"CustomGradient") for override in dropped):
-                with_custom_gradients.append(name)
-        if with_custom_gradients:
-            warnings.warn(
-                f"The function {with_custom_gradients[0]} has a custom gradient, and is saved forward-only. Once "
-                "loaded, its gradient is that of its ops. To train it on, write it with tf.saved_model.save.",
-                stacklevel=3,
-            )
+    def add(self, trace: Trace, renumber: bool) -> list[Proto]:
+        """Add a trace and the functions that it calls, and return the definitions that are new."""
+        if id(trace) in self._names:
+            return []
+        name = trace.name.decode()
+        if renumber:
+            name = re.sub(r"\d+$", str(_FIRST_NUMBER + len(self._names)), name)
+        self._names[id(trace)] = name
+        self._traces[name] = trace
+        added = {name: _definition(trace, name)}
+        for inner in trackables.inner_functions(trace):
+            if inner.signature.name not in self.functions:
+                added[inner.signature.name] = inner
+        self.functions |= added
+        return list(added.values())
 
     def name_of(self, trace: Trace) -> str:
         """Return the name under which `trace` is saved."""
@@ -53,16 +57,6 @@ class FunctionLibrary:
         for name, trace in self._traces.items():
             graphs |= {name: trace.graph, **called_graphs(trace.graph)}
         return graphs
-
-    def _add(self, trace: Trace, renumber: bool) -> None:
-        name = trace.name.decode()
-        if renumber:
-            name = re.sub(r"\d+$", str(_FIRST_NUMBER + len(self._names)), name)
-        name = self._names.setdefault(id(trace), name)
-        self._traces[name] = trace
-        self.functions[name] = _definition(trace, name)
-        for inner in trackables.inner_functions(trace):
-            self.functions.setdefault(inner.signature.name, inner)
 
 
 def _definition(trace: Trace, name: str) -> Proto:
@@ -86,18 +80,9 @@ def _drop_capture_names(function: Proto, trace: Trace) -> None:
 def _record_shapes(function: Proto, trace: Trace) -> None:
     """Add the shapes of the trace's tensors, which a loader cannot always work out again."""
     function.attr["_input_shapes"].Clear()
-    function.attr["_input_shapes"].list.shape.extend(tensor.shape.as_proto() for tensor in trace.inputs)
+    function.attr["_input_shapes"].list.shape.extend([shape_proto(tensor.shape) for tensor in trace.inputs])
     outputs = {op.name: op.outputs for op in trace.graph.get_operations()}
     for node in function.node_def:
-        if outputs.get(node.name) and "_output_shapes" not in node.attr:
-            node.attr["_output_shapes"].list.shape.extend(tensor.shape.as_proto() for tensor in outputs[node.name])
-
-
-def _drop_gradient_overrides(function: Proto) -> list[bytes]:
-    """Remove the gradient overrides, which name Python functions of this process, and return those names."""
-    overrides = []
-    for node in function.node_def:
-        if "_gradient_op_type" in node.attr:
-            overrides.append(node.attr["_gradient_op_type"].s)
-            del node.attr["_gradient_op_type"]
-    return overrides
+        tensors = outputs.get(node.name)
+        if tensors and "_output_shapes" not in node.attr:
+            node.attr["_output_shapes"].list.shape.extend([shape_proto(tensor.shape) for tensor in tensors])

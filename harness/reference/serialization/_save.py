@@ -13,6 +13,7 @@ from harness.reference._files import Assets, write_variables
 from harness.reference._unsupported import refuse
 from harness.reference.serialization._debug_info import write_debug_info
 from harness.reference.serialization._function_library import FunctionLibrary
+from harness.reference.serialization._gradients import add_custom_gradients
 from harness.reference.serialization._meta_info import finish_meta_graph
 from harness.reference.serialization._object_graph import checkpoint_index, fill_object_graph
 from harness.reference.serialization._objects import Node, NodeKind, Objects
@@ -66,6 +67,8 @@ def save(
     meta_graph = model.meta_graphs.add()
     ServingGraph(meta_graph, objects, library).fill(asset_names, index)
     fill_object_graph(meta_graph.object_graph_def, objects, library)
+    if options.experimental_custom_gradients:
+        add_custom_gradients(meta_graph, objects, library)
     finish_meta_graph(meta_graph, library, options)
     if oldest_runtime is not None:
         _require_portable(meta_graph, oldest_runtime)

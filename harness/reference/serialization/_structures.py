@@ -1,5 +1,6 @@
 """Nested values as StructuredValue protos."""
 
+import functools
 import inspect
 
 import tensorflow as tf
@@ -8,6 +9,18 @@ from harness.compat.protos import encode_structure
 from harness.compat.types import Nest, Proto
 
 _SCALAR_FIELDS = {bool: "bool_value", str: "string_value", float: "float64_value"}
+
+
+@functools.lru_cache(maxsize=1024)
+def _shape_proto(dimensions: tuple[int | None, ...] | None) -> Proto:
+    return tf.TensorShape(dimensions).as_proto()
+
+
+def shape_proto(shape: tf.TensorShape) -> Proto:
+    """Return a shape's proto, to be copied and never changed. A model has many tensors, and few shapes."""
+    if shape.rank is None:
+        return _shape_proto(None)
+    return _shape_proto(tuple(shape.as_list()))
 
 
 def encode_into(proto: Proto, value: Nest) -> None:
@@ -20,7 +33,7 @@ def encode_into(proto: Proto, value: Nest) -> None:
         spec = proto.tensor_spec_value
         spec.name = value.name or ""
         spec.dtype = value.dtype.as_datatype_enum
-        spec.shape.CopyFrom(value.shape.as_proto())
+        spec.shape.CopyFrom(shape_proto(value.shape))
     elif value_type in (list, tuple):
         items = proto.list_value if value_type is list else proto.tuple_value
         items.SetInParent()
