@@ -1,41 +1,77 @@
-"""The private protocol by which objects list what they hold."""
+"""The private protocol by which objects list what they hold, and describe themselves to a SavedModel."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import tensorflow as tf
 from tensorflow.python.ops import resource_variable_ops
-from tensorflow.python.saved_model import pywrap_saved_model, registration
+from tensorflow.python.saved_model import pywrap_saved_model, registration, revived_types, save_context
 from tensorflow.python.trackable import base, resource
+from tensorflow.python.util import object_identity
 
 from harness.compat import keras_models
-from harness.compat.functions import Function, Trace
+from harness.compat.functions import Trace
 from harness.compat.keras import backend_variable, keras_major
 from harness.compat.protos import fingerprint
-from harness.compat.types import KerasVariable, Proto, TfFunction, Trackable
+from harness.compat.types import Proto, TfFunction, Trackable
 
 Resource = resource.CapturableResource
 """The base class of lookup tables, and of whatever else a function captures by a handle."""
 
-ChildrenCache: TypeAlias = dict[Any, Any]
-"""Where objects keep what they work out while they list their children. It starts empty, and serves one save."""
+ChildrenCache: TypeAlias = Any
+"""Where objects keep what they work out while they list their children. It serves one save."""
 
 _PLAIN_VARIABLES = (resource_variable_ops.ResourceVariable, resource_variable_ops.UninitializedVariable)
-_KERAS_OWN_FUNCTIONS = ("train_function", "test_function", "predict_function", "train_tf_function")
+
+
+class Copies(object_identity.ObjectIdentityDictionary):  # type: ignore[misc]
+    """The copy that each object or tensor has in a graph. `make` is asked to add one that is missing."""
+
+    def __init__(self, make: Callable[[Trackable], None]) -> None:
+        super().__init__()
+        self._make = make
+
+    def __getitem__(self, original: Trackable) -> Trackable:
+        with contextlib.suppress(KeyError):
+            return super().__getitem__(original)
+        self._make(original)
+        return super().__getitem__(original)
+
+
+@contextlib.contextmanager
+def saving(options: tf.saved_model.SaveOptions) -> Iterator[None]:
+    """Tell objects and functions that they are being saved. A distributed variable then acts as a single one."""
+    with save_context.save_context(options):
+        yield
+
+
+def keeps_devices(options: tf.saved_model.SaveOptions) -> bool:
+    """Return whether the options ask for each variable's device to be saved."""
+    return bool(options.experimental_variable_policy._save_variable_devices())
 
 
 def is_trackable(value: object) -> bool:
     """Return whether `value` can be part of a saved model."""
-    return isinstance(value, base.Trackable) or keras_major(value) is not None
+    return isinstance(value, base.Trackable)
 
 
-def unwrapped(value: Trackable) -> Trackable:
-    """Return the `tf.Variable` behind a variable of Keras 3 or of mixed precision; anything else as it is."""
+def as_trackable(value: object) -> Trackable:
+    """Return what is saved for a child: the `tf.Variable` behind a variable of Keras, or a wrapped list or dict."""
+    if is_plain_variable(value):
+        return value
     if type(value).__name__ == "AutoCastVariable":
-        return value._variable
-    if keras_major(value) == 3 and hasattr(value, "assign_add"):
+        return vars(value)["_variable"]
+    if is_variable(value) and keras_major(value) == 3:
         return backend_variable(value)
-    return value
+    if is_trackable(value):
+        return value
+    return tf.__internal__.tracking.wrap(value)
+
+
+def is_variable(value: object) -> bool:
+    """Return whether `value` is loaded as one resource variable, as a mirrored or a sharded one is."""
+    return bool(resource_variable_ops.is_resource_variable(value))
 
 
 def is_plain_variable(value: object) -> bool:
@@ -48,60 +84,99 @@ def is_whole_variable(value: Trackable) -> bool:
     return is_plain_variable(value) and not value._save_slice_info
 
 
-def has_state_of_its_own(value: Trackable) -> bool:
-    """Return whether a checkpoint would hold tensors for `value`, apart from its children's."""
-    if keras_major(value):
-        return False
-    serializes = getattr(type(value), "_serialize_to_tensors", None) not in (None, base.Trackable._serialize_to_tensors)
-    return bool(serializes or value._gather_saveables_for_checkpoint() or registration.get_registered_saver_name(value))
-
-
 def traces_of(function: TfFunction) -> list[Trace]:
-    """Return the traces of a `tf.function`, one for each signature."""
-    traces = function._list_all_concrete_functions()
-    if len(traces) == 1 and not function._created_variables:
-        return traces  # TensorFlow finds them by calling the function again, which a lone trace has no need of.
+    """Return the traces of a `tf.function`, one for each signature, as they are while it is being saved."""
     return function._list_all_concrete_functions_for_serialization()
+
+
+def new_children_cache() -> ChildrenCache:
+    """Return an empty cache for `children`."""
+    return object_identity.ObjectIdentityDictionary()
 
 
 def children(value: Trackable, cache: ChildrenCache) -> dict[str, Trackable]:
     """Return the objects that are saved with `value`, by attribute name."""
-    if keras_major(value):
-        return _keras_children(value)
-    if isinstance(value, tf.lookup.StaticVocabularyTable):  # Only a wrapper: the handle is its inner table's.
-        if value._table is None:
-            return {}
-        return {"_table": value._table}
     value._maybe_initialize_trackable()  # An object that never had a child has not done so.
     return dict(value._trackable_children(base.SaveType.SAVEDMODEL, cache=cache))
 
 
-def _keras_children(owner: Trackable) -> dict[str, Trackable]:
-    """Return a Keras object's variables, tables and functions. Asked itself, Keras 2 would trace every layer."""
+def dependencies(value: Trackable, its_children: Mapping[str, Trackable]) -> dict[str, Trackable]:
+    """Return the objects that a loader must make before `value`, by name."""
+    return dict(value._deserialization_dependencies(dict(its_children)))
+
+
+def slots(optimizer: Trackable, variables: list[tf.Variable]) -> Iterator[tuple[str, tf.Variable, tf.Variable]]:
+    """Yield the name, the variable and the slot of each slot that an object keeps for one of `variables`."""
+    if not hasattr(optimizer, "get_slot_names") or "get_slot_names" not in dir(optimizer):  # A proxy has any name.
+        return
+    for name in optimizer.get_slot_names():
+        for variable in variables:
+            try:
+                slot = optimizer.get_slot(variable, name)
+            except (AttributeError, KeyError):  # Keras's way to say that the variable has none.
+                continue
+            if slot is not None:
+                yield name, variable, slot
+
+
+def keras_lists(owner: Trackable) -> dict[str, list[Trackable]]:
+    """Return a Keras object's variables and tables, by the attribute that a loaded model lists them in."""
+    if revived_types.serialize(owner) is not None:  # It is loaded as a class that has attributes of its own.
+        return {}
     if hasattr(owner, "apply_gradients"):
-        return {"variables": _variable_list(keras_models.optimizer_variables(owner))}
-    by_name = {name: _variable_list(getattr(owner, name, ())) for name in ("variables", "trainable_variables")}
+        return {"variables": keras_models.optimizer_variables(owner)}
+    lists = {name: list(getattr(owner, name, ())) for name in ("variables", "trainable_variables")}
     if hasattr(owner, "_flatten_layers"):
-        by_name["tables"] = tf.__internal__.tracking.wrap(list(keras_models.lookup_tables(owner)))
-    if vars(owner).get("optimizer") is not None:
-        by_name["optimizer"] = owner.optimizer
-    return by_name | _user_functions(owner)
+        lists["tables"] = list(keras_models.lookup_tables(owner))
+    return lists
 
 
-def _variable_list(variables: Iterable[KerasVariable]) -> Trackable:
-    return tf.__internal__.tracking.wrap([unwrapped(variable) for variable in variables if hasattr(variable, "numpy")])
+def copy_into_graph(
+    value: Trackable, objects: Copies, tensors: Copies, options: tf.saved_model.SaveOptions
+) -> list[tf.Tensor]:
+    """Have `value` build its ops in the default graph, and return the tensors by which functions capture it.
+
+    It records its copy in `objects`, and the copies of those tensors in `tensors`.
+    """
+    captures = value._export_to_saved_model_graph(object_map=objects, tensor_map=tensors, options=options)
+    if isinstance(value, Resource) and objects.get(value, value) is not value:
+        # A shallow copy shares its original's destructor, and would run it when it is collected.
+        vars(objects[value])["_destroy_resource"] = lambda: None
+    return [capture for capture in captures or () if capture is not None]
 
 
-def _user_functions(owner: Trackable) -> dict[str, Trackable]:
-    """Return the functions and traces that a Keras object or its classes define, less those that Keras adds."""
-    attributes: dict[str, object] = {}
-    for namespace in (*reversed(type(owner).__mro__), owner):
-        attributes.update(vars(namespace))
-    return {
-        name: getattr(owner, name)
-        for name, attribute in attributes.items()
-        if isinstance(attribute, Function | Trace) and name not in _KERAS_OWN_FUNCTIONS
-    }
+def describe_variable(proto: Proto, variable: Trackable, options: tf.saved_model.SaveOptions) -> None:
+    """Fill in the SavedObject of a variable of any kind."""
+    variable._write_object_proto(proto, options)
+
+
+def describe_resource(proto: Proto, value: Trackable) -> None:
+    """Fill in the SavedObject of a resource."""
+    proto.resource.device = value._resource_device
+
+
+def describe_object(proto: Proto, value: Trackable) -> None:
+    """Fill in the SavedObject of a module, a container or the like, with the name by which a loader picks its class."""
+    revived = revived_types.serialize(value)
+    if revived is None:
+        proto.user_object.identifier = value._object_identifier
+        proto.user_object.version.producer = proto.user_object.version.min_consumer = 1
+    else:
+        proto.user_object.CopyFrom(revived)
+
+
+def describe_registered_class(proto: Proto, value: Trackable) -> None:
+    """Add to a SavedObject the name that its class was registered under, if any, and what that class stores."""
+    if name := registration.get_registered_class_name(value):
+        proto.registered_name = name
+        stored = value._serialize_to_proto(object_proto=proto)
+        if stored is not None:
+            proto.serialized_user_proto.Pack(stored)
+
+
+def reasons_not_to_save(trace: Trace) -> list[str]:
+    """Return why the code that made a trace marked it as unfit for a SavedModel. The list is empty if it did not."""
+    return sorted(trace.graph.saving_errors)
 
 
 def take_no_positions(trace: Trace) -> None:

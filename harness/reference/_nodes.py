@@ -1,7 +1,7 @@
 """Nodes written straight into a meta graph's proto. Making each a TensorFlow op first is what makes an export slow."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import tensorflow as tf
 
@@ -9,6 +9,14 @@ from harness.compat.types import Proto, TensorLike
 
 Attribute: TypeAlias = tf.DType | list[tf.DType] | tf.TensorShape | str | Proto
 """The value of a node's attribute. A proto is a TensorProto, and the string under `f` names a function."""
+
+
+class StoredVariable(NamedTuple):
+    """A variable that a saver stores: the names of its handle node and of a node that reads it, and its dtype."""
+
+    handle: str
+    read: str
+    dtype: tf.DType
 
 
 class Nodes:
@@ -57,25 +65,53 @@ class Nodes:
             texts: By checkpoint key, fixed strings that are saved with the variables.
             default_path: The checkpoint's path if none is fed. Without it, one must be.
         """
-        dtypes = [dtype for _, dtype in variables.values()] + [tf.string] * len(texts)
+        filename = self.saver_filename(scope, default_path)
+        stored = {}
+        for index, (key, (handle, dtype)) in enumerate(variables.items()):
+            read = self.add(f"{scope}/get_{index}", "ReadVariableOp", [handle], dtype=dtype)
+            stored[key] = StoredVariable(handle, read, dtype)
+        restores = self.restore_variables(scope, filename, stored)
+        self.saver_def(scope, filename, restores, self.write_variables(scope, filename, stored, texts))
+
+    def saver_filename(self, scope: str, default_path: str | None = None) -> str:
+        """Add the node that a saver's checkpoint path is fed to, and return its name."""
         scalar = tf.TensorShape([])
         if default_path is None:
-            filename = self.add(f"{scope}/Const", "Placeholder", dtype=tf.string, shape=scalar)
-        else:
-            default = self.constant(f"{scope}/filename", default_path)
-            filename = self.add(f"{scope}/Const", "PlaceholderWithDefault", [default], dtype=tf.string, shape=scalar)
-        keys = self.constant(f"{scope}/keys", [*variables, *texts])
-        slices = self.constant(f"{scope}/slices", [""] * len(dtypes))
-        read = self.add(f"{scope}/RestoreV2", "RestoreV2", [filename, keys, slices], dtypes=dtypes)
+            return self.add(f"{scope}/Const", "Placeholder", dtype=tf.string, shape=scalar)
+        default = self.constant(f"{scope}/filename", default_path)
+        return self.add(f"{scope}/Const", "PlaceholderWithDefault", [default], dtype=tf.string, shape=scalar)
 
-        assignments, values = [], []
-        for index, (handle, dtype) in enumerate(variables.values()):
-            assignment = self.add(f"{scope}/set_{index}", "AssignVariableOp", [handle, f"{read}:{index}"], dtype=dtype)
-            assignments.append(f"^{assignment}")
-            values.append(self.add(f"{scope}/get_{index}", "ReadVariableOp", [handle], dtype=dtype))
+    def restore_variables(self, scope: str, filename: str, variables: Mapping[str, StoredVariable]) -> list[str]:
+        """Add the ops that set `variables` from their keys in a checkpoint, and return the assignments' names."""
+        if not variables:
+            return []
+        dtypes = [variable.dtype for variable in variables.values()]
+        name = f"{scope}/RestoreV2"
+        self.add(name, "RestoreV2", [filename, *self._whole_tensors(name, list(variables))], dtypes=dtypes)
+        return [
+            self.add(f"{scope}/set_{index}", "AssignVariableOp", [handle, f"{name}:{index}"], dtype=dtype)
+            for index, (handle, _, dtype) in enumerate(variables.values())
+        ]
+
+    def write_variables(
+        self, scope: str, filename: str, variables: Mapping[str, StoredVariable], texts: Mapping[str, bytes]
+    ) -> str:
+        """Add the op that writes `variables` and `texts` under their keys, and return its name."""
+        dtypes = [variable.dtype for variable in variables.values()] + [tf.string] * len(texts)
+        values = [variable.read for variable in variables.values()]
         values += [self.constant(f"{scope}/text_{index}", text) for index, text in enumerate(texts.values())]
-        write = self.add(f"{scope}/SaveV2", "SaveV2", [filename, keys, slices, *values], dtypes=dtypes)
-        restore = self.add(f"{scope}/restore_all", "NoOp", assignments)
+        name = f"{scope}/SaveV2"
+        keys_and_slices = self._whole_tensors(name, [*variables, *texts])
+        return self.add(name, "SaveV2", [filename, *keys_and_slices, *values], dtypes=dtypes)
+
+    def _whole_tensors(self, scope: str, keys: list[str]) -> list[str]:
+        """Add the two inputs by which a checkpoint op names whole tensors, and return their names."""
+        slices = [""] * len(keys)
+        return [self.constant(f"{scope}/tensor_names", keys), self.constant(f"{scope}/shape_and_slices", slices)]
+
+    def saver_def(self, scope: str, filename: str, restores: Sequence[str], write: str) -> None:
+        """Add the SaverDef, whose restore runs the nodes named in `restores`, and whose save runs `write`."""
+        restore = self.add(f"{scope}/restore_all", "NoOp", [f"^{name}" for name in restores])
         written = self.add(f"{scope}/control_dependency", "Identity", [filename, f"^{write}"], T=tf.string)
         save = self.add(f"{scope}/Identity", "Identity", [written], T=tf.string)
 

@@ -1,39 +1,41 @@
-"""The object graph, which `tf.saved_model.load` rebuilds, and its twin in the checkpoint."""
+"""The object graph, which `tf.saved_model.load` rebuilds."""
 
-from typing import TypedDict
+from collections.abc import Mapping
 
 import tensorflow as tf
 
-from harness.compat.protos import checkpoint_graph, object_graph
+from harness.compat import trackables
+from harness.compat.protos import object_graph
+from harness.reference.serialization._checkpoint import edges, slot_edges
 from harness.reference.serialization._function_library import FunctionLibrary
 from harness.reference.serialization._functions import (
     serialize_bare_concrete_function,
     serialize_concrete_function,
     serialize_function,
 )
-from harness.reference.serialization._objects import Node, NodeKind, Objects
-from harness.reference.serialization._serving_graph import node_name
-
-_CONTAINERS = {list: "trackable_list_wrapper", dict: "trackable_dict_wrapper", tuple: "trackable_tuple_wrapper"}
+from harness.reference.serialization._node import Node, NodeKind
+from harness.reference.serialization._objects import Objects
 
 
-class _Edge(TypedDict):
-    """The fields of an ObjectReference proto."""
+def fill_object_graph(
+    proto: object_graph.SavedObjectGraph,
+    objects: Objects,
+    library: FunctionLibrary,
+    graph_names: Mapping[int, str],
+    options: tf.saved_model.SaveOptions,
+) -> None:
+    """Add every node of `objects`, and every trace, to an empty object graph.
 
-    node_id: int
-    local_name: str
-
-
-def fill_object_graph(proto: object_graph.SavedObjectGraph, objects: Objects, library: FunctionLibrary) -> None:
-    """Add every node of `objects`, and every trace, to an empty object graph."""
+    `graph_names` has the name of each constant in the serving graph, by the id of its node.
+    """
     asset_indices = {node.id: index for index, node in enumerate(objects.of_kind(NodeKind.ASSET))}
     for node in objects.nodes:
-        saved = proto.nodes.add(children=_edges(node))
+        saved = proto.nodes.add(children=edges(node.children))
         for trace in node.traces:
             proto.concrete_functions[library.name_of(trace)].CopyFrom(serialize_concrete_function(trace, objects))
         match node.kind:
             case NodeKind.VARIABLE:
-                _fill_variable(saved.variable, node.value)
+                trackables.describe_variable(saved, node.value, options)
             case NodeKind.FUNCTION:
                 saved.function.CopyFrom(serialize_function(node.value, []))
                 saved.function.concrete_functions.extend(map(library.name_of, node.traces))
@@ -43,49 +45,24 @@ def fill_object_graph(proto: object_graph.SavedObjectGraph, objects: Objects, li
             case NodeKind.ASSET:
                 saved.asset.SetInParent()
                 saved.asset.asset_file_def_index = asset_indices[node.id]
-            case NodeKind.TABLE:
-                saved.resource.SetInParent()
+            case NodeKind.RESOURCE:
+                trackables.describe_resource(saved, node.value)
             case NodeKind.CONSTANT:
-                saved.constant.operation = node_name(node)
-            case NodeKind.OBJECT | NodeKind.SIGNATURES:
-                saved.user_object.identifier = _identifier(node)
+                saved.constant.operation = graph_names[node.id]
+            case NodeKind.SIGNATURES:
+                saved.user_object.identifier = "signature_map"
                 saved.user_object.version.producer = saved.user_object.version.min_consumer = 1
+            case NodeKind.OBJECT:
+                trackables.describe_object(saved, node.value)
+        if node.follows_the_protocols:
+            _add_loading_steps(saved, node)
 
 
-def checkpoint_index(objects: Objects) -> bytes:
-    """Return the serialized graph that an object-based restore matches its objects against."""
-    proto = checkpoint_graph.TrackableObjectGraph()
-    for node in objects.nodes:
-        saved = proto.nodes.add(children=_edges(node))
-        if node.kind is NodeKind.VARIABLE:
-            saved.attributes.add(
-                name="VARIABLE_VALUE", full_name=_variable_name(node.value), checkpoint_key=node.checkpoint_key
-            )
-    return proto.SerializeToString(deterministic=True)
-
-
-def _edges(node: Node) -> list[_Edge]:
-    return [{"node_id": child.id, "local_name": name} for name, child in node.children.items()]
-
-
-def _variable_name(variable: tf.Variable) -> str:
-    return variable.name.removesuffix(":0")
-
-
-def _fill_variable(proto: object_graph.SavedVariable, variable: tf.Variable) -> None:
-    proto.name = _variable_name(variable)
-    proto.dtype = variable.dtype.as_datatype_enum
-    proto.shape.CopyFrom(variable.shape.as_proto())
-    proto.trainable = variable.trainable
-    proto.synchronization = variable.synchronization.value
-    proto.aggregation = variable.aggregation.value
-
-
-def _identifier(node: Node) -> str:
-    """Return the name by which a loader picks the class of an object."""
-    if node.kind is NodeKind.SIGNATURES:
-        return "signature_map"
-    for container, identifier in _CONTAINERS.items():
-        if isinstance(node.value, container):
-            return identifier
-    return "_generic_user_object"
+def _add_loading_steps(saved: object_graph.SavedObject, node: Node) -> None:
+    """Add what a loader needs to make the object, and to restore its state."""
+    saved.MergeFrom(object_graph.SavedObject(dependencies=edges(node.dependencies), slot_variables=slot_edges(node)))
+    saved.registered_saver = node.registered_saver or ""
+    for attribute, (save, restore) in node.state_functions.items():
+        saved.saveable_objects[attribute].save_function = save.id
+        saved.saveable_objects[attribute].restore_function = restore.id
+    trackables.describe_registered_class(saved, node.value)

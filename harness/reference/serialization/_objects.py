@@ -1,66 +1,23 @@
 """Everything that a root leads to, as numbered nodes."""
 
-import enum
-from dataclasses import dataclass, field
-
 import tensorflow as tf
 
-from harness.compat import trackables
+from harness.compat import saveables, trackables
 from harness.compat.functions import Function, Trace, is_trace
-from harness.compat.types import Proto, Trackable
-from harness.reference._unsupported import refuse
+from harness.compat.keras import keras_major
+from harness.compat.types import Trackable
 from harness.reference.serialization._cached_reads import wrap_cached_variables
-from harness.reference.serialization._signatures import Signatures, signatures_for
+from harness.reference.serialization._node import Node, NodeKind, Slot, escaped
+from harness.reference.serialization._signatures import (
+    Signature,
+    Signatures,
+    default_signatures,
+    require_room_for_signatures,
+    signatures_from,
+)
+from harness.reference.serialization._state_functions import trace_state_functions
 
-_TABLE_OPS = ("HashTableV2", "AnonymousHashTable")
-_USE_TENSORFLOWS_SAVE = "Write this model with tf.saved_model.save."
-
-
-class NodeKind(enum.Enum):
-    """What a node of the object graph stands for."""
-
-    OBJECT = "object"
-    SIGNATURES = "signatures"
-    VARIABLE = "variable"
-    ASSET = "asset"
-    TABLE = "table"
-    CONSTANT = "constant"
-    FUNCTION = "function"
-    TRACE = "trace"
-
-
-# The attribute that holds the tensor by which a function captures such an object.
-_CAPTURED_ATTRIBUTES = {NodeKind.VARIABLE: "handle", NodeKind.TABLE: "resource_handle", NodeKind.ASSET: "asset_path"}
-
-
-@dataclass(eq=False)
-class Node:
-    """One saved object.
-
-    Attributes:
-        path: The attribute names that lead to it from the root.
-        traces: A function's traces, or the trace that the node itself is.
-        has_fresh_traces: Whether those were made for this save, and so have names that the next save would change.
-    """
-
-    id: int
-    kind: NodeKind
-    value: Trackable
-    path: tuple[str, ...]
-    children: dict[str, "Node"] = field(default_factory=dict)
-    traces: list[Trace] = field(default_factory=list)
-    has_fresh_traces: bool = False
-
-    @property
-    def location(self) -> str:
-        """Where the object is, for a message: `root.encoder.kernel`."""
-        return _location(self.path)
-
-    @property
-    def checkpoint_key(self) -> str:
-        """The key of a variable's value in the checkpoint."""
-        escaped = [name.replace(".", "..").replace("/", ".S") for name in self.path]
-        return "/".join(escaped) + "/.ATTRIBUTES/VARIABLE_VALUE"
+_HANDLE_DTYPES = (tf.resource, tf.variant)
 
 
 class _SignatureMap(dict[str, Trace]):
@@ -70,23 +27,28 @@ class _SignatureMap(dict[str, Trace]):
 class Objects:
     """The nodes of a model, in breadth-first order. Indexing by a captured tensor gives the id of its node.
 
+    The captures are all known once each object has been copied into the serving graph, and `add_constants` has run.
+
     Attributes:
         nodes: Every node, at the index of its id. The root is the first.
         signatures: The model's serving signatures, by name.
     """
 
     def __init__(self, root: Trackable, signatures: Signatures | None) -> None:
-        if not trackables.is_trackable(root) or isinstance(root, Function | Trace):
+        if not trackables.is_trackable(root):
             raise ValueError(f"A {type(root).__name__} cannot be the root of a model. Attach it to a tf.Module.")
         self.nodes: list[Node] = []
+        self.signatures: dict[str, Signature] = {}
         self._by_value: dict[int, Node] = {}
         self._by_capture: dict[int, Node] = {}
+        self._cache = trackables.new_children_cache()
+
         self._walk(root, signatures)
-        for node in list(self.nodes):
-            if node.kind is NodeKind.TABLE and table_op(node) is None:
-                refuse(f"Saving the resource at {node.location}, a {type(node.value).__name__},", _USE_TENSORFLOWS_SAVE)
-            for trace in node.traces:
-                self._add_captured_constants(node, trace)
+        self._add_slots(self.of_kind(NodeKind.OBJECT))
+        self._add_keras_lists()
+        for node in [node for node in self.nodes if node.follows_the_protocols]:
+            self._add_dependencies(node)
+            self._add_state_functions(node)
 
     def __getitem__(self, capture: tf.Tensor) -> int:
         return self._by_capture[id(capture)].id
@@ -95,80 +57,169 @@ class Objects:
         """Return the nodes of one kind, in order."""
         return [node for node in self.nodes if node.kind is kind]
 
-    def _walk(self, root: Trackable, signatures: Signatures | None) -> None:
-        root_node = self._node_for(root, ())
-        cache: trackables.ChildrenCache = {}
-        for node in self.nodes:  # It grows, breadth first, so each path is a shortest one.
-            if node.kind in (NodeKind.FUNCTION, NodeKind.TRACE):
-                _collect_traces(node)
-            children = _children_of(node, cache)
-            if node is root_node:
-                self.signatures = signatures_for(root, signatures, children)
-                children["signatures"] = _SignatureMap(self.signatures)
-            for name, value in children.items():
-                child = node.children[name] = self._node_for(value, (*node.path, name))
-                child.has_fresh_traces |= node.kind in (NodeKind.TABLE, NodeKind.SIGNATURES)
+    def find(self, value: Trackable | tf.Tensor) -> Node | None:
+        """Return the node of an object or of a captured tensor, or None if it has none."""
+        return self._by_value.get(id(value)) or self._by_capture.get(id(value))
 
-    def _node_for(self, value: Trackable, path: tuple[str, ...]) -> Node:
-        """Return the node of `value`, adding one if it is new."""
-        value = trackables.unwrapped(value)
-        if id(value) not in self._by_value:
-            node = self._by_value[id(value)] = self._append(_kind_of(value, path), value, path)
-            if attribute := _CAPTURED_ATTRIBUTES.get(node.kind):
-                self._by_capture.setdefault(id(getattr(value, attribute)), node)
-        return self._by_value[id(value)]
+    def is_bound(self, capture: tf.Tensor) -> bool:
+        """Return whether a captured tensor stands for a node."""
+        return id(capture) in self._by_capture
 
-    def _append(self, kind: NodeKind, value: Trackable, path: tuple[str, ...]) -> Node:
-        node = Node(len(self.nodes), kind, value, path)
-        self.nodes.append(node)
-        return node
+    def bind(self, capture: tf.Tensor, node: Node) -> None:
+        """Record that functions reach `node` through `capture`, unless that stands for another node already."""
+        self._by_capture.setdefault(id(capture), node)
 
-    def _add_captured_constants(self, function: Node, trace: Trace) -> None:
-        """Give a node to each tensor that `trace` captured and that is no variable, table or asset of the model."""
+    def add_constants(self) -> None:
+        """Give a node to each tensor that a trace captured and that stands for no object of the model."""
+        for node in list(self.nodes):
+            for trace in node.traces:
+                self.add_captures(trace, node)
+
+    def add_captures(self, trace: Trace, owner: Node) -> None:
+        """Give a node to each constant that `trace` captured. `owner` is the node to name in an error."""
         for capture in trace.captured_inputs:
             if id(capture) in self._by_capture:
                 continue
-            if capture.dtype in (tf.resource, tf.variant) or not hasattr(capture, "numpy"):
+            if capture.dtype in _HANDLE_DTYPES:
                 raise ValueError(
-                    f"The function at {function.location} uses {_describe_resource(capture, trace)}, "
+                    f"The function at {owner.location} uses {_describe_resource(capture, trace)}, "
                     "which the root does not lead to. Attach it as an attribute."
                 )
-            self._by_capture[id(capture)] = self._append(NodeKind.CONSTANT, capture, function.path)
+            self._node_for(capture, owner, "capture")
 
+    def _walk(self, root: Trackable, signatures: Signatures | None) -> None:
+        if signatures is not None:  # First, since tracing them may give the root more to hold.
+            self.signatures = signatures_from(signatures)
+        root_node = self._add(trackables.as_trackable(root), ())
+        for node in self.nodes:  # It grows, breadth first, so each path is a shortest one.
+            children = self._children_of(node)
+            if node is root_node:
+                self._put_signatures_among(children, root_node, use_default=signatures is None)
+            for name, value in children.items():
+                child = node.children[name] = self._node_for(value, node, name)
+                child.has_fresh_traces |= node.kind in (NodeKind.RESOURCE, NodeKind.SIGNATURES)
 
-def table_op(node: Node) -> Proto | None:
-    """Return the NodeDef that makes a static table, or None if the resource is anything else."""
-    creator = node.children.get("_create_resource")
-    if creator is None:
-        return None
-    function_defs = []
-    for trace in creator.traces:
-        function_defs += [trace.function_def, *trackables.inner_functions(trace)]
-    table_ops = [op for function_def in function_defs for op in function_def.node_def if op.op in _TABLE_OPS]
-    if len(table_ops) != 1:
-        return None
-    return table_ops[0]
+    def _children_of(self, node: Node) -> dict[str, Trackable]:
+        if node.kind in (NodeKind.FUNCTION, NodeKind.TRACE):
+            _collect_traces(node)
+        if node.kind is NodeKind.SIGNATURES:
+            return node.value
+        if node.follows_the_protocols:
+            return trackables.children(node.value, self._cache)
+        return {}
+
+    def _put_signatures_among(self, children: dict[str, Trackable], root: Node, use_default: bool) -> None:
+        require_room_for_signatures(children)
+        if use_default and root.kind is NodeKind.FUNCTION:
+            self.signatures = signatures_from(default_signatures({str(trace.name): trace for trace in root.traces}))
+        elif use_default:
+            self.signatures = signatures_from(default_signatures(children))
+        children["signatures"] = _SignatureMap({name: signature.trace for name, signature in self.signatures.items()})
+
+    def _node_for(self, value: Trackable, parent: Node, name: str) -> Node:
+        """Return the node of `value`, adding one under `parent` if it is new."""
+        if not isinstance(value, _SignatureMap):
+            value = trackables.as_trackable(value)
+        if node := self._by_value.get(id(value)):
+            return node
+        if isinstance(value, tf.saved_model.Asset) and (node := self._by_capture.get(id(value.asset_path))):
+            return node
+        node = self._add(value, (*parent.path, name))
+        node.checkpoint_path = f"{parent.checkpoint_path}/{escaped(name)}" if parent.path else escaped(name)
+        return node
+
+    def _add(self, value: Trackable, path: tuple[str, ...]) -> Node:
+        node = self._by_value[id(value)] = Node(len(self.nodes), _kind_of(value, path), value, path)
+        self.nodes.append(node)
+        if node.follows_the_protocols:
+            node.registered_saver = saveables.registered_saver_name(value)
+        if trackables.is_plain_variable(value):
+            node.is_plain_variable = value.dtype not in _HANDLE_DTYPES and not node.registered_saver
+            self.bind(value.handle, node)
+        elif node.kind is NodeKind.ASSET:
+            self._by_capture[id(value.asset_path)] = node
+        elif node.kind is NodeKind.CONSTANT:
+            self.bind(value, node)
+        return node
+
+    def _add_slots(self, optimizers: list[Node]) -> None:
+        """Add the slots of the saved variables. They are no one's children, and are found by asking."""
+        variables = [node.value for node in self.of_kind(NodeKind.VARIABLE)]
+        for optimizer in optimizers:
+            for name, variable, slot in trackables.slots(optimizer.value, variables):
+                owner = self._by_value[id(variable)]
+                if self.find(slot):
+                    raise NotImplementedError(
+                        f"The {name!r} slot of {owner.location} is an attribute too, and a loader would make it twice. "
+                        f"Remove the attribute, and use {optimizer.location}.get_slot."
+                    )
+                node = self._node_for(slot, owner, name)
+                node.checkpoint_path = (
+                    f"{owner.checkpoint_path}/.OPTIMIZER_SLOT/{optimizer.checkpoint_path}/{escaped(name)}"
+                )
+                optimizer.slots.append(Slot(name, owner, node))
+
+    def _add_keras_lists(self) -> None:
+        """Give each outermost Keras object, and its optimizer, the lists of variables and tables that it lacks.
+
+        They come last and only refer to saved objects, so they change no checkpoint key.
+        """
+        seen: set[int] = set()
+        pending = [self.nodes[0]]
+        for node in pending:
+            if node.id in seen or node.kind is not NodeKind.OBJECT:
+                continue
+            seen.add(node.id)
+            if not keras_major(node.value):
+                pending += node.children.values()
+                continue
+            if "optimizer" in node.children:
+                pending.append(node.children["optimizer"])
+            for name, values in trackables.keras_lists(node.value).items():
+                if name not in node.children:
+                    self._add_list(node, name, values)
+
+    def _add_list(self, owner: Node, name: str, values: list[Trackable]) -> None:
+        members = [node for value in values if (node := self.find(trackables.as_trackable(value)))]
+        owner.children[name] = self._node_for([], owner, name)
+        owner.children[name].children = {str(index): member for index, member in enumerate(members)}
+
+    def _add_dependencies(self, node: Node) -> None:
+        children = {name: child.value for name, child in node.children.items()}
+        for name, value in trackables.dependencies(node.value, children).items():
+            dependency = self.find(trackables.as_trackable(value))
+            if dependency is None:
+                raise ValueError(
+                    f"Loading {node.location} depends on its {name!r}, which the root does not lead to. "
+                    "Attach it as an attribute."
+                )
+            node.dependencies[name] = dependency
+
+    def _add_state_functions(self, node: Node) -> None:
+        if node.kind is NodeKind.VARIABLE or node.registered_saver:  # A loader knows how to restore those.
+            return
+        for attribute, traces in trace_state_functions(node.value).items():
+            save, restore = (self._node_for(trace, node, attribute) for trace in traces)
+            for function in (save, restore):
+                function.has_fresh_traces = True
+                _collect_traces(function)
+            node.state_functions[attribute] = (save, restore)
 
 
 def _collect_traces(node: Node) -> None:
     originals = [node.value]
     if node.kind is NodeKind.FUNCTION:
         originals = trackables.traces_of(node.value)
+    for trace in originals:
+        if reasons := trackables.reasons_not_to_save(trace):
+            raise ValueError(f"The function at {node.location} cannot be saved. {' '.join(reasons)}")
     node.traces = [wrap_cached_variables(trace) for trace in originals]
     node.has_fresh_traces |= any(trace is not original for trace, original in zip(node.traces, originals, strict=True))
 
 
-def _children_of(node: Node, cache: trackables.ChildrenCache) -> dict[str, Trackable]:
-    if node.kind is NodeKind.SIGNATURES:
-        return node.value
-    if node.kind in (NodeKind.OBJECT, NodeKind.TABLE):
-        return trackables.children(node.value, cache)
-    return {}
-
-
 def _kind_of(value: Trackable, path: tuple[str, ...]) -> NodeKind:
-    """Return the kind of node that `value` becomes, or refuse a value whose state this writer would lose."""
-    if trackables.is_plain_variable(value) and value.dtype not in (tf.variant, tf.resource):
+    """Return the kind of node that `value` becomes."""
+    if trackables.is_variable(value):
         return NodeKind.VARIABLE
     if isinstance(value, _SignatureMap):
         return NodeKind.SIGNATURES
@@ -178,11 +229,15 @@ def _kind_of(value: Trackable, path: tuple[str, ...]) -> NodeKind:
         return NodeKind.TRACE
     if isinstance(value, tf.saved_model.Asset):
         return NodeKind.ASSET
-    if isinstance(value, tf.Variable | tf.distribute.DistributedValues) or trackables.has_state_of_its_own(value):
-        refuse(f"Saving the {type(value).__name__} at {_location(path)}", _USE_TENSORFLOWS_SAVE)
-    if isinstance(value, trackables.Resource) and not isinstance(value, tf.lookup.StaticVocabularyTable):
-        return NodeKind.TABLE
-    return NodeKind.OBJECT
+    if isinstance(value, trackables.Resource):
+        return NodeKind.RESOURCE
+    if trackables.is_trackable(value):
+        return NodeKind.OBJECT
+    if tf.is_tensor(value) and value.dtype not in _HANDLE_DTYPES:
+        return NodeKind.CONSTANT
+    raise ValueError(
+        f"root.{'.'.join(path)} is a {type(value).__name__}, which cannot be saved. Do not list it as a child."
+    )
 
 
 def _describe_resource(capture: tf.Tensor, trace: Trace) -> str:
@@ -190,7 +245,3 @@ def _describe_resource(capture: tf.Tensor, trace: Trace) -> str:
         if variable.handle is capture:
             return f"the variable {variable.name}"
     return "a resource"
-
-
-def _location(path: tuple[str, ...]) -> str:
-    return ".".join(["root", *path])

@@ -1,136 +1,207 @@
-"""The graph that a server runs: variables, tables, assets, signatures and a saver."""
+"""The graph that a server runs: variables, resources, assets, signatures and a saver."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import tensorflow as tf
 
+from harness.compat import trackables
 from harness.compat.functions import Trace
 from harness.compat.protos import encode_structure
 from harness.compat.types import AnyTensor, Proto
-from harness.reference._nodes import Nodes
+from harness.reference._nodes import Nodes, StoredVariable
+from harness.reference.serialization._checkpoint import CHECKPOINT_INDEX_KEY, Checkpoint, variable_name
 from harness.reference.serialization._function_library import FunctionLibrary
-from harness.reference.serialization._objects import Node, NodeKind, Objects, table_op
+from harness.reference.serialization._node import Node, NodeKind
+from harness.reference.serialization._objects import Objects
+from harness.reference.serialization._resource_graph import ResourceGraph, constant_value
+from harness.reference.serialization._signatures import Signature
 
-CHECKPOINT_INDEX_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
-_INIT_OP = "init"
 _FIRST_VERSION_WITH_FUNCTIONS = 12
 
 
-def node_name(node: Node) -> str:
-    """Return the name of the graph node that gives a variable, table, asset or constant to the functions."""
-    return f"{node.kind.value}_{node.id}"
-
-
 class ServingGraph:
-    """A writer of a model's GraphDef, signatures and saver into an empty MetaGraphDef."""
+    """A writer of a model's GraphDef, signatures and saver into an empty MetaGraphDef.
 
-    def __init__(self, meta_graph: Proto, objects: Objects, library: FunctionLibrary) -> None:
+    Plain variables, constants and calls are written as protos. The ops of all other objects come from `resources`.
+
+    Attributes:
+        names: The name of each plain variable's and each constant's op, by the id of its node.
+    """
+
+    def __init__(
+        self,
+        meta_graph: Proto,
+        objects: Objects,
+        resources: ResourceGraph,
+        library: FunctionLibrary,
+        options: tf.saved_model.SaveOptions,
+    ) -> None:
+        self.names: dict[int, str] = {}
         self._meta_graph = meta_graph
         self._objects = objects
+        self._resources = resources
         self._library = library
+        self._keeps_devices = trackables.keeps_devices(options)
         self._nodes = Nodes(meta_graph)
 
-    def fill(self, asset_names: dict[int, str], checkpoint_index: bytes) -> None:
+    def fill(self, asset_names: dict[int, str], checkpoint: Checkpoint) -> None:
         """Write the graph. `asset_names` has the file name of each asset, by the id of its node."""
-        graph = self._meta_graph.graph_def
-        graph.versions.producer = tf.version.GRAPH_DEF_VERSION
-        graph.versions.min_consumer = _FIRST_VERSION_WITH_FUNCTIONS
-        graph.library.function.extend(self._library.functions.values())
-
-        variables = self._objects.of_kind(NodeKind.VARIABLE)
-        for node in variables:
-            self._add_variable(node_name(node), node.value.dtype, node.value.shape)
+        variables = {
+            node.checkpoint_key(): self._add_variable(node) for node in self._objects.nodes if node.is_plain_variable
+        }
         for node in self._objects.of_kind(NodeKind.CONSTANT):
-            self._nodes.constant(node_name(node), node.value.numpy(), node.value.dtype)
+            self._add_constant(node)
 
         initializers = [self._add_asset(node, asset_names[node.id]) for node in self._objects.of_kind(NodeKind.ASSET)]
-        initializers += [self._add_table(node) for node in self._objects.of_kind(NodeKind.TABLE)]
+        initializers += [self._add_initializer(node) for node in self._objects.of_kind(NodeKind.RESOURCE)]
         self._add_init_op(initializers)
 
-        for name, trace in self._objects.signatures.items():
-            self._add_signature(name, trace)
+        for name, signature in self._objects.signatures.items():
+            self._add_signature(name, signature)
+        self._add_saver(variables, checkpoint)
+        self._merge_resource_graph()
 
-        handles = {node.checkpoint_key: (node_name(node), node.value.dtype) for node in variables}
-        self._nodes.saver("saver", handles, {CHECKPOINT_INDEX_KEY: checkpoint_index})
+    def _claim_name(self, wanted: str) -> str:
+        """Return a valid node name like `wanted` that no other node has."""
+        valid = re.sub(r"[^\w./-]", "_", wanted, flags=re.ASCII).lstrip("_/-").rstrip("/")
+        return self._resources.graph.unique_name(valid or "unnamed")
 
-    def _add_variable(self, name: str, dtype: tf.DType, shape: tf.TensorShape) -> str:
-        return self._nodes.add(name, "VarHandleOp", dtype=dtype, shape=shape, shared_name=name)
+    def _add_variable(self, node: Node) -> StoredVariable:
+        variable = node.value
+        if self._resources.has(node):
+            name = self._resources.copy_of(variable.handle).op.name
+        else:
+            name = self._claim_name(variable_name(node))
+            self._nodes.add(name, "VarHandleOp", dtype=variable.dtype, shape=variable.shape, shared_name=name)
+            if self._keeps_devices:
+                self._meta_graph.graph_def.node[-1].device = variable.device
+        self.names[node.id] = name
+        read = self._claim_name(f"{name}/Read/ReadVariableOp")
+        self._nodes.add(read, "ReadVariableOp", [name], dtype=variable.dtype)
+        return StoredVariable(name, read, variable.dtype)
+
+    def _add_constant(self, node: Node) -> None:
+        if self._resources.has(node):
+            self.names[node.id] = self._resources.copy_of(node.value).op.name
+        else:
+            value = constant_value(node.value, node.location)
+            self.names[node.id] = self._nodes.constant(self._claim_name("Const"), value, node.value.dtype)
 
     def _add_asset(self, node: Node, filename: str) -> str:
-        """Add an asset's nodes, and return the name of its initializer.
+        """Declare an asset, and return the name of its initializer.
 
         A loader feeds the asset's path only to the initializer, so a variable keeps it for the requests.
         """
-        name = node_name(node)
-        scalar = tf.TensorShape([])
-        path = self._nodes.add(f"{name}/path", "Placeholder", dtype=tf.string, shape=scalar)
-        self._meta_graph.asset_file_def.add(filename=filename).tensor_info.name = f"{path}:0"
-        kept_path = self._add_variable(f"{name}/kept", tf.string, scalar)
-        self._nodes.add(name, "ReadVariableOp", [kept_path], dtype=tf.string)
-        return self._nodes.add(f"{name}/keep", "AssignVariableOp", [kept_path, path], dtype=tf.string)
+        self._meta_graph.asset_file_def.add(filename=filename).tensor_info.name = self._resources.fed_path(node).name
+        return self._resources.copy_of(node.value.asset_path).initializer.name
 
-    def _add_table(self, node: Node) -> str:
-        """Add a table's nodes, and return the name of its initializer."""
-        name = node_name(node)
-        original = table_op(node)
-        assert original is not None, "Objects refuses any other resource."
-        dtypes = {key: tf.as_dtype(original.attr[key].type) for key in ("key_dtype", "value_dtype")}
-        self._nodes.add(name, "HashTableV2", shared_name=name, **dtypes)
-        return self._add_call(f"{name}/initialize", node.children["_initialize"].traces[0], [], at_load=True)
+    def _add_initializer(self, resource: Node) -> str:
+        trace = resource.children["_initialize"].traces[0]
+        return self._add_call(self._claim_name("initialize"), trace, [], at_load=True)
 
     def _add_init_op(self, initializers: list[str]) -> None:
-        self._nodes.add(_INIT_OP, "NoOp", [f"^{name}" for name in initializers])
-        self._meta_graph.collection_def["saved_model_main_op"].node_list.value.append(_INIT_OP)
-        self._meta_graph.signature_def["__saved_model_init_op"].outputs["__saved_model_init_op"].name = _INIT_OP
+        name = self._nodes.add(self._claim_name("init"), "NoOp", [f"^{name}" for name in initializers])
+        self._meta_graph.collection_def["saved_model_main_op"].node_list.value.append(name)
+        self._meta_graph.signature_def["__saved_model_init_op"].outputs["__saved_model_init_op"].name = name
 
-    def _add_call(self, name: str, trace: Trace, arguments: list[str], at_load: bool = False) -> str:
+    def _add_call(
+        self, name: str, trace: Trace, arguments: list[str], at_load: bool = False, after: Sequence[str] = ()
+    ) -> str:
         """Add a call of `trace` on the named nodes and on what it captured. `at_load` marks an initializer."""
-        inputs = list(arguments)
-        for capture in trace.captured_inputs:
-            node = self._objects.nodes[self._objects[capture]]
-            if at_load and node.kind is NodeKind.ASSET:
-                inputs.append(f"{node_name(node)}/path")
-            else:
-                inputs.append(node_name(node))
+        captures = [self._input_for(capture, at_load) for capture in trace.captured_inputs]
         return self._nodes.add(
             name,
             "StatefulPartitionedCall",
-            inputs,
+            [*arguments, *captures, *(f"^{earlier}" for earlier in after)],
             f=self._library.name_of(trace),
             config_proto="",  # The fingerprint of 2.12 crashes on a call with none.
             Tin=[tensor.dtype for tensor in trace.inputs],
             Tout=[tensor.dtype for tensor in trace.outputs],
         )
 
-    def _add_signature(self, name: str, trace: Trace) -> None:
-        signature = self._meta_graph.signature_def[name]
-        signature.method_name = tf.saved_model.PREDICT_METHOD_NAME
-        taken = {node.name for node in self._meta_graph.graph_def.node}
+    def _input_for(self, capture: tf.Tensor, at_load: bool) -> str:
+        """Return the name of the tensor that stands for a captured one."""
+        if not self._objects.is_bound(capture):
+            return self._input_of_the_saver(capture)
+        node = self._objects.nodes[self._objects[capture]]
+        if node.id in self.names:
+            return self.names[node.id]
+        if node.kind is NodeKind.ASSET and at_load:
+            return self._resources.fed_path(node).name
+        with self._resources.graph.as_default():
+            return tf.convert_to_tensor(self._resources.copy_of(capture)).name
+
+    def _input_of_the_saver(self, capture: tf.Tensor) -> str:
+        """Return the name for a capture that is no node's: a part of an object's copy, or a saver's own constant."""
+        if getattr(capture, "graph", None) is self._resources.graph:
+            return capture.name
+        if capture.dtype in (tf.resource, tf.variant):
+            raise ValueError(
+                "An object saves its state from a variable or resource that the root does not lead to. "
+                "Attach it as an attribute."
+            )
+        return self._nodes.constant(self._claim_name("Const"), constant_value(capture, "the saver"), capture.dtype)
+
+    def _add_signature(self, name: str, signature: Signature) -> None:
+        proto = self._meta_graph.signature_def[name]
+        proto.method_name = tf.saved_model.PREDICT_METHOD_NAME
 
         placeholders = []
-        _, input_specs = trace.structured_input_signature
-        for key, spec in sorted(input_specs.items()):
-            placeholder = _claim_name(f"{name}_{key}", taken)
-            self._nodes.add(placeholder, "Placeholder", dtype=spec.dtype, shape=spec.shape)
-            _fill_tensor_info(signature.inputs[key], spec, iter([f"{placeholder}:0"]))
+        for key, spec in signature.inputs.items():
+            placeholder = self._claim_name(f"{name}_{key}".replace("/", "_"))
+            if key in signature.defaults:
+                self._add_default(placeholder, spec, signature.defaults[key])
+            else:
+                self._nodes.add(placeholder, "Placeholder", dtype=spec.dtype, shape=spec.shape)
+            _fill_tensor_info(proto.inputs[key], spec, iter([f"{placeholder}:0"]))
             placeholders.append(placeholder)
+        if hasattr(proto, "defaults"):  # Older releases have only the placeholder.
+            for key, default in signature.defaults.items():
+                proto.defaults[key].CopyFrom(tf.make_tensor_proto(default, signature.inputs[key].dtype))
 
-        call = self._add_call(_claim_name("StatefulPartitionedCall", taken), trace, placeholders)
-        output_names = (f"{call}:{index}" for index in range(len(trace.outputs)))
-        for key, output in sorted(trace.structured_outputs.items()):
-            _fill_tensor_info(signature.outputs[key], output, output_names)
+        call = self._add_call(self._claim_name("StatefulPartitionedCall"), signature.trace, placeholders)
+        output_names = (f"{call}:{index}" for index in range(len(signature.trace.outputs)))
+        for key, output in sorted(signature.trace.structured_outputs.items()):
+            _fill_tensor_info(proto.outputs[key], output, output_names)
 
+    def _add_default(self, placeholder: str, spec: tf.TensorSpec, value: object) -> None:
+        default = self._nodes.constant(self._claim_name(f"{placeholder}/input"), value, spec.dtype)
+        self._nodes.add(placeholder, "PlaceholderWithDefault", [default], dtype=spec.dtype, shape=spec.shape)
 
-def _claim_name(wanted: str, taken: set[str]) -> str:
-    """Return a valid node name like `wanted` that is not `taken`, and add it to those."""
-    name = stem = re.sub(r"^[^A-Za-z0-9]|[^\w.-]", "x", wanted, flags=re.ASCII)
-    number = 0
-    while name in taken:
-        number += 1
-        name = f"{stem}_{number}"
-    taken.add(name)
-    return name
+    def _add_saver(self, variables: dict[str, StoredVariable], checkpoint: Checkpoint) -> None:
+        """Add a saver. Where there is more than plain variables, their bundle is merged into that of the rest."""
+        texts = {CHECKPOINT_INDEX_KEY: checkpoint.index}
+        scope = self._unused_scope("saver")
+        filename = self._nodes.saver_filename(scope)
+        restores = self._nodes.restore_variables(scope, filename, variables)
+        if not checkpoint.stateful_nodes:
+            write = self._nodes.write_variables(scope, filename, variables, texts)
+        else:
+            traces = self._resources.trace_saver(checkpoint.stateful_nodes)
+            suffix = self._nodes.constant(f"{scope}/suffix", "_variables")
+            bundle = self._nodes.add(f"{scope}/bundle", "Add", [filename, suffix], T=tf.string)
+            write = self._nodes.write_variables(scope, bundle, variables, texts)
+            write = self._add_call(f"{scope}/save_objects", traces.save, [filename, bundle], after=[write])
+            restores.append(self._add_call(f"{scope}/restore_objects", traces.restore, [filename]))
+        self._nodes.saver_def(scope, filename, restores, write)
+
+    def _unused_scope(self, wanted: str) -> str:
+        names = [*self.names.values(), *(op.name for op in self._resources.graph.get_operations())]
+        taken = {name.partition("/")[0] for name in names}
+        scope = self._claim_name(wanted)
+        while scope in taken:
+            scope = self._claim_name(wanted)
+        return scope
+
+    def _merge_resource_graph(self) -> None:
+        graph = self._meta_graph.graph_def
+        built = self._resources.graph.as_graph_def(add_shapes=True)
+        graph.versions.producer = tf.version.GRAPH_DEF_VERSION
+        graph.versions.min_consumer = _FIRST_VERSION_WITH_FUNCTIONS
+        graph.node.extend(built.node)
+        functions = {function.signature.name: function for function in built.library.function}
+        graph.library.function.extend((functions | self._library.functions).values())
 
 
 def _fill_tensor_info(info: Proto, tensor: AnyTensor | tf.TensorSpec, names: Iterator[str]) -> None:

@@ -1,45 +1,84 @@
 """Serving signatures: functions from named tensors to named tensors."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import tensorflow as tf
 
 from harness.compat import trackables
-from harness.compat.functions import Function, Trace, call_flat, explicit_inputs, flat_parameters, is_trace
-from harness.compat.keras import keras_major
-from harness.compat.types import AnyTensor, Nest, TfFunction, Trackable
+from harness.compat.functions import (
+    Function,
+    Trace,
+    call_flat,
+    declared_name,
+    explicit_inputs,
+    flat_parameters,
+    is_trace,
+)
+from harness.compat.types import AnyTensor, Array, Nest, TfFunction, Trackable
 from harness.reference.serialization._cached_reads import wrap_cached_variables
 
 Signatures: TypeAlias = TfFunction | Trace | Mapping[str, TfFunction | Trace]
 """A function with fixed inputs, which becomes the default signature, or several by name."""
 
-
-def signatures_for(
-    root: Trackable, requested: Signatures | None, children: Mapping[str, Trackable]
-) -> dict[str, Trace]:
-    """Return the traces that a server will call, by name. `children` are those of `root`."""
-    if requested is None:
-        requested = _default_signatures(root, children)
-    if not isinstance(requested, Mapping):
-        requested = {tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY: requested}
-    return {name: _as_signature(name, function) for name, function in sorted(requested.items())}
+_KERAS_DEFAULT = "_default_save_signature"
 
 
-def _default_signatures(root: Trackable, children: Mapping[str, Trackable]) -> Signatures:
-    """Return a loaded model's own signatures; or else the root's function, if it has just one with fixed inputs."""
-    functions = [child for child in children.values() if isinstance(child, Function | Trace)]
-    has_lone_servable = len(functions) == 1 and _servable_trace(functions[0]) is not None
+@dataclass(frozen=True)
+class Signature:
+    """One way for a server to call a model.
+
+    Attributes:
+        trace: It takes its tensors by keyword, and returns a dict.
+        inputs: The spec of each input by name, in the order that the trace takes them.
+        defaults: The value of each input that a request may leave out.
+    """
+
+    trace: Trace
+    inputs: dict[str, tf.TensorSpec]
+    defaults: dict[str, Array]
+
+
+def signatures_from(functions: Signatures) -> dict[str, Signature]:
+    """Return the signatures that a server will call, by name."""
+    if not isinstance(functions, Mapping):
+        functions = {tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY: functions}
+    return {name: _as_signature(name, function) for name, function in sorted(functions.items())}
+
+
+def require_room_for_signatures(children: Mapping[str, Trackable]) -> None:
+    """Refuse a root whose attribute `signatures` holds something that the saved signatures would replace."""
+    held = children.get("signatures", {})
+    if not isinstance(held, Mapping) or not all(isinstance(value, Function | Trace) for value in held.values()):
+        raise ValueError("root.signatures is where a loaded model has its signatures. Rename that attribute.")
+
+
+def default_signatures(children: Mapping[str, Trackable]) -> Signatures:
+    """Return a loaded model's own signatures, or Keras's, or else the root's one function that can be served."""
     if children.get("signatures"):
         return children["signatures"]
-    if has_lone_servable:
-        return functions[0]
-    if keras_major(root):
-        raise ValueError("A Keras model needs a serving function. Pass a tf.function that calls it, as `signatures`.")
+    functions = {name: child for name, child in children.items() if isinstance(child, Function | Trace)}
+    if _KERAS_DEFAULT in functions:
+        return functions[_KERAS_DEFAULT]
+    servable = [function for function in functions.values() if _can_be_served(function)]
+    if len(servable) == 1:
+        return servable[0]
     return {}
 
 
-def _servable_trace(function: TfFunction | Trace) -> Trace | None:
+def _can_be_served(function: TfFunction | Trace) -> bool:
+    trace = _fixed_trace(function)
+    if trace is None or not trace.outputs:
+        return False
+    try:
+        _named_outputs("", trace.structured_outputs)
+    except ValueError:
+        return False
+    return True
+
+
+def _fixed_trace(function: TfFunction | Trace) -> Trace | None:
     """Return the one trace of a function whose inputs are fixed and are all plain tensors, or None for any other."""
     if isinstance(function, Function) and function.input_signature is not None:
         trace = function.get_concrete_function()
@@ -52,18 +91,18 @@ def _servable_trace(function: TfFunction | Trace) -> Trace | None:
     return trace
 
 
-def _as_signature(name: str, function: TfFunction | Trace) -> Trace:
-    """Return a trace that takes the function's tensors by keyword, and returns its outputs as a dict."""
-    original = _servable_trace(function)
+def _as_signature(name: str, function: TfFunction | Trace) -> Signature:
+    """Return a signature that takes the function's tensors by keyword, and returns its outputs as a dict."""
+    original = _fixed_trace(function)
     if original is None:
         raise ValueError(f"The signature {name!r} has no fixed tensor inputs. Give it an input_signature, or a trace.")
     trace = wrap_cached_variables(original)
 
-    inputs = explicit_inputs(trace)
+    inputs = _declared_inputs(trace)
     keywords = [tf.compat.as_str(keyword) for keyword in flat_parameters(trace).keywords or ()]
     specs = {
-        keyword: tf.TensorSpec(tensor.shape, tensor.dtype, keyword)
-        for keyword, tensor in zip(keywords, inputs, strict=False)
+        keyword: tf.TensorSpec(declared.shape, declared.dtype, keyword)
+        for keyword, declared in zip(keywords, inputs, strict=False)
     }
     if len(specs) != len(inputs):
         raise ValueError(
@@ -71,12 +110,53 @@ def _as_signature(name: str, function: TfFunction | Trace) -> Trace:
         )
 
     def signature_wrapper(**tensors: tf.Tensor) -> dict[str, AnyTensor]:
-        outputs = call_flat(trace, [tensors[keyword] for keyword in keywords], trace.captured_inputs)
+        # The keywords have been made into Python names, and the tensors still know their own.
+        by_name = {declared_name(tensor): tensor for tensor in tensors.values()}
+        outputs = call_flat(trace, [by_name[keyword] for keyword in keywords], trace.captured_inputs)
         return _named_outputs(name, outputs)
 
     wrapper = tf.function(signature_wrapper, autograph=False).get_concrete_function(**specs)
     trackables.take_no_positions(wrapper)
-    return wrapper
+    order = [str(declared_name(tensor)) for tensor in explicit_inputs(wrapper)]
+    defaults = zip(keywords, _flat_defaults(function, trace), strict=False)
+    return Signature(
+        wrapper,
+        inputs={keyword: specs[keyword] for keyword in order},
+        defaults={keyword: default for keyword, default in defaults if default is not None},
+    )
+
+
+def _tensor_specs(structure: Nest) -> list[tf.TensorSpec]:
+    return [spec for spec in tf.nest.flatten(structure, expand_composites=True) if isinstance(spec, tf.TensorSpec)]
+
+
+def _declared_inputs(trace: Trace) -> list[tf.TensorSpec | tf.Tensor]:
+    """Return the inputs as the trace declares them. Its placeholders may have been narrowed since, by `set_shape`."""
+    placeholders = explicit_inputs(trace)
+    declared = _tensor_specs(trace.structured_input_signature)
+    if [spec.dtype for spec in declared] != [tensor.dtype for tensor in placeholders]:  # A graph from TF 1.
+        return placeholders
+    return declared
+
+
+def _flat_defaults(function: TfFunction | Trace, trace: Trace) -> list[Array | None]:
+    """Return, for each input of the trace in turn, the tensor that its parameter has as a default, or None."""
+    if not isinstance(function, Function):
+        return []
+    parameters = function.function_spec.fullargspec
+    by_name = dict(zip(reversed(parameters.args), reversed(parameters.defaults or ()), strict=False))
+    by_name |= parameters.kwonlydefaults or {}
+    if not by_name:
+        return []
+    positional, by_keyword = trace.structured_input_signature
+    names = [*parameters.args, *[""] * len(positional)]
+    flat: list[Array | None] = []
+    for name, argument in [*zip(names, positional, strict=False), *sorted(by_keyword.items())]:
+        count = len(_tensor_specs(argument))
+        parts = tf.nest.flatten(by_name.get(name), expand_composites=True)
+        values = [tf.get_static_value(part) for part in parts if isinstance(part, tf.Tensor)]
+        flat += values if len(values) == count else [None] * count
+    return flat
 
 
 def _named_outputs(signature: str, outputs: Nest) -> dict[str, AnyTensor]:
