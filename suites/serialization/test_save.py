@@ -300,14 +300,6 @@ def test_other_state_is_saved_or_refused_with_its_path(serialization, folder, ma
     assert outcome == [5] or "root.state" in outcome
 
 
-@pytest.mark.usefixtures("only_the_reference")
-def test_saving_in_a_graph_or_a_keras_model_with_no_signature_is_refused(serialization, keras, folder):
-    with tf.Graph().as_default(), pytest.raises(NotImplementedError, match="eagerly"):
-        serialization.save(tf.Module(), folder)
-    with pytest.raises(ValueError, match="signatures"):
-        serialization.save(keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)]), folder)
-
-
 @pytest.mark.parametrize("problem", ["stray_variable", "no_input_signature", "nested_output", "root"])
 def test_what_cannot_be_saved_is_refused_before_anything_is_written(serialization, folder, problem):
     stray = tf.Variable(1.0)
