@@ -22,17 +22,36 @@ def load(system: str, keras: int | None) -> ModuleType | SimpleNamespace:
     return _LOADERS[system](keras)
 
 
-def _finalizers(keras: int | None) -> ModuleType:
-    """Return TFF's one file, alone: importing the package would start its runtime."""
+def _finalizers(keras: int | None) -> SimpleNamespace:
+    """Return the names of TFF's three files, each run alone: importing the package would start its runtime."""
     root = _folder_of(_TFF) / "python"
-    checks = _run_file(root / "common_libs" / "py_typecheck.py")
-    stand_ins = {name: SimpleNamespace(py_typecheck=checks) for name in (_TFF, f"{_TFF}.python.common_libs")}
-    importlib.import_module("tensorflow")  # Now, as patch.dict forgets what is imported under it.
-    with mock.patch.dict(sys.modules, stand_ins):
-        module = _run_file(root / "learning" / "metrics" / "keras_finalizer.py")
+    tf = importlib.import_module("tensorflow")
+    keras_package = tf.keras
     if keras is not None:
-        vars(module)["tf"] = SimpleNamespace(**{**vars(module.tf), "keras": load_keras(keras)})
-    return module
+        keras_package = load_keras(keras)
+    # Keras is imported now, as patch.dict forgets what is imported under it.
+    only_metrics = SimpleNamespace(metrics=keras_package.metrics)
+    helpers = SimpleNamespace(
+        py_typecheck=_run_file(root / "common_libs" / "py_typecheck.py"),
+        variable_utils=_run_file(root / "core" / "environments" / "tensorflow_frontend" / "variable_utils.py"),
+    )
+    stand_ins = {
+        "tensorflow": SimpleNamespace(**{**vars(tf), "keras": only_metrics}),
+        _TFF: helpers,
+        f"{_TFF}.python.common_libs": helpers,
+        f"{_TFF}.python.core.environments.tensorflow_frontend": helpers,
+    }
+    with mock.patch.dict(sys.modules, stand_ins):
+        finalizer, functional, counters = (
+            _run_file(root / "learning" / "metrics" / f"{name}.py")
+            for name in ("keras_finalizer", "keras_utils", "counters")
+        )
+    return _public_names(
+        finalizer,
+        create_functional_metric_fns=functional.create_functional_metric_fns,
+        NumExamplesCounter=counters.NumExamplesCounter,
+        NumBatchesCounter=counters.NumBatchesCounter,
+    )
 
 
 def _serialization(_: int | None) -> SimpleNamespace:

@@ -1,6 +1,21 @@
 """Metrics of the kinds that users write, for either Keras."""
 
+import collections
+
+import pytest
 import tensorflow as tf
+
+Counters = collections.namedtuple("Counters", "examples batches")
+
+
+def counters_of(finalizers, keras):
+    """The two counter classes for `keras`. Upstream's are loaded once for each Keras."""
+    kinds = Counters(finalizers.NumExamplesCounter, finalizers.NumBatchesCounter)
+    if issubclass(kinds.examples, keras.metrics.Metric):
+        return kinds
+    if not hasattr(kinds.examples, "for_keras"):
+        pytest.skip("the counters are for the other Keras")
+    return Counters(*(kind.for_keras(keras) for kind in kinds))
 
 
 def in_graph(finalizer, state):

@@ -1,3 +1,5 @@
+import collections
+
 import pytest
 import tensorflow as tf
 
@@ -84,3 +86,10 @@ def test_a_config_that_init_rejects_is_a_type_error(finalizers, keras):
 
     with pytest.raises(TypeError):
         finalizers.create_keras_metric(Fixed())
+
+
+def test_functional_metrics_take_only_constructors_of_named_metrics(finalizers, keras):
+    mean = keras.metrics.Mean
+    for constructor in ("mean", mean(), lambda: 1.0, collections.OrderedDict({1: mean})):
+        with pytest.raises(TypeError):
+            finalizers.create_functional_metric_fns(constructor)

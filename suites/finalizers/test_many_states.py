@@ -23,6 +23,38 @@ def test_a_large_batch_keeps_its_order(finalizers, keras, assert_matches):
     assert_matches(finalizers.create_batch_finalizer(keras.metrics.Mean)([totals, np.full_like(totals, 2)]), totals / 2)
 
 
+def test_a_large_batch_of_curves_gives_each_its_area(finalizers, keras, assert_matches):
+    """The curve goes through (0, 0), (x, y) and (1, 1). An odd number of rows leaves a remainder in any chunking."""
+    x, y = np.random.default_rng(0).random([2, 1001, 1], dtype="float32")
+    hits, alarms = (np.hstack([np.ones_like(rate), rate.repeat(199, axis=1), np.zeros_like(rate)]) for rate in (y, x))
+    batch = {
+        "true_positives": hits,
+        "false_negatives": 1 - hits,
+        "false_positives": alarms,
+        "true_negatives": 1 - alarms,
+    }
+    finalizer = finalizers.create_batch_finalizer(keras.metrics.AUC(num_thresholds=201))
+    assert_matches(finalizer(batch), (1 + y - x)[:, 0] / 2)
+
+
+def test_a_large_batch_with_a_nested_result_that_branches(finalizers, keras, assert_matches):
+    class Wide(keras.metrics.Metric):
+        def __init__(self):
+            super().__init__()
+            self.counts = self.add_weight(name="counts", shape=(100, 300), initializer="zeros")
+
+        def update_state(self, values):
+            self.counts.assign_add(values)
+
+        def result(self):
+            corner = self.counts[0, :2]
+            return {"corner": corner, "is_large": tf.cond(corner[0] > 2, lambda: 1, lambda: 0)}
+
+    batch = np.arange(5, dtype="float32").reshape(5, 1, 1) + np.zeros([100, 300], "float32")
+    expected = {"corner": batch[:, 0, :2], "is_large": [0, 0, 0, 1, 1]}
+    assert_matches(finalizers.create_batch_finalizer(Wide)([batch]), expected)
+
+
 def test_batch_of_a_result_that_branches(finalizers, keras, assert_matches):
     finalizer = finalizers.create_batch_finalizer(with_result(keras, halve_if_large))
     assert_matches(finalizer(scalars([4, 40, 6, 60])), [4.0, 20.0, 6.0, 30.0])

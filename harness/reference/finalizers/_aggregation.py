@@ -74,13 +74,19 @@ def _sum_over_clients(states: Sequence[Nest]) -> Nest:
     """Return the sum of the clients' states, each of which is one metric's or a dict of several metrics'."""
     first = states[0]
     has_several_metrics = isinstance(first, Mapping) and any(
-        isinstance(value, Mapping | list) for value in first.values()
+        isinstance(value, Mapping | list | tuple) for value in first.values()
     )
     if not has_several_metrics:
-        return _sum_of_one_metric([FlatState.of(state) for state in states])
+        return _sum_of_one_metric([_flattened(state) for state in states])
     if any(not isinstance(state, Mapping) or set(state) != set(first) for state in states):
         raise ValueError(f"Not every client sent states for just {list(first)}. Send the same metrics from each.")
     return {name: _sum_over_clients([state[name] for state in states]) for name in first}
+
+
+def _flattened(state: Nest) -> FlatState:
+    if isinstance(state, tuple):  # As the functions of `create_functional_metric_fns` give it.
+        return FlatState.of(list(state))
+    return FlatState.of(state)
 
 
 def _sum_of_one_metric(states: list[FlatState]) -> State:

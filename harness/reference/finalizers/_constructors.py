@@ -1,6 +1,7 @@
 """Constructors of fresh metrics, from an instance or from the user's own constructor."""
 
 import inspect
+import threading
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -10,6 +11,9 @@ from harness.compat.types import KerasMetric
 
 MetricConstructor: TypeAlias = Callable[[], KerasMetric]
 """A metric class, or any other function of no arguments that makes a metric."""
+
+BUILD_LOCK = threading.RLock()
+"""Held while a metric is built or traced, as Keras is not safe to build in from several threads at once."""
 
 _REMEDIES = "Return every argument of __init__ from get_config, or pass a constructor such as `lambda: {0}(...)`."
 

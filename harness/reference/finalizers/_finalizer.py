@@ -1,15 +1,15 @@
 """Finalizers, for one state and for a batch of them."""
 
 import functools
-import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import TypeAlias
 
 import tensorflow as tf
 
 from harness.compat.functions import Trace, call_flat, eagerly, not_converted, shape_tuple
 from harness.compat.types import KerasMetric, Nest
-from harness.reference.finalizers._constructors import MetricConstructor, constructor_of
+from harness.reference.finalizers._chunks import map_chunks, rows_per_chunk
+from harness.reference.finalizers._constructors import BUILD_LOCK, MetricConstructor, constructor_of
 from harness.reference.finalizers._formula import Formula
 from harness.reference.finalizers._matching_metric import matching_metric
 from harness.reference.finalizers._state import FlatState, Layout, State
@@ -17,11 +17,6 @@ from harness.reference.finalizers._swapped_counts import assert_not_swapped, neg
 
 Finalizer: TypeAlias = Callable[[State], Nest]
 """A function from the values of a metric's variables to the metric's result."""
-
-# Keras is not safe to build in from several threads at once.
-_BUILD_LOCK = threading.RLock()
-# A large batch goes in chunks, so that its intermediate values stay small and in the cache.
-_CHUNK_ELEMENTS = 400_000
 
 
 @not_converted
@@ -66,12 +61,12 @@ def create_batch_finalizer(metric: KerasMetric | MetricConstructor) -> Finalizer
 
 def _create_finalizer(metric: KerasMetric | MetricConstructor, is_batch: bool) -> Finalizer:
     construct = constructor_of(metric)
-    with _BUILD_LOCK, eagerly():
+    with BUILD_LOCK, eagerly():
         construct()  # A bad constructor fails now, and not at the first call.
 
     @functools.cache
     def finalizer_for(layout: Layout) -> _LayoutFinalizer:
-        with _BUILD_LOCK, eagerly():
+        with BUILD_LOCK, eagerly():
             match = matching_metric(layout, construct)
             return _LayoutFinalizer(match.metric, match.positions, layout, is_batch)
 
@@ -105,7 +100,7 @@ class _LayoutFinalizer:
             self._negative_counts = negative_counts(metric)
 
         largest_row = max((spec.shape.num_elements() or 1 for spec in layout.specs), default=1)
-        self._chunk_rows = max(1, _CHUNK_ELEMENTS // largest_row)
+        self._chunk_rows = rows_per_chunk(largest_row)
 
         self._input_specs = list(layout.specs)
         if is_batch:
@@ -114,29 +109,42 @@ class _LayoutFinalizer:
     def __call__(self, tensors: list[tf.Tensor]) -> Nest:
         if not tf.executing_eagerly():
             return self._add_to_graph(*tensors)
-        if not self._is_batch or len(tensors[0]) <= self._chunk_rows:
-            return call_flat(self._trace, tensors, self._trace.captured_inputs)
-        return self._finalize_in_chunks(tensors)
-
-    def _finalize_in_chunks(self, tensors: list[tf.Tensor]) -> Nest:
-        results = []
-        for start in range(0, len(tensors[0]), self._chunk_rows):
-            chunk = [_rows(tensor, start, self._chunk_rows) for tensor in tensors]
-            results.append(self(chunk))
-        return tf.nest.map_structure(lambda *parts: tf.concat(parts, 0), *results)
+        if self._is_batch and len(tensors[0]) > self._chunk_rows:
+            trace = self._chunked_trace
+        else:
+            trace = self._trace
+        return call_flat(trace, tensors, trace.captured_inputs)
 
     @functools.cached_property
     def _trace(self) -> Trace:
-        with _BUILD_LOCK:
-            return tf.function(self._add_to_graph, autograph=False).get_concrete_function(*self._input_specs)
+        return self._traced(self._add_to_graph)
+
+    @functools.cached_property
+    def _chunked_trace(self) -> Trace:
+        return self._traced(self._add_to_graph_in_chunks)
+
+    def _traced(self, function: Callable[..., Nest]) -> Trace:
+        with BUILD_LOCK:
+            return tf.function(function, autograph=False).get_concrete_function(*self._input_specs)
 
     def _add_to_graph(self, *tensors: tf.Tensor) -> Nest:
+        state = self._checked_state(tensors)
+        if self._is_batch:
+            return self._finalize_rows(state)
+        return self._formula(state)
+
+    def _add_to_graph_in_chunks(self, *tensors: tf.Tensor) -> Nest:
+        state = self._checked_state(tensors)
+        return map_chunks(self._finalize_rows, state, self._chunk_rows, self._formula.output_specs)
+
+    def _checked_state(self, tensors: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+        """Return the tensors in the order of the variables, to be read only once every check has passed."""
         ordered = [tensors[position] for position in self._positions]
         state = self._formula.conform(ordered, batch_rank=int(self._is_batch))
         with tf.control_dependencies(self._checks(state)):
-            state = [tf.identity(tensor) for tensor in state]
-        if not self._is_batch:
-            return self._formula(state)
+            return [tf.identity(tensor) for tensor in state]
+
+    def _finalize_rows(self, state: list[tf.Tensor]) -> Nest:
         if self._formula.can_vectorize:
             return tf.vectorized_map(self._formula, state, warn=False)
         finalize_row = not_converted(lambda row: self._formula(row))
@@ -156,10 +164,3 @@ def _assert_same_length(batch: list[tf.Tensor]) -> tf.Operation:
     lengths = tf.stack([tf.shape(tensor)[0] for tensor in batch])
     message = "The tensors of a batch differ in the length of their leading axis:"
     return tf.raw_ops.Assert(condition=tf.reduce_all(tf.equal(lengths, lengths[0])), data=[message, lengths])
-
-
-def _rows(tensor: tf.Tensor, start: int, count: int) -> tf.Tensor:
-    """Return `tensor[start : start + count]`, as a plain slice."""
-    other_axes = len(tensor.shape) - 1
-    row_count = min(count, len(tensor) - start)
-    return tf.slice(tensor, [start] + [0] * other_axes, [row_count] + [-1] * other_axes)
