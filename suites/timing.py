@@ -2,10 +2,11 @@
 
 import contextlib
 import os
-import time
 from pathlib import Path
 
 import pytest
+
+from harness.bench.clocks import DerivedTimer
 
 
 def sizes(usual, *large, slow=True):
@@ -20,16 +21,16 @@ def bytes_in(folder):
     return sum(path.stat().st_size for path in Path(os.fsdecode(folder)).rglob("*") if path.is_file())
 
 
-class Clock:
+class Clock(DerivedTimer):
     """A timer for pytest-benchmark that stands still during the user's own code."""
 
     paused_for = 0.0
 
     def __call__(self):
-        return time.perf_counter() - self.paused_for
+        return self.now() - self.paused_for
 
     @contextlib.contextmanager
     def paused(self):
-        start = time.perf_counter()
+        start = self.now()
         yield
-        self.paused_for += time.perf_counter() - start
+        self.paused_for += self.now() - start

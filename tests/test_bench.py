@@ -1,15 +1,12 @@
 import json
-import math
-import random
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-import uv
 
-from harness.bench import verdicts
-from harness.bench.comparison import BenchPlan, compare
+from harness.bench.comparison import compare
+from harness.bench.plan import BenchPlan
 from harness.bench.sides import Side
 from harness.matrix import installer, packages, runtimes, targets
 from harness.matrix.hosts import Host
@@ -118,7 +115,7 @@ def test_the_device_path_proves_where_the_work_ran(tmp_path, monkeypatch):
         "    with tf.device('CPU:0'): return tf.ones(2) + 1\n"
         "def test_elsewhere(benchmark): assert benchmark(elsewhere)[0] == 2\n"
     )
-    monkeypatch.setattr("harness.bench.comparison.LOOKS", (1,))
+    monkeypatch.setattr("harness.bench.ledger.LOOKS", (1,))
     side = Side("tf:newest", targets.managed(runtimes.select("newest")[0]))
     run = compare([side, side], BenchPlan([tmp_path], device="CPU:1"), {}, Job())
     assert [(result.status, "did not run on CPU:1" in result.detail) for result in run.results] == [
@@ -128,55 +125,11 @@ def test_the_device_path_proves_where_the_work_ran(tmp_path, monkeypatch):
     assert run.context["candidate"]["card"] == "CPU:1"
 
 
-def test_the_bundled_benchmarks_run_under_pytest_benchmark_itself(python_of, tmp_path):
-    python = python_of("newest")
-    subprocess.run(
-        [uv.find_uv_bin(), "pip", "install", "-q", "--python", python, "--target", tmp_path, "pytest-benchmark"],
-        check=True,
-    )
-    options = [
-        "-p",
-        "harness.conformance.plugin",
-        "-c",
-        "/dev/null",
-        "--rootdir=suites",
-        "--import-mode=importlib",
-        "-p",
-        "no:cacheprovider",
-    ]
-    options += ["-o", "python_files=bench_*.py", "--impl=reference", "-m", "not full", "--benchmark-disable", "suites"]
-    done = subprocess.run(
-        [python, "-B", "-m", "pytest", "-q", *options],
-        cwd=ROOT,
-        env={"PYTHONPATH": str(tmp_path)},
-        capture_output=True,
-        text=True,
-    )
+def test_the_bundled_benchmarks_run_under_plain_pytest(python_of):
+    pytest_in_a_runtime = [python_of("newest"), "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+    options = ["suites", "-o", "python_files=bench_*.py", "--impl=reference", "--benchmark-disable"]
+    done = subprocess.run([*pytest_in_a_runtime, *options], cwd=ROOT, env={}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
-
-
-def sequential_status(generator, true_ratio, noise):
-    ratios = [generator.gauss(math.log(true_ratio), noise) for _ in range(verdicts.LOOKS[-1])]
-    statuses = (verdicts.judge(ratios[:count], 10, 0.03).status for count in verdicts.LOOKS)
-    return next((status for status in statuses if status != "inconclusive"), "inconclusive")
-
-
-def test_verdicts_keep_their_error_rates_on_simulated_noise():
-    generator = random.Random(0)
-    runs = [{sequential_status(generator, 1.0, 0.15) for _ in range(10)} for _ in range(200)]
-    assert sum(bool(run & {"slower", "faster"}) for run in runs) <= 15
-    assert sum(sequential_status(generator, 1.1, 0.03) == "slower" for _ in range(200)) >= 195
-
-
-def test_a_real_change_below_the_least_effect_is_the_same_and_noise_is_inconclusive():
-    assert verdicts.judge([0.0100, 0.0101, 0.0099, 0.0100], 1, 0.03).status == "same"
-    noisy = verdicts.judge([0.2, -0.2, 0.1, -0.1], 1, 0.03)
-    assert (noisy.status, noisy.smallest_visible > 0.5) == ("inconclusive", True)
-
-
-def test_memory_counts_only_if_every_pair_shows_a_large_rise():
-    large = (0, 100 << 20)
-    assert [verdicts.needs_more_memory([large, pair]) for pair in (large, (0, 1 << 20))] == [True, False]
 
 
 def timed(created, machine="a", fingerprint="f", version="2.22"):

@@ -1,60 +1,101 @@
 """How often the verdicts are wrong on this machine: whole comparisons of work whose true ratios are known."""
 
-import dataclasses
+import math
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
-from harness.bench import machine
-from harness.bench.comparison import BenchPlan, compare
+from harness.bench import known_work, machine
+from harness.bench.comparison import compare
+from harness.bench.plan import BenchPlan
 from harness.bench.sides import Side
 from harness.matrix import targets
 from harness.matrix.jobs import Job
 from harness.results.model import Result, Run
 from harness.results.status import Status
 
-_KNOWN_WORK = Path(__file__).with_name("known_work.py")
+_KNOWN_WORK = Path(known_work.__file__).parent
 _LEAST_SHARE_RIGHT = 0.95
-_Verdicts: TypeAlias = dict[str, Status]
+_RUNS_IN_ONE_SET_OF_PROCESSES = 10  # Importing TensorFlow for each run anew would take longer than the runs.
 
 
-def calibrate(run_count: int, job: Job) -> Run:
+@dataclass(frozen=True)
+class _Slowdown:
+    """A slowdown that should be caught. Missing an advisory one fails nothing."""
+
+    title: str
+    benchmark: str
+    advisory: bool = False
+
+
+_SLOWDOWNS = (
+    _Slowdown("10% slower", "test_slowed[10]"),
+    _Slowdown("5% slower", "test_slowed[5]", advisory=True),
+    _Slowdown("waiting 10% longer", "test_waiting_longer"),
+    _Slowdown("TensorFlow work 5% slower", "test_slowed_graphs[5-"),
+    _Slowdown("TensorFlow work 3% slower", "test_slowed_graphs[3-", advisory=True),
+)
+
+
+def calibrate(run_count: int, runtime: targets.Target, job: Job) -> Run:
     """Make `run_count` comparisons of the known work, and return how many of them were right."""
-    target = targets.users_interpreter(sys.executable, needs_tensorflow=False)
-    sides = [Side("as it is", target), Side("slowed", target, variables={"HARNESS_SLOWED": "1"})]
-    runs: list[_Verdicts] = []
-    problems: list[Result] = []
-    while len(runs) < run_count and not problems:
-        job.announce(f"{len(runs)}/{run_count}")
-        results = compare(sides, BenchPlan([_KNOWN_WORK]), {}, Job(cancelled=job.cancelled)).results
-        problems = [result for result in results if not result.measures]
-        if not problems:
-            runs.append({result.id.partition("::")[2]: result.status for result in results})
+    runs: list[list[Result]] = []
+    while len(runs) < run_count:
+        more_runs = _compare_known_work(min(run_count - len(runs), _RUNS_IN_ONE_SET_OF_PROCESSES), runtime, job)
+        if problems := [result for run in more_runs for result in run if not result.measures]:
+            return _as_run(runs, problems)
+        runs += more_runs
+    return _as_run(runs, [])
 
+
+def _compare_known_work(run_count: int, runtime: targets.Target, job: Job) -> list[list[Result]]:
+    """Return the results of several runs. Each has processes of its own for the quick work, and shares the others."""
+    graphs = _compare("graphs.py", runtime, run_count, job)
+    if not all(result.measures for result in graphs):
+        return [graphs]
+    host = targets.users_interpreter(sys.executable, needs_tensorflow=False)
+    runs = []
+    for copy in range(run_count):
+        runs.append([*graphs[copy::run_count], *_compare("quick.py", host, 1, job)])
+        if not all(result.measures for result in runs[-1]):
+            break
+    return runs
+
+
+def _compare(file: str, target: targets.Target, copies: int, job: Job) -> list[Result]:
+    variables = {known_work.COPIES_VARIABLE: str(copies)}
+    slowed = {**variables, known_work.SLOWED_VARIABLE: "1"}
+    sides = [Side("as it is", target, variables=variables), Side("slowed", target, variables=slowed)]
+    return compare(sides, BenchPlan([_KNOWN_WORK / file], budget=math.inf, copies=copies), {}, job).results
+
+
+def _as_run(runs: Sequence[Sequence[Result]], problems: Sequence[Result]) -> Run:
     scores = []
     if runs:
-        scores = [_false_alarms(runs), _catches(runs, 10), dataclasses.replace(_catches(runs, 5), advisory=True)]
+        scores = [_false_alarms(runs), *(_catches(runs, slowdown) for slowdown in _SLOWDOWNS)]
     return Run("calibrate", [*scores, *problems], context={"machine": machine.describe()})
 
 
-def _false_alarms(runs: Sequence[_Verdicts]) -> Result:
-    alarms = sum(map(_has_a_false_alarm, runs))
+def _false_alarms(runs: Sequence[Sequence[Result]]) -> Result:
+    alarms = sum(any(map(_is_a_false_alarm, run)) for run in runs)
     detail = f"{alarms} of {len(runs)} runs had any on identical code."
     return _score("false alarms", len(runs) - alarms, len(runs), detail)
 
 
-def _has_a_false_alarm(verdicts: _Verdicts) -> bool:
-    return any(status in (Status.FASTER, Status.SLOWER) for name, status in verdicts.items() if "identical" in name)
+def _is_a_false_alarm(result: Result) -> bool:
+    return "::test_identical" in result.id and result.status in (Status.FASTER, Status.SLOWER)
 
 
-def _catches(runs: Sequence[_Verdicts], percent: int) -> Result:
-    caught = sum(verdicts[f"test_slowed[{percent}]"] is Status.SLOWER for verdicts in runs)
-    return _score(f"{percent}% slower", caught, len(runs), f"Caught in {caught} of {len(runs)} runs.")
+def _catches(runs: Sequence[Sequence[Result]], slowdown: _Slowdown) -> Result:
+    statuses = [result.status for run in runs for result in run if f"::{slowdown.benchmark}" in result.id]
+    caught = statuses.count(Status.SLOWER)
+    detail = f"Caught in {caught} of {len(runs)} runs, and called `same` in {statuses.count(Status.SAME)}."
+    return _score(slowdown.title, caught, len(runs), detail, slowdown.advisory)
 
 
-def _score(name: str, right: int, total: int, detail: str) -> Result:
+def _score(name: str, right: int, total: int, detail: str, advisory: bool = False) -> Result:
     status = Status.FAILED
     if right >= _LEAST_SHARE_RIGHT * total:
         status = Status.PASSED
-    return Result(name, "this machine", status, detail, case=name)
+    return Result(name, "this machine", status, detail, case=name, advisory=advisory)

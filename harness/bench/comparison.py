@@ -6,42 +6,33 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from harness.bench.figures import judge_samples
+from harness.bench import clocks
 from harness.bench.layouts import laid_out
-from harness.bench.messages import BenchRequest, Collection, Finished
+from harness.bench.ledger import Ledger
+from harness.bench.messages import BenchRequest, Collection
+from harness.bench.plan import BenchPlan
+from harness.bench.player import Player
+from harness.bench.rounds import Pair
+from harness.bench.samples import Sampling, take_samples
 from harness.bench.sides import ROLES, Side
-from harness.bench.turns import Sample, take_turns
-from harness.bench.verdicts import LOOKS
 from harness.matrix.environments import Environment
-from harness.matrix.extras import Extra
 from harness.matrix.jobs import Job
 from harness.matrix.supervisor import supervise
 from harness.matrix.worker_process import START_SECONDS, Launch, Worker
 from harness.results.errors import BadInputError
 from harness.results.faults import Fault, stopped_by
-from harness.results.model import Result, Run
+from harness.results.model import Run
 from harness.results.status import Status
 
-
-@dataclass(frozen=True)
-class BenchPlan:
-    """The options of `bench`. `device` is empty for the host, and `least_effect` is a share, not a percentage."""
-
-    paths: Sequence[Path]
-    keyword: str = ""
-    full: bool = False
-    device: str = ""
-    least_effect: float = 0.03
-    budget: float = 420.0
-    timeout: float = 600.0
-    extras: Sequence[Extra] = ()
+_MOST_PAIRS_AT_ONCE = 2
+_LEAST_SECONDS_OF_ROUNDS = 0.4
+_MOST_SECONDS_OF_ROUNDS = 4.0
 
 
 def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job: Job) -> Run:
     """Time the benchmarks of `plan` on a baseline and a candidate. An error that ends it early becomes a result."""
-    ledger = _Ledger(plan, runtime=sides[1].target.name)
+    ledger = Ledger(plan, runtime=sides[1].target.name)
     stops = []
     launches: list[Launch] = []
     try:
@@ -52,7 +43,7 @@ def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job
                     layout, side.implementation, side.variables, plan.keyword, plan.full, plan.device
                 )
                 launches.append(Launch(side.target.prepare(job), "harness.bench.worker", request, layout.cwd))
-            _run_pairs(launches, ledger, job)
+            _run_waves(launches, ledger, job)
     except Exception as error:
         stops.append(stopped_by(error))
 
@@ -75,81 +66,16 @@ def _packages(environment: Environment | None) -> dict[str, object]:
     return {**environment.versions, "extras": environment.extra_pins}
 
 
-def _run_pairs(launches: Sequence[Launch], ledger: "_Ledger", job: Job) -> None:
+def _run_waves(launches: Sequence[Launch], ledger: Ledger, job: Job) -> None:
     deadline = time.monotonic() + ledger.plan.budget
-    for number in range(1, LOOKS[-1] + 1):
-        supervise(_ProcessPair(number, launches, ledger, job, deque(ledger.open_benchmarks())), job)
-        if number in LOOKS:
-            ledger.settle_clear_verdicts()
-        is_over_budget = number >= LOOKS[0] and time.monotonic() > deadline
-        if is_over_budget or not ledger.open_benchmarks():
-            return
-
-
-@dataclass
-class _Ledger:
-    """The samples of each benchmark so far, and the results that need no more."""
-
-    plan: BenchPlan
-    runtime: str
-    versions: dict[str, dict[str, str]] = field(default_factory=dict)
-    _fingerprints: dict[str, str] = field(default_factory=dict)
-    _samples: dict[str, list[Sample]] = field(default_factory=dict)
-    _settled: dict[str, Result] = field(default_factory=dict)
-
-    def start(self, collections: dict[str, Collection]) -> None:
-        """Learn the benchmarks from what each side collected."""
-        for role, collection in collections.items():
-            self.versions[role] = collection.versions
-            self._fingerprints |= collection.fingerprints
-        self._samples = {name: [] for name in self._fingerprints}
-        for role, collection in collections.items():
-            for module, detail in collection.broken_modules.items():
-                self.settle(module, Status.FAILED, f"On the {role}: {detail}")
-            for name in self._fingerprints.keys() - collection.fingerprints.keys():
-                self.settle(name, Status.MISSING, f"The {role} has no such benchmark.")
-
-    def open_benchmarks(self) -> list[str]:
-        return [name for name in self._samples if name not in self._settled]
-
-    def add(self, name: str, endings: Sequence[Finished], sample: Sample | None) -> None:
-        """Keep a pair's sample, or settle the benchmark if the pair gave none that counts."""
-        unpassed = {role: ending for role, ending in zip(ROLES, endings, strict=True) if ending.status != Status.PASSED}
-        if unpassed:
-            detail = "\n".join(f"On the {role}: {ending.detail}" for role, ending in unpassed.items())
-            self.settle(name, _status_of_unpassed(endings), detail)
-        elif sample is None:
-            self.settle(name, Status.MISSING, "The test did not call `benchmark` on both sides.")
-        else:
-            self._samples[name].append(sample)
-
-    def settle(self, name: str, status: Status, detail: str) -> None:
-        self._settled[name] = Result(name, self.runtime, status, detail, case=name)
-
-    def settle_clear_verdicts(self) -> None:
-        for name in self.open_benchmarks():
-            result = self._judge(name)
-            if result.status is not Status.INCONCLUSIVE:
-                self._settled[name] = result
-
-    def results(self) -> list[Result]:
-        """Return the broken files, then the benchmarks in the order in which they were collected."""
-        results = [result for name, result in self._settled.items() if name not in self._samples]
-        for name, samples in self._samples.items():
-            if name in self._settled:
-                results.append(self._settled[name])
-            elif samples:
-                results.append(self._judge(name))
-        return results
-
-    def _judge(self, name: str) -> Result:
-        try:
-            result = judge_samples(name, self.runtime, self._samples[name], len(self._samples), self.plan.least_effect)
-        except Exception as error:
-            fault = Fault.of(error)
-            return Result(name, self.runtime, fault.status, fault.detail, case=name)
-        result.measures["fingerprint"] = self._fingerprints[name]
-        return result
+    pair_count = 1
+    if ledger.plan.may_overlap:
+        pair_count = min(len(clocks.usable_cores()), _MOST_PAIRS_AT_ONCE)
+    wave = _Wave(launches, pair_count, ledger, job, deque())
+    supervise(wave, job)
+    while names := ledger.worth_sampling(deadline - time.monotonic() - wave.seconds_to_start):
+        wave = _Wave(launches, pair_count, ledger, job, deque(names))
+        supervise(wave, job)
 
 
 def _refuse_empty_paths(collections: Sequence[Collection]) -> None:
@@ -159,44 +85,46 @@ def _refuse_empty_paths(collections: Sequence[Collection]) -> None:
         raise BadInputError(f"{name} holds no benchmark. Give files whose tests use the `benchmark` fixture.")
 
 
-def _status_of_unpassed(endings: Sequence[Finished]) -> Status:
-    statuses = {ending.status for ending in endings}
-    if Status.FAILED in statuses:
-        return Status.FAILED
-    if Status.PASSED in statuses:
-        return Status.MISSING
-    return Status.UNSUPPORTED
-
-
 @dataclass
-class _ProcessPair:
-    """The work of one fresh pair of workers: a sample of each open benchmark."""
+class _Wave:
+    """The work of fresh pairs of workers, one for each core: a sample from each pair, of each benchmark."""
 
-    number: int
     sides: Sequence[Launch]
-    ledger: _Ledger
+    pair_count: int
+    ledger: Ledger
     job: Job
     waiting: deque[str]
-    _is_swapped: bool = False
+    seconds_to_start: float = 0.0
+    _seconds_of_rounds: float = 0.0
+    _launched_at: float = 0.0
+    _roles: list[str] = field(default_factory=list)
 
     def launches(self) -> Sequence[Launch]:
-        """Return the sides in random order, so that neither always starts first."""
-        self._is_swapped = random.random() < 0.5
-        if self._is_swapped:
-            return self.sides[::-1]
-        return self.sides
+        """Return the sides of each pair in random order, so that neither always starts first."""
+        self._launched_at = time.monotonic()
+        self._roles = [role for _ in range(self.pair_count) for role in random.sample(ROLES, len(ROLES))]
+        return [self.sides[ROLES.index(role)] for role in self._roles]
 
     def greet(self, workers: Sequence[Worker]) -> None:
-        collections = [worker.receive(Collection, START_SECONDS) for worker in self._baseline_first(workers)]
+        collections = {
+            role: worker.receive(Collection, START_SECONDS) for role, worker in zip(self._roles, workers, strict=True)
+        }
         if not self.ledger.versions:
-            _refuse_empty_paths(collections)
-            self.ledger.start(dict(zip(ROLES, collections, strict=True)))
-            self.waiting.extend(self.ledger.open_benchmarks())
+            _refuse_empty_paths(list(collections.values()))
+            self.ledger.start({role: collections[role] for role in ROLES})
+            self.waiting.extend(self.ledger.worth_sampling(self.ledger.plan.budget))
+        # Processes that were slow to start, for the sake of few benchmarks, are worth more rounds.
+        self.seconds_to_start = time.monotonic() - self._launched_at
+        share = self.seconds_to_start / max(1, len(self.waiting))
+        self._seconds_of_rounds = min(max(share, _LEAST_SECONDS_OF_ROUNDS), _MOST_SECONDS_OF_ROUNDS)
 
     def handle(self, item: str, workers: Sequence[Worker]) -> None:
-        self.job.announce(f"{self.number}: {item}")
-        endings, sample = take_turns(self._baseline_first(workers), item, self.ledger.plan.timeout)
-        self.ledger.add(item, endings, sample)
+        plan, entry = self.ledger.plan, self.ledger.entries[item]
+        self.job.announce(f"{len(entry.samples) + self.pair_count} pairs: {item}")
+        sampling = Sampling(self._seconds_of_rounds, plan.least_effect, entry.trial, plan.may_overlap)
+        start = time.monotonic()
+        outcome = take_samples(self._pairs(workers), item, sampling)
+        self.ledger.add(item, outcome, cost=time.monotonic() - start)
 
     def blame(self, item: str, fault: Fault) -> None:
         status = fault.status
@@ -204,7 +132,8 @@ class _ProcessPair:
             status = Status.FAILED
         self.ledger.settle(item, status, fault.detail)
 
-    def _baseline_first(self, workers: Sequence[Worker]) -> Sequence[Worker]:
-        if self._is_swapped:
-            return workers[::-1]
-        return workers
+    def _pairs(self, workers: Sequence[Worker]) -> list[Pair]:
+        players: dict[str, list[Player]] = {role: [] for role in ROLES}
+        for role, worker in zip(self._roles, workers, strict=True):
+            players[role].append(Player(role, worker, self.ledger.plan.timeout))
+        return list(map(Pair, players["baseline"], players["candidate"]))

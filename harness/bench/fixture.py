@@ -1,140 +1,148 @@
-"""The `benchmark` fixture of pytest-benchmark, timed one round at a time on the supervisor's orders."""
+"""pytest-benchmark's fixture, made to time one round at a time on the supervisor's orders."""
 
 import contextlib
 import gc
-import re
-import resource
-import sys
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
 
+from harness.bench import clocks, memory
 from harness.bench.devices import Device
-from harness.bench.messages import Ready, SetUp, TimeCalls, Timed
-from harness.matrix.channel import Channel
+from harness.bench.messages import FirstCall, GoOn, MakeFirstCall, Order, SetUp, Timed, TimeRound, WarmedUp, WarmUp
+from harness.matrix.channel import Channel, expect
+
+CHANNEL = pytest.StashKey[Channel]()
+DEVICE = pytest.StashKey[Device]()
 
 _Answer = TypeVar("_Answer")
 _Arguments: TypeAlias = tuple[Sequence[object], Mapping[str, object]]
 
 
 @dataclass(frozen=True)
-class BenchmarkOptions:
-    """What a test's marks ask for. `on_host` says that its work needs no device."""
+class _Work(Generic[_Answer]):
+    """What a test wants timed. Only `pedantic` limits the rounds, and fixes the calls in each."""
 
-    timer: Callable[[], float]
-    group: str | None
-    disable_gc: bool
-    on_host: bool
-
-    @classmethod
-    def of(cls, test: pytest.Item) -> "BenchmarkOptions":
-        """Return the options in the `benchmark` and `host` marks of a test."""
-        options = test.get_closest_marker("benchmark", pytest.mark.benchmark.mark).kwargs
-        return cls(
-            timer=options.get("timer", time.perf_counter),
-            group=options.get("group"),
-            disable_gc=options.get("disable_gc", False),
-            on_host=test.get_closest_marker("host") is not None,
-        )
+    target: Callable[..., _Answer]
+    args: Sequence[object] = ()
+    kwargs: Mapping[str, object] = field(default_factory=dict)
+    setup: Callable[[], _Arguments | None] | None = None
+    teardown: Callable[..., object] | None = None
+    rounds: float = math.inf
+    warmup_rounds: int = 0
+    iterations: int = 1
 
 
-class Benchmark:
-    """What a test gets as `benchmark`."""
+class SupervisedFixture(BenchmarkFixture):
+    """What a test gets as `benchmark`. Only the loops that call its function are ours."""
 
-    enabled = True
-    disabled = False
+    def __init__(self, node: pytest.Item, **options: Any) -> None:
+        super().__init__(node, **options)
+        self._channel = node.config.stash[CHANNEL]
+        self._device = node.config.stash[DEVICE]
+        self._is_on_host = node.get_closest_marker("host") is not None
 
-    def __init__(self, channel: Channel, device: Device, options: BenchmarkOptions) -> None:
-        self._channel = channel
-        self._device = device
-        self._options = options
-        self._was_used = False
-        self.group = options.group
-        self.extra_info: dict[str, Any] = {}
+    def _raw(self, function: Callable[..., _Answer], /, *args: object, **kwargs: object) -> _Answer:
+        return self._serve(_Work(function, args, kwargs))
 
-    def __call__(self, function: Callable[..., _Answer], /, *args: object, **kwargs: object) -> _Answer:
-        """Time `function(*args, **kwargs)`, and return what its first call gave."""
-        return self.pedantic(function, args, kwargs)
-
-    def pedantic(
-        self,
-        target: Callable[..., _Answer],
-        args: Sequence[object] = (),
-        kwargs: Mapping[str, object] | None = None,
-        setup: Callable[[], _Arguments | None] | None = None,
-        teardown: Callable[..., object] | None = None,
-        rounds: int = 1,
-        warmup_rounds: int = 0,
-        iterations: int = 1,
+    def _raw_pedantic(
+        self, target: Callable[..., _Answer], kwargs: Mapping[str, object] | None, **options: Any
     ) -> _Answer:
-        """Time `target` between an untimed `setup` and `teardown`, and return what its first call gave.
+        work = _Work(target, kwargs=kwargs or {}, **options)
+        if min(work.rounds, work.iterations) < 1 or work.warmup_rounds < 0:
+            raise ValueError("benchmark.pedantic needs at least one round of at least one iteration.")
+        return self._serve(work)
 
-        The supervisor sets the rounds and iterations, so that both sides get the same.
-        """
-        if self._was_used:
-            raise RuntimeError("A test may use `benchmark` once. Split it in two.")
-        self._was_used = True
+    def _serve(self, work: _Work[_Answer]) -> _Answer:
+        """Follow the supervisor's orders, and return what the first call gave."""
+        rounds_left = work.rounds
+        if not work.warmup_rounds:
+            rounds_left -= 1  # The first call.
+        can_use_cpu_time = self._timer is time.perf_counter or isinstance(self._timer, clocks.DerivedTimer)
+        self._channel.send(SetUp(rounds_left, can_use_cpu_time))
 
-        def time_round(calls: int) -> tuple[float, _Answer]:
-            positional, named = args, kwargs or {}
-            if setup and (arguments := setup()):
-                positional, named = arguments
-            self._device.wait()
-            with self._collector():
-                start = self._options.timer()
-                for _ in range(calls):
-                    answer = target(*positional, **named)
-                self._device.wait()
-                seconds = self._options.timer() - start
-            if teardown:
-                teardown(*positional, **named)
-            return float(seconds / calls), answer
+        self._channel.receive(MakeFirstCall)
+        first_call, answer = self._first_call(work)
+        self._channel.send(first_call)
 
-        self._channel.send(SetUp())
-        self._channel.receive(TimeCalls)
-        self._device.reset_peak()
-        resident_bytes = _reset_peak_memory()
-        first_seconds, answer = time_round(1)
-        peak_bytes = max(0, _peak_memory() - resident_bytes)
-        ready = Ready(first_seconds, not (setup or teardown), peak_bytes, self._device.peak())
-        if not self._options.on_host:
-            self._device.check_used(answer)
-        for _ in range(warmup_rounds):
-            time_round(1)
-        self._channel.send(ready)
-        while calls := self._channel.receive(TimeCalls).count:
-            self._channel.send(Timed(time_round(calls)[0]))
+        self._channel.receive(WarmUp)
+        for _ in range(work.warmup_rounds - 1):
+            self._time_round(work, work.iterations)
+        gc.collect()  # So that both sides start equally far from their next collection.
+        self._channel.send(WarmedUp())
+
+        seconds = []
+        while not isinstance(order := self._channel.receive(Order), GoOn):
+            timed = self._follow(work, expect(order, TimeRound))
+            self._channel.send(timed)
+            seconds.append(timed.seconds)
+        while len(seconds) < rounds_left < math.inf:  # A pedantic test may count its calls.
+            timed, _ = self._time_round(work, work.iterations)
+            seconds.append(timed.seconds)
+
+        statistics = self._make_stats(work.iterations).stats
+        for one_call in seconds or [first_call.seconds]:
+            statistics.update(one_call)
         return answer
 
-    def __getattr__(self, name: str) -> NoReturn:
-        raise AttributeError(f"tfharness bench has no benchmark.{name}. Use benchmark(...) or benchmark.pedantic(...).")
+    def _first_call(self, work: _Work[_Answer]) -> tuple[FirstCall, _Answer]:
+        self._device.reset_peak()
+        resident_bytes = memory.reset_peak()
+        timed, answer = self._time_round(work, work.iterations)
+        first_call = FirstCall(timed.seconds, max(0, memory.peak() - resident_bytes), self._device.peak())
+        if not self._is_on_host:
+            self._device.check_used(answer)
+        return first_call, answer
+
+    def _follow(self, work: _Work[_Answer], order: TimeRound) -> Timed:
+        calls = order.calls * work.iterations
+        if order.core is None:
+            return self._time_round(work, calls, measures_demand=order.measures_demand)[0]
+        with clocks.pinned_to(order.core):
+            return self._time_round(work, calls, time.process_time)[0]
+
+    def _time_round(
+        self,
+        work: _Work[_Answer],
+        calls: int,
+        clock: Callable[[], float] = time.perf_counter,
+        measures_demand: bool = False,
+    ) -> tuple[Timed, _Answer]:
+        args, kwargs = work.args, work.kwargs
+        if work.setup and (arguments := work.setup()):
+            args, kwargs = arguments
+        target, timer = work.target, self._timer_on(clock)
+        demand = clocks.Demand()
+        self._device.wait()
+        with self._collector(), demand.measured() if measures_demand else contextlib.nullcontext():
+            clock_at_start, timer_at_start = clock(), timer()
+            for _ in range(calls):
+                answer = target(*args, **kwargs)
+            self._device.wait()
+            seconds, elapsed = timer() - timer_at_start, clock() - clock_at_start
+        if work.teardown:
+            work.teardown(*args, **kwargs)
+        return Timed(float(seconds / calls), elapsed, demand.cores), answer
+
+    def _timer_on(self, clock: Callable[[], float]) -> Callable[[], float]:
+        """Return the test's timer, running on `clock` if it can."""
+        if self._timer is time.perf_counter:
+            return clock
+        if isinstance(self._timer, clocks.DerivedTimer):
+            self._timer.now = clock
+        return self._timer
 
     @contextlib.contextmanager
     def _collector(self) -> Iterator[None]:
-        if self._options.disable_gc:
+        was_enabled = gc.isenabled()
+        if self._disable_gc:
             gc.disable()
         try:
             yield
         finally:
-            gc.enable()
-
-
-def _reset_peak_memory() -> int:
-    """Return the peak in bytes, after lowering it to what is resident now where Linux allows that."""
-    with contextlib.suppress(OSError):
-        Path("/proc/self/clear_refs").write_text("5")
-    return _peak_memory()
-
-
-def _peak_memory() -> int:
-    with contextlib.suppress(OSError):
-        if high_water_mark := re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text()):
-            return int(high_water_mark[1]) * 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    if sys.platform == "darwin":
-        return peak
-    return peak * 1024
+            if was_enabled:
+                gc.enable()

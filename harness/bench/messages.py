@@ -1,7 +1,7 @@
 """What the benchmark worker and its supervisor say to each other.
 
-After a RunBenchmark the worker sends SetUp, waits for one TimeCalls, and sends Ready. It then answers each TimeCalls
-with Timed, until one of no calls lets the test go on. Finished ends the benchmark, and may come at any point.
+The worker answers RunBenchmark with SetUp, MakeFirstCall with FirstCall, WarmUp with WarmedUp, each TimeRound with
+Timed, and GoOn with Finished. A test that fails or is skipped sends Finished in place of any answer.
 """
 
 from dataclasses import dataclass, field
@@ -46,18 +46,39 @@ class Collection:
     empty_paths: list[Path]
 
 
+class Order:
+    """Any order about a benchmark."""
+
+
 @dataclass(frozen=True)
-class RunBenchmark:
-    """An order to start a benchmark's test."""
+class RunBenchmark(Order):
+    """Run a test, up to where it calls `benchmark`."""
 
     name: str
 
 
 @dataclass(frozen=True)
-class TimeCalls:
-    """An order to time a round of `count` calls."""
+class MakeFirstCall(Order):
+    """Time the first call."""
 
-    count: int
+
+@dataclass(frozen=True)
+class WarmUp(Order):
+    """Do what is not timed between the first call and the rounds."""
+
+
+@dataclass(frozen=True)
+class TimeRound(Order):
+    """Time `calls` calls: in CPU time on `core` if one is given, and else in wall time."""
+
+    calls: int
+    core: int | None = None
+    measures_demand: bool = False
+
+
+@dataclass(frozen=True)
+class GoOn(Order):
+    """Let the test go on to its end."""
 
 
 class Report:
@@ -66,24 +87,44 @@ class Report:
 
 @dataclass(frozen=True)
 class SetUp(Report):
-    """The test has reached `benchmark`. Its first call is timed, so it waits until the other side is idle."""
+    """The test has reached `benchmark`.
+
+    Attributes:
+        rounds: How many may follow the first call. It is infinite unless the test is pedantic.
+        can_use_cpu_time: False if the test has a timer of its own.
+    """
+
+    rounds: float
+    can_use_cpu_time: bool
 
 
 @dataclass(frozen=True)
-class Ready(Report):
-    """The figures of the first call. `can_repeat` is false if each call needs a set-up or a teardown."""
+class FirstCall(Report):
+    """The time of the first call, and the memory that it took."""
 
-    first_seconds: float
-    can_repeat: bool
+    seconds: float
     peak_bytes: int
     device_peak_bytes: int
 
 
 @dataclass(frozen=True)
+class WarmedUp(Report):
+    """The test is ready for its rounds."""
+
+
+@dataclass(frozen=True)
 class Timed(Report):
-    """The seconds of one call, as the mean of a round."""
+    """One round.
+
+    Attributes:
+        seconds: The mean time of a call, by the test's timer.
+        elapsed: The time of the whole round, with whatever that timer leaves out.
+        demand: The cores that the round wanted, if that was measured.
+    """
 
     seconds: float
+    elapsed: float
+    demand: float
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 import functools
 
 from harness.bench import machine
-from harness.bench.comparison import BenchPlan, compare
+from harness.bench.comparison import compare
+from harness.bench.plan import BenchPlan
 from harness.bench.sides import parse_sides
 from harness.conformance.layout import bundled_suites
 from harness.conformance.validation import check_implementation, check_keyword

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 from harness.results.status import Status
 
-LOOKS = (4, 6, 9, 14, 22)  # After this many process pairs, each open verdict is looked at again.
-_FALSE_ALARM_RATE = 0.05
+LOOKS = (4, 6, 8, 12, 16, 24)  # After this many process pairs, an open verdict is looked at again.
+_FALSE_ALARM_RATE = 0.05  # For a whole run.
+_SHARE_FOR_FIRST_CALLS = 0.2  # Of that rate.
+_FALSE_SAME_RATE = 0.05  # For one benchmark that has changed by just the least effect.
 _WIDEST_MARGIN = 20.0  # Its exponential is still a number that JSON can hold.
 _LEAST_MEMORY = 32 << 20
 _LEAST_MEMORY_SHARE = 0.1
@@ -26,9 +28,19 @@ class Verdict:
 
 
 def judge(log_ratios: Sequence[float], benchmark_count: int, least_effect: float) -> Verdict:
-    """Return the verdict of a t-test on one log ratio for each process pair."""
+    """Return the verdict on a steady state, from one log ratio for each process pair."""
+    return _judge(log_ratios, _FALSE_ALARM_RATE * (1 - _SHARE_FOR_FIRST_CALLS) / benchmark_count, least_effect)
+
+
+def judge_first_calls(log_ratios: Sequence[float], benchmark_count: int, least_effect: float) -> Verdict:
+    """Return the verdict on a first call, from one log ratio for each process pair."""
+    return _judge(log_ratios, _FALSE_ALARM_RATE * _SHARE_FOR_FIRST_CALLS / benchmark_count, least_effect)
+
+
+def _judge(log_ratios: Sequence[float], false_alarm_rate: float, least_effect: float) -> Verdict:
+    """A change must pass a two-sided t-test, and `same` must pass a test of equivalence."""
     mean = statistics.fmean(log_ratios)
-    margin = _margin(log_ratios, benchmark_count)
+    margin = _margin(log_ratios, false_alarm_rate / 2)
     least_change = math.log1p(least_effect)
 
     is_a_change = abs(mean) > margin and abs(mean) >= least_change
@@ -36,7 +48,7 @@ def judge(log_ratios: Sequence[float], benchmark_count: int, least_effect: float
         status = Status.SLOWER
     elif is_a_change:
         status = Status.FASTER
-    elif abs(mean) + margin < least_change:
+    elif abs(mean) + _margin(log_ratios, _FALSE_SAME_RATE) < least_change:
         status = Status.SAME
     else:
         status = Status.INCONCLUSIVE
@@ -49,16 +61,15 @@ def judge(log_ratios: Sequence[float], benchmark_count: int, least_effect: float
     )
 
 
-def _margin(log_ratios: Sequence[float], benchmark_count: int) -> float:
-    """Return half the width of the confidence interval, corrected for the benchmarks and for the looks."""
+def _margin(log_ratios: Sequence[float], error_rate: float) -> float:
+    """Return a distance that the mean strays past, to one side and at any of the looks, at no more than that rate."""
     from scipy import special  # Slow to import.
 
     count = len(log_ratios)
     if count == 1:
         return _WIDEST_MARGIN
-    tail = _FALSE_ALARM_RATE / benchmark_count / len(LOOKS) / 2
     standard_error = statistics.stdev(log_ratios) / math.sqrt(count)
-    return min(float(special.stdtrit(count - 1, 1 - tail)) * standard_error, _WIDEST_MARGIN)
+    return min(float(special.stdtrit(count - 1, 1 - error_rate / len(LOOKS))) * standard_error, _WIDEST_MARGIN)
 
 
 def needs_more_memory(pairs: Sequence[tuple[float, float]]) -> bool:

@@ -15,7 +15,6 @@ from pathlib import Path
 import pytest
 
 from harness.bench.devices import Device, TensorFlowDevice
-from harness.bench.fixture import Benchmark, BenchmarkOptions
 from harness.bench.messages import BenchRequest, Collection, Finished, RunBenchmark
 from harness.conformance import failures, pytest_options
 from harness.conformance.messages import CaseOutcome
@@ -43,7 +42,9 @@ def serve(request: BenchRequest, channel: Channel) -> None:
         plugins.append(importlib.import_module("harness.conformance.plugin"))
         options = pytest_options.isolated(layout.root, [request.implementation])
     else:
+        os.environ.pop("PYTEST_DISABLE_PLUGIN_AUTOLOAD")  # A user's benchmarks may need the user's plugins.
         options = [*pytest_options.SUPERVISED, f"--rootdir={layout.root}", "-o", "addopts="]
+    options += ["-p", "benchmark"]
     options += ["-o", f"python_files={' '.join(layout.file_patterns)}", *pytest_options.keyword(request.keyword)]
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as errors:
         pytest.main([*options, *map(str, layout.paths)], plugins)
@@ -56,7 +57,7 @@ def _is_a_benchmark(item: pytest.Item) -> bool:
 
 @dataclass(eq=False)
 class _Runner:
-    """The pytest plugin that gives the `benchmark` fixture, and takes the supervisor's orders."""
+    """The pytest plugin that takes the supervisor's orders, and has pytest-benchmark's fixture take them too."""
 
     request: BenchRequest
     channel: Channel
@@ -64,16 +65,18 @@ class _Runner:
     broken_modules: dict[str, str] = field(default_factory=dict)
     files_with_benchmarks: set[Path] = field(default_factory=set)
     outcome: CaseOutcome = field(init=False)
-    counts: dict[str, int] = field(init=False)
 
     def pytest_configure(self, config: pytest.Config) -> None:
-        config.addinivalue_line("markers", "benchmark: the options of pytest-benchmark")
+        # Not imported before now, since pytest warns of a plugin that was imported before it could load it.
+        from pytest_benchmark import plugin
 
-    @pytest.fixture
-    def benchmark(self, request: pytest.FixtureRequest) -> Generator[Benchmark]:
-        benchmark = Benchmark(self.channel, self.device, BenchmarkOptions.of(request.node))
-        yield benchmark
-        self.counts = {str(name): int(count) for name, count in benchmark.extra_info.get("counts", {}).items()}
+        from harness.bench import fixture
+
+        config.addinivalue_line("markers", "full: a benchmark's slow size, which only --full runs")
+        config.addinivalue_line("markers", "host: a benchmark of work that no device does, such as building a graph")
+        config.stash[fixture.CHANNEL] = self.channel
+        config.stash[fixture.DEVICE] = self.device
+        plugin.BenchmarkFixture = fixture.SupervisedFixture
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -96,11 +99,17 @@ class _Runner:
             self.channel.send(self._run(items[order.name]))
 
     def _run(self, item: pytest.Item) -> Finished:
-        self.outcome, self.counts = CaseOutcome(Status.PASSED), {}
+        self.outcome = CaseOutcome(Status.PASSED)
+        timed = item.config._benchmarksession.benchmarks  # type: ignore[attr-defined]
+        timed.clear()
         with self.device.scope():
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
+        counts = {}
+        if timed:
+            counts = {str(name): int(count) for name, count in timed[0].extra_info.get("counts", {}).items()}
         gc.collect()
-        return Finished(self.outcome.status, self.outcome.detail, self.counts)
+        gc.freeze()  # What is left, such as TensorFlow's caches, is not the next benchmark's to walk.
+        return Finished(self.outcome.status, self.outcome.detail, counts)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(

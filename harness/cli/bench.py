@@ -6,7 +6,7 @@ example: tfharness bench --baseline git:main --candidate tf:2.22 -k finalizer
 import argparse
 from pathlib import Path
 
-from harness.bench.comparison import BenchPlan
+from harness.bench.plan import DEFAULT_BUDGET, BenchPlan
 from harness.bench.run import run_benchmarks
 from harness.cli import options, output, progress
 from harness.conformance.layout import bundled_suites
@@ -30,14 +30,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_keyword(parser)
     parser.add_argument("--full", action="store_true", help="also the slow, large sizes")
     parser.add_argument(
+        "--in-turns", action="store_true", help="use only wall time, and never make two timed calls at once"
+    )
+    parser.add_argument(
         "--least-effect", type=options.positive, default=3.0, metavar="PERCENT", help="worth reporting (default: 3)"
     )
     parser.add_argument(
         "--budget",
         type=options.positive,
-        default=420.0,
+        default=DEFAULT_BUDGET,
         metavar="SECONDS",
-        help="after which no pair is added to the first four (default: 420)",
+        help=f"within which more pairs are added to the first four (default: {DEFAULT_BUDGET:g})",
     )
     parser.add_argument(
         "--timeout", type=options.positive, default=600.0, metavar="SECONDS", help="for one call (default: 600)"
@@ -55,6 +58,7 @@ def execute(arguments: argparse.Namespace) -> int:
         budget=arguments.budget,
         timeout=arguments.timeout,
         extras=arguments.extras,
+        in_turns=arguments.in_turns,
     )
     output.check_destination(arguments)
     scheduler = progress.scheduler()

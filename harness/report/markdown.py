@@ -32,7 +32,7 @@ def _counts(run: Run) -> str:
 
 
 def _timings(run: Run) -> str:
-    rows = [[_cell(row.result.id), row.result.status, *row.figures] for row in timings.rows(run)]
+    rows = [[_cell(row.name), row.status, *row.figures] for row in timings.rows(run)]
     if not rows:
         return ""
     return _table(timings.HEADINGS, ["---"] * len(timings.HEADINGS), *rows)

@@ -80,7 +80,7 @@ def _ratios(run: Run) -> str:
     results = timings.measured(run)[::-1]
     axes = _axes(1 + 0.25 * len(results))
     for place, result in enumerate(results):
-        colour = _COLOURS.get(result.status, _GREY)
+        colour = _COLOURS.get(timings.steady_status(result), _GREY)
         axes.plot([result.measures["low"], result.measures["high"]], [place, place], color=colour)
         axes.plot(result.measures["ratio"], place, "o", color=colour)
     axes.axvline(1, color="black", linewidth=0.8)

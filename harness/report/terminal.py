@@ -61,7 +61,7 @@ def _show_failures(console: Console, run: Run) -> None:
 def _show_timings(console: Console, run: Run) -> None:
     table = Table(*(Column(heading, overflow="fold") for heading in timings.HEADINGS), box=None, pad_edge=False)
     for row in timings.rows(run):
-        table.add_row(printable(row.result.id.rpartition("::")[2]), row.result.status, *row.figures)
+        table.add_row(printable(row.name.rpartition("::")[2]), row.status, *row.figures)
     if table.row_count:
         console.print(table, "")
 

@@ -1,34 +1,49 @@
 """A benchmark run as a table, and the stored runs that it may stand beside."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from harness.results.model import Result, Run
+from harness.results.status import Status
 
-HEADINGS = ("Benchmark", "Verdict", "Baseline", "Candidate", "Time ratio", "Interval")
+HEADINGS = ("Benchmark", "Verdict", "Baseline", "Candidate", "Ratio", "Interval", "Clock")
 PAGE_HEADINGS = (*HEADINGS, "First call", "Peak memory", "Counts")
 _UNITS = ((1, "s"), (1e-3, "ms"))
+_MEMORIES = {"peak_bytes": "memory", "device_peak_bytes": "device memory"}
 
 
 @dataclass(frozen=True)
 class TimingRow:
-    """A timed benchmark. `figures` follow its verdict under HEADINGS, and `details` complete PAGE_HEADINGS."""
+    """A verdict with the figures that it rests on.
 
-    result: Result
+    Attributes:
+        name: The benchmark's id, and what is judged if that is not the time of its steady state.
+        figures: The rest of HEADINGS.
+        details: The rest of PAGE_HEADINGS.
+    """
+
+    name: str
+    status: Status
     figures: tuple[str, ...]
-    details: tuple[str, ...]
+    details: tuple[str, ...] = ("", "", "")
 
 
 def rows(run: Run) -> list[TimingRow]:
-    """Return a row for each result of `run` that holds a whole timing."""
-    if run.command != "bench":
-        return []
-    return [row for row in map(_row, run.results) if row is not None]
+    """Return a row for the steady state of each timed benchmark, and one for each other thing that made it `slower`."""
+    return [row for result in measured(run) for row in _rows(result)]
 
 
 def measured(run: Run) -> list[Result]:
     """Return the results of `run` that hold a whole timing."""
-    return [row.result for row in rows(run)]
+    if run.command != "bench":
+        return []
+    return [result for result in run.results if _rows(result)]
+
+
+def steady_status(result: Result) -> Status:
+    """Return the verdict on the time of a measured benchmark's steady state."""
+    return Status.named(result.measures.get("status", result.status))
 
 
 def sides_of(run: Run) -> tuple[str, ...]:
@@ -58,24 +73,50 @@ def duration(seconds: float) -> str:
     return f"{seconds / 1e-6:g} us"
 
 
-def _row(result: Result) -> TimingRow | None:
-    """Return None if the result has no timing, or one that is damaged."""
-    measures = result.measures
-    if not measures.get("fingerprint"):
-        return None
+def _rows(result: Result) -> list[TimingRow]:
+    """Return no row if the result has no timing, or one that is damaged."""
+    if not result.measures.get("fingerprint"):
+        return []
     try:
-        old, new = measures["baseline"], measures["candidate"]
-        figures = (
-            duration(old["seconds"]),
-            duration(new["seconds"]),
-            f"{measures['ratio']:.3g}",
-            f"{measures['low']:.3g} to {measures['high']:.3g}",
-        )
-        details = (
-            f"{duration(old['first_seconds'])} → {duration(new['first_seconds'])}",
-            f"{old['peak_bytes'] / 2**20:.0f} → {new['peak_bytes'] / 2**20:.0f} MiB",
-            ", ".join(f"{name} {count:g} → {new['counts'].get(name, 0):g}" for name, count in old["counts"].items()),
-        )
+        return [_steady_row(result), *_other_rows(result)]
     except (AttributeError, KeyError, TypeError, ValueError):
-        return None
-    return TimingRow(result, figures, details)
+        return []
+
+
+def _steady_row(result: Result) -> TimingRow:
+    measures = result.measures
+    old, new = measures["baseline"], measures["candidate"]
+    figures = (
+        duration(old["seconds"]),
+        duration(new["seconds"]),
+        *_ratio(measures),
+        str(measures.get("clock", "wall")),
+    )
+    details = (
+        f"{duration(old['first_seconds'])} → {duration(new['first_seconds'])}",
+        f"{old['peak_bytes'] / 2**20:.0f} → {new['peak_bytes'] / 2**20:.0f} MiB",
+        ", ".join(f"{name} {count:g} → {new['counts'].get(name, 0):g}" for name, count in old["counts"].items()),
+    )
+    return TimingRow(result.id, steady_status(result), figures, details)
+
+
+def _other_rows(result: Result) -> Iterator[TimingRow]:
+    for finding in result.findings:
+        facts: dict[str, Any] = finding.facts
+        if finding.kind == "first_call_slower":
+            subject = "first call"
+            seconds = [result.measures[role]["first_seconds"] for role in ("baseline", "candidate")]
+            figures = (*map(duration, seconds), *_ratio(facts), "wall")
+        elif finding.kind == "count_rose":
+            subject = facts["count"]
+            figures = (f"{facts['before']:,.0f}", f"{facts['after']:,.0f}", "", "", "")
+        elif finding.kind == "memory_rose":
+            subject = _MEMORIES[facts["figure"]]
+            figures = (f"{facts['before_mib']:.0f} MiB", f"{facts['after_mib']:.0f} MiB", "", "", "")
+        else:
+            continue
+        yield TimingRow(f"{result.id} ({subject})", Status.SLOWER, figures)
+
+
+def _ratio(verdict: dict[str, Any]) -> tuple[str, str]:
+    return f"{verdict['ratio']:.3g}", f"{verdict['low']:.3g} to {verdict['high']:.3g}"

@@ -50,7 +50,7 @@ def test_building_an_ensemble(benchmark, ensemble, estimator, size):
             )
             return spec, len(graph.get_operations()) - before
 
-    spec, ops = benchmark.pedantic(build, setup=subnetworks)
+    spec, ops = benchmark.pedantic(build, setup=subnetworks, rounds=6)
     benchmark.extra_info["counts"] = {"ops": ops}
     assert len(spec.ensemble.weighted_subnetworks) == size
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from harness.bench.clocks import DerivedTimer
 from harness.compat.keras import load_keras
 
 from ..loaders import serialized, session_loader
@@ -85,7 +86,7 @@ def test_loading_an_export_and_its_first_call(benchmark, estimator, size, tmp_pa
     assert benchmark(served_logit, model.export_saved_model(str(tmp_path), parsing(estimator))) == 3
 
 
-class StepClock:
+class StepClock(DerivedTimer):
     """Stands still but between the first checkpoint and the last, and counts the time of one step."""
 
     total = 0.0
@@ -105,13 +106,13 @@ def test_one_training_step(benchmark, estimator, size, tmp_path):
 
         def before_save(self, session, global_step_value):
             if self.start:
-                STEP_CLOCK.total += (CLOCK() - self.start) / size
+                STEP_CLOCK.total += (STEP_CLOCK.now() - self.start) / size
 
         def after_save(self, session, global_step_value):
-            self.start = CLOCK()
+            self.start = STEP_CLOCK.now()
 
     model = line.model(estimator, tmp_path)
-    benchmark(lambda: model.train(line.batches(), steps=size, saving_listeners=[Stopwatch()]))
+    benchmark.pedantic(lambda: model.train(line.batches(), steps=size, saving_listeners=[Stopwatch()]), rounds=4)
     assert model.get_variable_value("w") == pytest.approx(2)
 
 
@@ -139,7 +140,7 @@ def test_keras_conversion(benchmark, estimator, keras_conversion, then, size, tm
             )
         return next(iter(list(converted.predict(lambda: tf.data.Dataset.from_tensors({"x": [[1.0] * 4]})))))
 
-    outputs = benchmark.pedantic(convert, setup=lambda: ((keras_model(size),), {}))
+    outputs = benchmark.pedantic(convert, setup=lambda: ((keras_model(size),), {}), rounds=4)
     if then == "export":
         with session_loader(outputs) as call:
             outputs = call(x=np.ones((1, 4)))

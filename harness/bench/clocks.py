@@ -1,0 +1,80 @@
+"""The two clocks that a benchmark can be judged by, and what tells which of them suits it."""
+
+import contextlib
+import enum
+import math
+import os
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+CAN_PIN = hasattr(os, "sched_setaffinity")
+"""Whether this system lets a process choose its core. Linux does."""
+
+_THREADS = Path("/proc/self/task")
+
+
+class Clock(str, enum.Enum):
+    """How the two sides of a benchmark are timed."""
+
+    WALL = "wall"  # They take turns, and each has the whole machine.
+    CPU = "cpu"  # They run at once on one core, and so meet the same noise. It cannot see waiting or parallelism.
+
+
+class DerivedTimer:
+    """The base of a benchmark's own timer that works on either clock, as it reads the time only through `now`."""
+
+    now: Callable[[], float] = time.perf_counter
+
+
+def usable_cores() -> list[int]:
+    """Return the numbers of the cores that this process may run on."""
+    if not CAN_PIN:
+        return []
+    return sorted(os.sched_getaffinity(0))
+
+
+@contextlib.contextmanager
+def pinned_to(core: int) -> Iterator[None]:
+    """Keep every thread of this process on one core."""
+    cores = os.sched_getaffinity(0)
+    _move_threads({core})
+    try:
+        yield
+    finally:
+        _move_threads(cores)
+
+
+def _move_threads(cores: set[int]) -> None:
+    for thread in _THREADS.iterdir():
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread.name), cores)
+
+
+class Demand:
+    """How many cores some work wants, on average: 1 for a plain computation, less if it waits, more with threads.
+
+    Time spent in the queue for a core counts, so other work on the machine does not lower it.
+    """
+
+    cores = math.nan
+
+    @contextlib.contextmanager
+    def measured(self) -> Iterator[None]:
+        """Set `cores` from the work that is done inside."""
+        queued_before = _seconds_in_queue()
+        wall_at_start, cpu_at_start = time.perf_counter(), time.process_time()
+        yield
+        cpu, wall = time.process_time() - cpu_at_start, time.perf_counter() - wall_at_start
+        queued = sum(seconds - queued_before.get(thread, 0) for thread, seconds in _seconds_in_queue().items())
+        self.cores = (cpu + queued) / wall
+
+
+def _seconds_in_queue() -> dict[str, float]:
+    """Return, by thread, how long it has been ready to run while other work had the cores."""
+    seconds = {}
+    for thread in _THREADS.glob("*"):
+        with contextlib.suppress(OSError):  # The thread has ended, or the kernel keeps no such figure.
+            _, nanoseconds, _ = (thread / "schedstat").read_text().split()
+            seconds[thread.name] = int(nanoseconds) / 1e9
+    return seconds

@@ -1,0 +1,126 @@
+"""The samples of a comparison so far, and which benchmarks should get more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from harness.bench import figures
+from harness.bench.messages import Collection, Finished
+from harness.bench.plan import BenchPlan
+from harness.bench.samples import Outcome, Sample
+from harness.bench.sides import ROLES
+from harness.bench.trial import Trial
+from harness.bench.verdicts import LOOKS
+from harness.results.faults import Fault
+from harness.results.model import Result
+from harness.results.status import Status
+
+
+@dataclass
+class Entry:
+    """One benchmark.
+
+    Attributes:
+        fingerprint: A digest of its source.
+        cost: The seconds that its latest samples took, all told.
+    """
+
+    fingerprint: str
+    samples: list[Sample] = field(default_factory=list)
+    trial: Trial | None = None
+    cost: float = 0.0
+
+
+@dataclass
+class Ledger:
+    """The samples of each benchmark, and the results that need no more."""
+
+    plan: BenchPlan
+    runtime: str
+    versions: dict[str, dict[str, str]] = field(default_factory=dict)
+    entries: dict[str, Entry] = field(default_factory=dict)
+    _settled: dict[str, Result] = field(default_factory=dict)
+
+    def start(self, collections: dict[str, Collection]) -> None:
+        """Learn the benchmarks from what each side collected."""
+        for role, collection in collections.items():
+            self.versions[role] = collection.versions
+            self.entries |= {name: Entry(fingerprint) for name, fingerprint in collection.fingerprints.items()}
+        for role, collection in collections.items():
+            for module, detail in collection.broken_modules.items():
+                self.settle(module, Status.FAILED, f"On the {role}: {detail}")
+            for name in self.entries.keys() - collection.fingerprints.keys():
+                self.settle(name, Status.MISSING, f"The {role} has no such benchmark.")
+
+    def worth_sampling(self, seconds_left: float) -> list[str]:
+        """Return the open benchmarks that the next processes should time.
+
+        Each gets the pairs of a first look. After that none takes more than an equal share of the time that is left,
+        so a slow benchmark waits until the quick ones have their verdicts.
+        """
+        open_names = [name for name in self.entries if name not in self._settled]
+        if unseen := [name for name in open_names if len(self.entries[name].samples) < LOOKS[0]]:
+            return unseen
+        by_cost = sorted(open_names, key=lambda name: self.entries[name].cost)
+        while by_cost and self.entries[by_cost[-1]].cost * len(by_cost) > seconds_left:
+            by_cost.pop()
+        return [name for name in open_names if name in by_cost]
+
+    def add(self, name: str, outcome: Outcome, cost: float) -> None:
+        """Keep a benchmark's new samples, and settle it if they are enough or if they do not count."""
+        for endings in outcome.endings:
+            if detail := _describe_unpassed(endings):
+                return self.settle(name, _status_of_unpassed(endings), detail)
+        if not outcome.samples:
+            return self.settle(name, Status.MISSING, "The test did not call `benchmark` on both sides.")
+
+        entry = self.entries[name]
+        entry.samples += outcome.samples
+        entry.trial, entry.cost = outcome.trial, cost
+        if len(entry.samples) in LOOKS:
+            result = self._judge(name)
+            if figures.is_final(result) or len(entry.samples) == LOOKS[-1]:
+                self._settled[name] = result
+        return None
+
+    def settle(self, name: str, status: Status, detail: str) -> None:
+        """Give a benchmark, or a broken file, a result that rests on no timing."""
+        self._settled[name] = Result(name, self.runtime, status, detail, case=name)
+
+    def results(self) -> list[Result]:
+        """Return the broken files, then the benchmarks in the order in which they were collected."""
+        results = [result for name, result in self._settled.items() if name not in self.entries]
+        for name, entry in self.entries.items():
+            if name in self._settled:
+                results.append(self._settled[name])
+            elif entry.samples:
+                results.append(self._judge(name))
+        return results
+
+    def _judge(self, name: str) -> Result:
+        entry = self.entries[name]
+        assert entry.trial is not None, "A sample comes with its clock."
+        count = len(self.entries) // self.plan.copies
+        try:
+            result = figures.judge_samples(
+                name, self.runtime, entry.samples, entry.trial, count, self.plan.least_effect
+            )
+        except Exception as error:
+            fault = Fault.of(error)
+            return Result(name, self.runtime, fault.status, fault.detail, case=name)
+        result.measures["fingerprint"] = entry.fingerprint
+        result.measures["cost"] = entry.cost
+        return result
+
+
+def _describe_unpassed(endings: Sequence[Finished]) -> str:
+    by_role = zip(ROLES, endings, strict=True)
+    return "\n".join(f"On the {role}: {ending.detail}" for role, ending in by_role if ending.status != Status.PASSED)
+
+
+def _status_of_unpassed(endings: Sequence[Finished]) -> Status:
+    statuses = {ending.status for ending in endings}
+    if Status.FAILED in statuses:
+        return Status.FAILED
+    if Status.PASSED in statuses:
+        return Status.MISSING
+    return Status.UNSUPPORTED

@@ -1,0 +1,37 @@
+"""What a user asks of a benchmark run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.bench import clocks
+from harness.matrix.extras import Extra
+
+DEFAULT_BUDGET = 540.0
+
+
+@dataclass(frozen=True)
+class BenchPlan:
+    """The options of `bench`.
+
+    Attributes:
+        device: Empty for the host.
+        least_effect: A share, not a percentage.
+        copies: How many runs the benchmarks stand for, each with its own bound on false alarms. Calibration sets it.
+    """
+
+    paths: Sequence[Path]
+    keyword: str = ""
+    full: bool = False
+    device: str = ""
+    least_effect: float = 0.03
+    budget: float = DEFAULT_BUDGET
+    timeout: float = 600.0
+    extras: Sequence[Extra] = ()
+    in_turns: bool = False
+    copies: int = 1
+
+    @property
+    def may_overlap(self) -> bool:
+        """Whether the two sides may make timed calls at the same time."""
+        return clocks.CAN_PIN and not self.device and not self.in_turns

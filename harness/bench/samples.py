@@ -1,0 +1,140 @@
+"""One benchmark on the process pairs that are running: its set-up, its first call, its rounds and its end."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.bench import clocks
+from harness.bench.clocks import Clock
+from harness.bench.messages import Finished, GoOn, MakeFirstCall, RunBenchmark, Timed, WarmUp
+from harness.bench.player import Player, order_all
+from harness.bench.rounds import Pair, Round, in_turns, on_shared_cores
+from harness.bench.trial import Trial, run_trial
+from harness.matrix.channel import expect
+
+_LEAST_ROUNDS_FOR_A_TRIAL = 2  # One for the trial, and one for the clock that it chooses.
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What one side measured in one process. `seconds` is the median of its rounds."""
+
+    seconds: float
+    first_seconds: float
+    peak_bytes: float
+    device_peak_bytes: float
+    counts: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One process pair's timing.
+
+    Attributes:
+        log_ratio: The candidate's time over the baseline's, as the median over the rounds.
+        is_cold: Whether the test allowed only one call, which then stands for the rounds too.
+    """
+
+    baseline: Figures
+    candidate: Figures
+    log_ratio: float
+    is_cold: bool = False
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How to time a benchmark.
+
+    Attributes:
+        seconds: How long a pair's rounds go on, unless the first takes longer.
+        trial: Its clock, or None if that is still to be chosen.
+        may_overlap: False if no timed call may run while another does.
+    """
+
+    seconds: float
+    least_effect: float
+    trial: Trial | None
+    may_overlap: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How the test ended on each pair's baseline and candidate, and a sample for each pair if all were timed."""
+
+    endings: list[tuple[Finished, Finished]]
+    samples: list[Sample]
+    trial: Trial | None
+
+
+def take_samples(pairs: Sequence[Pair], name: str, sampling: Sampling) -> Outcome:
+    """Run a benchmark's test on all the pairs. Its set-up and its check of the answer run on all of them at once."""
+    players = [player for pair in pairs for player in pair]
+    order_all(players, RunBenchmark(name))
+    for pair in pairs:
+        _make_first_calls(pair, sampling.may_overlap)
+    order_all(players, WarmUp())
+
+    trial = sampling.trial
+    rounds: list[list[Round]] = []
+    if all(player.ending is None for player in players):
+        trial, rounds = _time_rounds(pairs, sampling)
+    order_all(players, GoOn())
+
+    endings = [(_ending(pair.baseline), _ending(pair.candidate)) for pair in pairs]
+    return Outcome(endings, list(map(_sample, pairs, rounds)), trial)
+
+
+def _make_first_calls(pair: Pair, may_overlap: bool) -> None:
+    """A first call cannot be repeated, so the two sides meet the same noise only if they make it at the same time."""
+    if may_overlap and _can_use_cpu_time(pair):
+        order_all(pair.shuffled(), MakeFirstCall())
+    else:
+        for player in pair.shuffled():
+            order_all([player], MakeFirstCall())
+
+
+def _can_use_cpu_time(pair: Pair) -> bool:
+    return all(
+        player.ending is None and player.set_up.can_use_cpu_time and player.set_up.rounds >= _LEAST_ROUNDS_FOR_A_TRIAL
+        for player in pair
+    )
+
+
+def _time_rounds(pairs: Sequence[Pair], sampling: Sampling) -> tuple[Trial, list[list[Round]]]:
+    """Return the benchmark's clock, and each pair's rounds on it."""
+    trial = sampling.trial
+    trial_rounds: list[Round] = []
+    if trial is None and sampling.may_overlap and _can_use_cpu_time(pairs[0]):
+        trial, trial_rounds = run_trial(pairs[0], sampling.least_effect)
+    trial = trial or Trial(Clock.WALL)
+    for pair in pairs:
+        pair.baseline.seconds_for_a_call, pair.candidate.seconds_for_a_call = trial.seconds_for_a_call
+
+    if trial.clock is Clock.CPU:
+        return trial, on_shared_cores(pairs, clocks.usable_cores(), sampling.seconds)
+    first, *others = pairs
+    if sum(timed.elapsed for trial_round in trial_rounds for timed in trial_round) < 2 * sampling.seconds:
+        trial_rounds = in_turns(first, sampling.seconds)
+    return trial, [trial_rounds, *(in_turns(pair, sampling.seconds) for pair in others)]
+
+
+def _sample(pair: Pair, rounds: Sequence[Round]) -> Sample:
+    is_cold = not rounds
+    if is_cold:
+        rounds = [Round(*(Timed(player.first_call.seconds, math.nan, math.nan) for player in pair))]
+    log_ratio = statistics.median(math.log(candidate.seconds / baseline.seconds) for baseline, candidate in rounds)
+    baseline_rounds, candidate_rounds = zip(*rounds, strict=True)
+    return Sample(
+        _figures(pair.baseline, baseline_rounds), _figures(pair.candidate, candidate_rounds), log_ratio, is_cold
+    )
+
+
+def _figures(player: Player, rounds: Sequence[Timed]) -> Figures:
+    first = player.first_call
+    seconds = statistics.median(timed.seconds for timed in rounds)
+    return Figures(seconds, first.seconds, first.peak_bytes, first.device_peak_bytes, {**_ending(player).counts})
+
+
+def _ending(player: Player) -> Finished:
+    return expect(player.ending, Finished)

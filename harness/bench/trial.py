@@ -1,0 +1,59 @@
+"""Choosing a benchmark's clock, from how its two sides run when each has the machine to itself."""
+
+import math
+import statistics
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from harness.bench.clocks import Clock
+from harness.bench.rounds import Pair, Round, take_turns
+
+_SECONDS = 0.3
+_LEAST_DEMAND = 0.8
+_MOST_DEMAND = 1.25
+_ROUNDS_TO_CONFIRM_WAITING = 3  # A host that takes the core from a virtual machine makes one round seem to wait.
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The clock that suits a benchmark, and the measurements that show it.
+
+    Attributes:
+        demands: The cores that the baseline and the candidate want, if that was measured.
+        seconds_for_a_call: How long a call keeps each of them busy.
+    """
+
+    clock: Clock
+    demands: tuple[float, ...] = ()
+    seconds_for_a_call: tuple[float, ...] = (math.nan, math.nan)
+
+
+def run_trial(pair: Pair, least_effect: float) -> tuple[Trial, list[Round]]:
+    """Time a pair in turns, and return the clock for all its later rounds, and the rounds that this took."""
+    rounds: list[Round] = []
+    deadline = time.monotonic() + _SECONDS
+    while True:
+        rounds.append(take_turns(pair, measures_demand=True))
+        demands = _demands(rounds)
+        clock = clock_for(demands, least_effect)
+        is_in_doubt = clock is Clock.WALL and max(demands) < _MOST_DEMAND and len(rounds) < _ROUNDS_TO_CONFIRM_WAITING
+        has_used_its_half = len(rounds) >= pair.rounds_left - 1  # Of the rounds of a pedantic test.
+        if has_used_its_half or (time.monotonic() > deadline and not is_in_doubt):
+            return Trial(clock, demands, tuple(player.seconds_for_a_call for player in pair)), rounds
+
+
+def clock_for(demands: Sequence[float], least_effect: float) -> Clock:
+    """Return CPU time if it can stand for wall time: both sides want about one core, and nearly the same share.
+
+    A side's wall time is its CPU time over its demand, so unequal demands are the change that CPU time would miss.
+    """
+    if not all(_LEAST_DEMAND < demand < _MOST_DEMAND for demand in demands):
+        return Clock.WALL
+    if max(demands) / min(demands) > 1 + least_effect / 2:
+        return Clock.WALL
+    return Clock.CPU
+
+
+def _demands(rounds: Sequence[Round]) -> tuple[float, ...]:
+    return tuple(statistics.median_high(timed.demand for timed in side) for side in zip(*rounds, strict=True))

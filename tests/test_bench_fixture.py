@@ -1,0 +1,95 @@
+"""Files written for pytest-benchmark, under `tfharness bench`."""
+
+import sys
+
+import pytest
+
+from harness.bench import clocks
+from harness.bench.comparison import compare
+from harness.bench.plan import BenchPlan
+from harness.bench.sides import Side
+from harness.matrix import targets
+from harness.matrix.jobs import Job
+
+CONFTEST = "def pytest_benchmark_update_machine_info(config, machine_info):\n    machine_info['rack'] = 7\n"
+BENCHMARKS = """
+import os, textwrap, time
+import pytest
+
+IS_NEW = "NEW" in os.environ
+clock = [0.0]
+
+@pytest.mark.benchmark(group="sums", min_rounds=2, disable_gc=True)
+@pytest.mark.parametrize("size", [999])
+def test_reads_itself(benchmark, size):
+    assert benchmark(sum, range(size)) == 498501
+    assert (benchmark.name, benchmark.group, benchmark.params) == ("test_reads_itself[999]", "sums", {"size": 999})
+    assert 0 < benchmark.stats.stats.min <= benchmark.stats["mean"]
+
+def test_woven(benchmark_weave):
+    benchmark_weave(textwrap.dedent)
+    assert textwrap.dedent(" a") == "a"
+
+def test_pedantic(benchmark):
+    calls = []
+    benchmark.pedantic(calls.append, ["call"], setup=lambda: calls.append("setup"), rounds=7, warmup_rounds=2)
+    assert calls == ["setup", "call"] * 9
+
+def test_iterations(benchmark):
+    calls = []
+    benchmark.pedantic(calls.append, [0], rounds=4, iterations=5)
+    assert len(calls) == 20
+
+def test_only_once(benchmark):
+    assert benchmark.pedantic(iter([1]).__next__) == 1
+
+@pytest.mark.benchmark(timer=lambda: clock[0])
+def test_slow_to_start(benchmark):
+    costs = iter([2.1])
+    def call():
+        clock[0] += next(costs, 0.02 if IS_NEW else 0.001)
+    benchmark(call)
+
+def test_waits(benchmark):
+    benchmark(time.sleep, 0.005)
+
+def test_twice(benchmark):
+    benchmark(int)
+    benchmark(int)
+"""
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    """The first pairs' results, by name."""
+    folder = tmp_path_factory.mktemp("benchmarks")
+    (folder / "conftest.py").write_text(CONFTEST)
+    (folder / "bench_all.py").write_text(BENCHMARKS)
+    target = targets.users_interpreter(sys.executable, needs_tensorflow=False)
+    sides = [Side("old", target), Side("new", target, variables={"NEW": "1"})]
+    run = compare(sides, BenchPlan([folder], budget=0), {}, Job())
+    return {result.id.rpartition("::test_")[2]: result for result in run.results}
+
+
+@pytest.mark.parametrize("name", ["reads_itself[999]", "woven", "pedantic", "iterations", "only_once"])
+def test_a_test_that_passes_under_pytest_benchmark_is_timed(results, name):
+    assert results[name].measures.get("pairs") == 4, results[name].detail
+
+
+def test_a_test_that_fails_under_pytest_benchmark_fails(results):
+    assert (results["twice"].status, "only be used once" in results["twice"].detail) == ("failed", True)
+
+
+def test_a_single_call_is_not_passed_off_as_a_steady_state(results):
+    assert "only_a_first_call" in [finding.kind for finding in results["only_once"].findings]
+
+
+def test_a_slow_first_call_does_not_hide_the_steady_state(results):
+    result = results["slow_to_start"]
+    assert (result.status, result.measures["first_call"]["status"]) == ("slower", "same")
+    assert result.measures["ratio"] == pytest.approx(20)
+
+
+@pytest.mark.skipif(not clocks.CAN_PIN, reason="Only Linux has a clock to choose.")
+def test_work_that_waits_and_work_with_its_own_timer_are_judged_by_wall_time(results):
+    assert [results[name].measures["clock"] for name in ("waits", "slow_to_start")] == ["wall", "wall"]

@@ -1,0 +1,86 @@
+"""The statistics of `bench`, and its choice of a clock, on figures that are made up."""
+
+import math
+import random
+
+import pytest
+
+from harness.bench import verdicts
+from harness.bench.clocks import Clock
+from harness.bench.figures import judge_samples
+from harness.bench.ledger import Entry, Ledger
+from harness.bench.plan import BenchPlan
+from harness.bench.samples import Figures, Sample
+from harness.bench.trial import Trial, clock_for
+from harness.report import timings
+from harness.results.model import Run
+
+
+def sequential_status(generator, true_ratio, noise):
+    ratios = [generator.gauss(math.log(true_ratio), noise) for _ in range(verdicts.LOOKS[-1])]
+    statuses = (verdicts.judge(ratios[:count], 10, 0.03).status for count in verdicts.LOOKS)
+    return next((status for status in statuses if status != "inconclusive"), "inconclusive")
+
+
+def test_verdicts_keep_their_error_rates_on_simulated_noise():
+    generator = random.Random(0)
+    runs = [{sequential_status(generator, 1.0, 0.15) for _ in range(10)} for _ in range(200)]
+    assert sum(bool(run & {"slower", "faster"}) for run in runs) <= 10
+    assert sum(sequential_status(generator, 1.1, 0.03) == "slower" for _ in range(200)) >= 195
+    assert sum(sequential_status(generator, 1.03, 0.015) == "same" for _ in range(200)) <= 10
+
+
+def test_a_real_change_below_the_least_effect_is_the_same_and_noise_is_inconclusive():
+    assert verdicts.judge([0.0100, 0.0101, 0.0099, 0.0100], 1, 0.03).status == "same"
+    noisy = verdicts.judge([0.2, -0.2, 0.1, -0.1], 1, 0.03)
+    assert (noisy.status, noisy.smallest_visible > 0.5) == ("inconclusive", True)
+
+
+def test_memory_counts_only_if_every_pair_shows_a_large_rise():
+    large = (0, 100 << 20)
+    assert [verdicts.needs_more_memory([large, pair]) for pair in (large, (0, 1 << 20))] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("demands", "clock"),
+    [
+        pytest.param((1.0, 0.995), Clock.CPU, id="both compute"),
+        pytest.param((0.1, 0.1), Clock.WALL, id="both wait"),
+        pytest.param((1.0, 0.95), Clock.WALL, id="one waits a little"),
+        pytest.param((1.9, 1.9), Clock.WALL, id="both use threads"),
+        pytest.param((1.9, 1.0), Clock.WALL, id="one lost its threads"),
+    ],
+)
+def test_cpu_time_judges_only_where_it_stands_for_wall_time(demands, clock):
+    assert clock_for(demands, least_effect=0.03) is clock
+
+
+def sample(**changes):
+    usual = {"seconds": 1.0, "first_seconds": 1.0, "peak_bytes": 0, "device_peak_bytes": 0, "counts": {"ops": 133}}
+    return Sample(Figures(**usual), Figures(**usual | {"seconds": 0.94} | changes), math.log(0.94))
+
+
+@pytest.mark.parametrize(
+    ("changes", "subject", "figures"),
+    [
+        ({"counts": {"ops": 138}}, "ops", ("133", "138")),
+        ({"peak_bytes": 100 << 20}, "memory", ("0 MiB", "100 MiB")),
+        ({"first_seconds": 2.0}, "first call", ("1 s", "2 s")),
+    ],
+)
+def test_a_slower_that_is_not_about_the_steady_state_has_a_row_of_its_own(changes, subject, figures):
+    result = judge_samples("b", "2.22", [sample(**changes)] * 4, Trial(Clock.CPU), 1, 0.03)
+    result.measures["fingerprint"] = "f"
+    assert (result.status, "0.94" in result.detail) == ("slower", False)
+    assert [(row.name, row.status, row.figures[:2]) for row in timings.rows(Run("bench", [result]))] == [
+        ("b", "faster", ("1 s", "940 ms")),
+        (f"b ({subject})", "slower", figures),
+    ]
+
+
+def test_a_slow_benchmark_waits_while_time_is_short_but_always_gets_its_first_pairs():
+    entries = {name: Entry("f", [sample()] * 4, cost=cost) for name, cost in {"slow": 40, "a": 1, "b": 2}.items()}
+    ledger = Ledger(BenchPlan([]), "2.22", entries=entries)
+    assert [ledger.worth_sampling(seconds) for seconds in (120, 50, 0)] == [["slow", "a", "b"], ["a", "b"], []]
+    entries["slow"].samples.pop()
+    assert ledger.worth_sampling(0) == ["slow"]
