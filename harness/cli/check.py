@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     models.add_models(parser)
     options.add_targets(parser, "HARNESS_TF, or 2.12, 2.15 and the newest")
     parser.add_argument("--save-inputs", type=Path, metavar="FILE", help="write the requests that worked, for --inputs")
+    models.add_loaders(parser)
     models.add_running(parser)
 
 
@@ -29,7 +30,12 @@ def execute(arguments: argparse.Namespace) -> int:
     output.check_destination(arguments)
     requests = read_requests(arguments.inputs) if arguments.inputs else []
     settings = RunSettings(
-        targets, progress.scheduler(arguments.jobs), arguments.timeout, arguments.allow_writes, arguments.imports
+        targets,
+        progress.scheduler(arguments.jobs),
+        arguments.timeout,
+        arguments.allow_writes,
+        arguments.imports,
+        arguments.loaders,
     )
     checked = check_fleet(read_fleet(arguments.models), requests, settings)
     if arguments.save_inputs:

@@ -1,9 +1,11 @@
 """The options that the commands about models share."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 
 from harness.cli import options
+from harness.models.loaders import DEFAULT_LOADERS, LoaderName
 
 
 def add_models(parser: argparse.ArgumentParser) -> None:
@@ -21,3 +23,29 @@ def add_running(parser: argparse.ArgumentParser) -> None:
     options.add_imports(parser)
     options.add_workers(parser)
     options.add_output(parser)
+
+
+def add_loaders(parser: argparse.ArgumentParser) -> None:
+    """Add `--loader`."""
+    parser.add_argument(
+        "--loader",
+        dest="loaders",
+        type=_loaders,
+        default=DEFAULT_LOADERS,
+        metavar="LIST",
+        help=f"how to open the models, of {_names(LoaderName)} (default: {_names(DEFAULT_LOADERS)})",
+    )
+
+
+def _loaders(text: str) -> list[LoaderName]:
+    try:
+        loaders = [LoaderName(word) for word in dict.fromkeys(text.replace(",", " ").split())]
+    except ValueError:
+        loaders = []
+    if not loaders:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of loaders; choose from {_names(LoaderName)}")
+    return loaders
+
+
+def _names(loaders: Iterable[LoaderName]) -> str:
+    return ",".join(loader.value for loader in loaders)

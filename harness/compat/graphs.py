@@ -112,3 +112,8 @@ def quick_callable(session: tf.compat.v1.Session, fetches: Nest) -> Callable[[],
     if not isinstance(fetches, list) or not all(isinstance(fetch, tf.Tensor) for fetch in fetches):
         return session.make_callable(fetches)
     return session._make_callable_from_options(config_pb2.CallableOptions(fetch=[fetch.name for fetch in fetches]))
+
+
+def build_kernels(session: tf.compat.v1.Session, feeds: list[str], fetches: list[str]) -> None:
+    """Place and optimize the ops between those tensors and construct their kernels, and run none of them."""
+    session._make_callable_from_options(config_pb2.CallableOptions(feed=feeds, fetch=fetches))

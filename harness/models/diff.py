@@ -18,7 +18,7 @@ from harness.models.savedmodel.weights import have_same_weights
 from harness.results.errors import BadInputError
 from harness.results.faults import Fault
 from harness.results.model import Run
-from harness.results.status import Status
+from harness.results.status import Evidence, Status
 
 OLD_NEVER_ANSWERED = FindingKind(
     "old_never_answered",
@@ -104,7 +104,7 @@ def _plan_for_new(old_plan: SignaturePlan, new: SavedModel, allow_writes: bool) 
 def _compare_values(old: SignatureRun, new: SignatureRun) -> Judgement:
     signature = old.plan.signature
     for run in (old, new):
-        if run.fault and run.fault.status is Status.ENVIRONMENT_FAILED:  # That is no fault of either model's.
+        if run.fault and run.fault.status.evidence is Evidence.NONE:  # That is no fault of either model's.
             return Judgement.of_fault(run.fault, signature)
     if not old.answers:
         finding = OLD_NEVER_ANSWERED.at(signature=signature, error=old.first_error)

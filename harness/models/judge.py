@@ -1,6 +1,7 @@
 """The judgement of `check` on one run of a signature, in the light of all its runs."""
 
 import dataclasses
+import re
 from collections.abc import Iterator, Sequence
 
 from harness.findings import Finding, FindingKind
@@ -37,6 +38,11 @@ SOME_BATCH_SIZES = FindingKind(
 )
 
 _MOST_CAUSES_SHOWN = 3
+_ERROR_OF_THE_GRAPH = re.compile(
+    "^UnimplementedError|^FailedPreconditionError|not registered|No registered|Resource .* does not exist"
+    "|is not in the graph|must feed a value for placeholder|Detected unsupported operations"
+    "|both fed and fetched|fed more than once"
+)
 
 
 def judge_run(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement:
@@ -49,6 +55,9 @@ def judge_run(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement:
 def _failure(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement | None:
     """Return the judgement on a run that did not load, or did not answer what it should have."""
     plan = run.plan
+    if run.fault and run.fault.status is Status.RUN_FAILED:
+        (failure,) = Judgement.of_fault(run.fault, plan.signature).findings
+        return _explained(Status.RUN_FAILED, dataclasses.replace(failure, remedy=_SERVE_ELSEWHERE), run)
     if run.fault:
         return Judgement.of_fault(run.fault, plan.signature)
     if run.load_error:
@@ -65,13 +74,24 @@ def _failure(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement |
 def _errors_that_count(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> list[str]:
     """Return the errors that count against the model.
 
-    A generated request may itself be invalid, so it counts only if another run answered it, or if a rule foretold that
-    none would be answered.
+    A generated request may itself be invalid, so it counts only if another run answered it, or if no request could
+    have been answered.
     """
-    if run.plan.is_from_user or (not run.answers and _foretold_breaks(run)):
+    if run.plan.is_from_user or (not run.answers and _can_never_run(run, all_runs)):
         return list(run.errors.values())
     answered_elsewhere = {request_id for other in all_runs for request_id in other.answers}
     return [error for request_id, error in run.errors.items() if request_id in answered_elsewhere]
+
+
+def _can_never_run(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> bool:
+    """Return whether a run that answered nothing failed for a cause that no request of the user's would mend."""
+    if _foretold_breaks(run) or not run.plan.model.input_specs(run.plan.signature):
+        return True
+    faults = [other.fault for other in all_runs if other.fault and other.side.runtime == run.side.runtime]
+    if any(fault.status is Status.RUN_FAILED for fault in faults):
+        return True
+    distinct_errors = set(run.errors.values())
+    return len(distinct_errors) == 1 and _ERROR_OF_THE_GRAPH.search(run.first_error) is not None
 
 
 def _foretold_breaks(run: SignatureRun) -> list[Finding]:

@@ -20,7 +20,9 @@ class Judgement:
 
     @classmethod
     def of_fault(cls, fault: Fault, signature: str = "", file: str = "") -> "Judgement":
-        """Return the judgement on an item that a fault cost. Its one finding has the status as its kind."""
+        """Return the judgement on an item that a fault cost. Unless that has findings, the status is their kind."""
+        if fault.findings:
+            return cls(fault.status, [replace(finding, signature=signature) for finding in fault.findings])
         return cls(fault.status, [Finding(fault.status.value, fault.detail, signature=signature, file=file)])
 
     @classmethod

@@ -1,5 +1,6 @@
 """The errors that a command reports without a traceback."""
 
+from harness.findings import Finding
 from harness.results.status import Status
 
 
@@ -7,6 +8,7 @@ class HarnessError(Exception):
     """A problem whose message names the cause and the remedy. `status` is that of the result that reports it."""
 
     status: Status
+    findings: tuple[Finding, ...] = ()
 
 
 class BadInputError(HarnessError):

@@ -3,6 +3,7 @@
 import traceback
 from dataclasses import dataclass
 
+from harness.findings import Finding
 from harness.results.errors import HarnessError
 from harness.results.model import RUN_ID, Result
 from harness.results.status import ExitCode, Status
@@ -16,12 +17,13 @@ class Fault:
 
     status: Status
     detail: str
+    findings: tuple[Finding, ...] = ()
 
     @classmethod
     def of(cls, error: Exception) -> "Fault":
         """Return the fault that `error` stands for. An error that we did not foresee is blamed on the harness."""
         if isinstance(error, HarnessError):
-            return cls(error.status, str(error))
+            return cls(error.status, str(error), error.findings)
         frames = traceback.format_tb(error.__traceback__, limit=-_FRAMES_SHOWN)
         where = "".join([*frames, *traceback.format_exception_only(error)]).rstrip()
         return cls(Status.ENVIRONMENT_FAILED, f"The harness itself failed. Run it again, and report this:\n{where}")

@@ -59,8 +59,8 @@ def test_check_loses_one_item_for_each_fault(user, fail_once, settings):
         fail_once(module, name)
     paths = ["more/constant", "more/picky", "more/noise", "more/moved"]
     run = check.check_fleet(read_fleet([str(user.folder / path) for path in paths]), [], settings).run
-    assert lost(run) == ["fit_requests", "generate_requests", "generate_requests", "judge_run"]
-    assert [result.status for result in run.results[-3:]] == ["inconclusive", "ok", "ok"]
+    assert lost(run) == ["fit_requests", *["generate_requests"] * 3, "judge_run"]
+    assert [result.status for result in run.results[-5:]] == ["ok"] * 5
 
 
 def test_diff_does_not_blame_a_model_for_a_fault_of_ours(user, fail_once, settings):
@@ -69,7 +69,7 @@ def test_diff_does_not_blame_a_model_for_a_fault_of_ours(user, fail_once, settin
     old, new = (read_model(str(user.folder / folder / "noise")) for folder in ("more", "shifted"))
     run = diff.diff_models(old, new, [], settings)
     assert lost(run) == ["compare_signature", "Exercise"]
-    assert (run.results[-1].id, run.results[-1].status) == ("values of serving_default[session]", "same")
+    assert (run.results[-1].id, run.results[-1].status) == ("values of serving_default[cpp]", "same")
 
 
 def test_runs_with_no_request_in_common_are_inconclusive(user):
@@ -78,7 +78,7 @@ def test_runs_with_no_request_in_common_are_inconclusive(user):
     asked = SignaturePlan(model, "serving_default", [[request], [request]], is_from_user=False)
     runs = [
         SignatureRun(asked, Side("2.22", loader), answers={RequestId(group, 0): {"output_0": request["x"]}})
-        for group, loader in enumerate(LoaderName)
+        for group, loader in enumerate([LoaderName.PYTHON, LoaderName.SESSION])
     ]
     judgement = judge_run(runs[1], runs)
     assert (judgement.status, [finding.kind for finding in judgement.findings]) == (

@@ -13,8 +13,8 @@ def test_the_grid_keeps_tensorflows_promise_and_inspect_foretells_the_rest(user)
 
 def test_each_cell_counts_what_it_compared(user):
     measures = by_runtime(user.grid)["dense written by 2.15", "2.22"]["measures"]
-    assert measures["requests_compared"] == 2 * 3  # Two loaders, and three batch sizes.
-    assert measures["elements_compared"] >= 2 * (1 + 3 + 256)
+    assert measures["requests_compared"] == 3 * 3  # Three loaders, and three batch sizes.
+    assert measures["elements_compared"] >= 3 * (1 + 3 + 256)
 
 
 def test_a_mistyped_model_beside_a_real_one_is_bad_input(user):

@@ -9,6 +9,7 @@ import numpy as np
 from harness.compat.types import Array
 from harness.models.inputs.request import Value, from_parts, parts_of
 from harness.models.loaders import LoaderName
+from harness.results.faults import Fault
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,12 @@ class Call(Order):
 
 @dataclass(frozen=True)
 class Reply:
-    """How an order went: the text of its error, or else the time that it took and any outputs."""
+    """How an order went: the text of its error, or else the time that it took and any outputs.
+
+    `fault` is a loader's word that no request can be answered.
+    """
 
     error: str = ""
     seconds: float = 0.0
     outputs: PackedValues | None = None
+    fault: Fault | None = None

@@ -13,7 +13,7 @@ from harness.models.calls.exercise import COPIES, Exercise
 from harness.models.calls.messages import Load, Order, Ready, Reply, Start
 from harness.models.calls.plan import SignaturePlan
 from harness.models.calls.run import Side, SignatureRun
-from harness.models.loaders import LoaderName
+from harness.models.loaders import DEFAULT_LOADERS, LoaderError, LoaderName
 from harness.models.savedmodel.model import SavedModel
 from harness.results.faults import Fault, stopped_by
 from harness.results.model import Part, Result
@@ -33,7 +33,7 @@ class RunSettings:
     timeout: float
     allow_writes: bool = False
     imports: Sequence[str] = ()
-    loaders: Sequence[LoaderName] = tuple(LoaderName)
+    loaders: Sequence[LoaderName] = DEFAULT_LOADERS
 
 
 @dataclass(frozen=True)
@@ -107,20 +107,30 @@ class _SignatureWork:
 
     def handle(self, item: SignatureRun, workers: Sequence[Worker]) -> None:
         self.job.announce(f"{len(self.finished)}/{len(self.finished) + 1 + len(self.waiting)}")
-        ask_worker = functools.partial(self._ask, workers[0])
+        try:
+            self._exercise(item, workers[0])
+        except LoaderError as error:  # The worker is sound, and goes on.
+            item.fault = Fault.of(error)
+        self.finished.append(item)
+
+    def _exercise(self, item: SignatureRun, worker: Worker) -> None:
+        ask_worker = functools.partial(self._ask, worker)
         model, loader = item.plan.model, item.side.loader
         if self._in_hand != (model, loader):
+            self._in_hand = None
             self._load_reply = ask_worker(Load(loader, str(model.folder), model.tags, COPIES))
             self._in_hand = model, loader
         item.load_error = self._load_reply.error
         if not item.load_error:
             item.timings["load_seconds"] = round(self._load_reply.seconds, 6)
             Exercise(item, ask_worker).put_requests()
-        self.finished.append(item)
 
     def blame(self, item: SignatureRun, fault: Fault) -> None:
         self.finished.append(SignatureRun(item.plan, item.side, fault=fault))
 
     def _ask(self, worker: Worker, order: Order) -> Reply:
         worker.order(order)
-        return worker.receive(Reply, self.timeout)
+        reply = worker.receive(Reply, self.timeout)
+        if reply.fault:
+            raise LoaderError(reply.fault.status, *reply.fault.findings)
+        return reply

@@ -7,7 +7,10 @@ import importlib
 from enum import Enum
 from typing import Protocol
 
+from harness.findings import Finding, describe
 from harness.models.inputs.request import Outputs, Request
+from harness.results.errors import HarnessError
+from harness.results.status import Status
 
 
 class LoaderName(Enum):
@@ -15,15 +18,28 @@ class LoaderName(Enum):
 
     PYTHON = "python"
     SESSION = "session"
+    CPP = "cpp"
+
+
+DEFAULT_LOADERS = (LoaderName.PYTHON, LoaderName.SESSION, LoaderName.CPP)
+
+
+class LoaderError(HarnessError):
+    """A loader knows that no request can be answered, and why. That ends the run, with this status."""
+
+    def __init__(self, status: Status, *findings: Finding) -> None:
+        super().__init__(describe(findings))
+        self.status = status
+        self.findings = findings
 
 
 class Loader(Protocol):
     """One loaded copy of a model."""
 
     def call(self, signature: str, request: Request) -> Outputs:
-        """Return the signature's answer, or raise whatever the back end raises."""
+        """Return the signature's answer, or raise LoaderError or whatever the back end raises."""
 
 
 def load_with(loader: LoaderName, folder: str, tags: list[str]) -> Loader:
-    """Return a new copy of the model in `folder`, or raise whatever the back end raises."""
+    """Return a new copy of the model in `folder`, or raise LoaderError or whatever the back end raises."""
     return importlib.import_module(f"{__name__}.{loader.value}").load(folder, tags)

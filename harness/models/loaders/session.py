@@ -5,11 +5,17 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
+from harness.compat.graphs import build_kernels
 from harness.compat.types import Array
+from harness.findings import FindingKind
 from harness.models.inputs.request import Outputs, Request, from_parts, parts_of
-from harness.models.loaders import Loader
-from harness.portability.graph import tensor_names
+from harness.models.loaders import Loader, LoaderError
+from harness.models.loaders.errors import describe_error
+from harness.portability.graph import all_tensor_names, tensor_names
 from harness.portability.protos import SignatureDef
+from harness.results.status import Status
+
+NEVER_RUNS = FindingKind("never_runs", "It fails before it sees any input: {error}")
 
 
 def load(folder: str, tags: list[str]) -> Loader:
@@ -31,4 +37,16 @@ class _SessionLoader:
         for name, value in request.items():
             feeds.update(zip(tensor_names(definition.inputs[name]), parts_of(value), strict=True))
         fetches = {name: tensor_names(info) for name, info in definition.outputs.items()}
-        return {name: from_parts(parts) for name, parts in self.session.run(fetches, feeds).items()}
+        try:
+            fetched = self.session.run(fetches, feeds)
+        except tf.errors.OpError:
+            self._require_kernels(list(feeds), all_tensor_names(definition.outputs))
+            raise
+        return {name: from_parts(parts) for name, parts in fetched.items()}
+
+    def _require_kernels(self, feeds: list[str], fetches: list[str]) -> None:
+        """Raise LoaderError if the call fails with no values given, so that its request was not the cause."""
+        try:
+            build_kernels(self.session, feeds, [name for name in fetches if name not in feeds])
+        except tf.errors.OpError as error:
+            raise LoaderError(Status.RUN_FAILED, NEVER_RUNS.at(error=describe_error(error))) from None

@@ -1,0 +1,15 @@
+"""A back end's errors, as short text."""
+
+import re
+
+_LONGEST_ERROR = 700
+_STACK_LINE = re.compile(r'File "|Detected at node|Graph execution error|<stack|Original stack trace')
+_TRACE_NUMBER = re.compile(r"(__inference_\w+)_\d+")  # It counts this process's traces, so it varies between runs.
+
+
+def describe_error(error: BaseException) -> str:
+    """Return TensorFlow's message on one line, less the stack of the program that built the graph."""
+    lines = [line.strip() for line in str(error).splitlines()]
+    telling = [line for line in dict.fromkeys(lines) if line and not _STACK_LINE.match(line)]
+    text = _TRACE_NUMBER.sub(r"\1", " ".join(telling))
+    return f"{type(error).__name__}: {text}"[:_LONGEST_ERROR]
