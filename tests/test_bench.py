@@ -2,13 +2,16 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from harness.bench.comparison import compare
+from harness.bench.devices import TensorFlowDevice
 from harness.bench.plan import BenchPlan
 from harness.bench.sides import Side
-from harness.matrix import installer, packages, runtimes, targets
+from harness.matrix import cuda, installer, packages, runtimes, targets
+from harness.matrix.environments import Environment
 from harness.matrix.hosts import Host
 from harness.matrix.jobs import Job
 from harness.report import plots, timings
@@ -100,29 +103,70 @@ def test_no_gpu_fails_before_anything_is_built(project):
     )
 
 
-@pytest.mark.parametrize("name", ["2.15", "newest"])
+@pytest.mark.parametrize("name", ["2.14", "2.15", "2.21", "newest"])
 def test_the_gpu_environment_resolves(name):
     host = Host("linux", "x86_64", "2.28")
     wanted = packages.wanted(runtimes.with_cuda(runtimes.select(name)[0]), host)
-    assert "nvidia-cudnn" in " ".join(installer.resolve(wanted, locks.uv_options(host, host.glibc), Job()))
+    pins = " ".join(installer.resolve(wanted, [*locks.uv_options(host, host.glibc), *cuda.INSTALL_OPTIONS], Job()))
+    assert ("nvidia-cudnn" in pins, "nvidia-cuda-runtime" in pins, "tensorrt" in pins) == (True, True, False)
 
 
-def test_the_device_path_proves_where_the_work_ran(tmp_path, monkeypatch):
+def test_every_cuda_library_is_on_the_search_path(tmp_path, monkeypatch):
+    nvidia = tmp_path / "lib/python3.11/site-packages/nvidia"
+    for folder in ("cudnn/lib", "cusolver/lib", "cuda_nvcc/bin"):
+        (nvidia / folder).mkdir(parents=True)
+    monkeypatch.setenv("LD_LIBRARY_PATH", "/driver")
+    variables = Environment(tmp_path / "bin/python", has_cuda=True).variables()
+    assert variables["LD_LIBRARY_PATH"] == f"{nvidia}/cudnn/lib:{nvidia}/cusolver/lib:/driver"
+    assert variables["PATH"].startswith(f"{nvidia}/cuda_nvcc/bin:")
+
+
+def test_memory_growth_is_set_on_every_card_and_tf32_is_off(monkeypatch):
+    tf = mock.MagicMock()
+    tf.config.list_physical_devices.return_value = ["first card", "second card"]
+    monkeypatch.setitem(sys.modules, "tensorflow", tf)
+    TensorFlowDevice("GPU:0", allows_tf32=False)
+    settings = tf.config.experimental
+    assert settings.set_memory_growth.mock_calls == [mock.call("first card", True), mock.call("second card", True)]
+    assert settings.enable_tensor_float_32_execution.mock_calls == [mock.call(False)]
+
+
+@pytest.fixture
+def on_a_second_cpu(monkeypatch):
+    """A function that makes one pair's comparison of the newest runtime with itself, on the path that a GPU takes."""
+    monkeypatch.setattr("harness.bench.ledger.LOOKS", (1,))
+
+    def run(path, implementation="", keyword=""):
+        side = Side("tf:newest", targets.managed(runtimes.select("newest")[0]), implementation)
+        return compare([side, side], BenchPlan([path], keyword, device="CPU:1"), {}, Job())
+
+    return run
+
+
+def test_the_device_path_proves_where_the_work_ran(tmp_path, on_a_second_cpu):
     (tmp_path / "bench_device.py").write_text(
-        "import tensorflow as tf\n"
-        "def test_there(benchmark): assert benchmark(lambda: tf.ones(2) + 1)[0] == 2\n"
+        "import pathlib, tensorflow as tf\n"
+        "def test_there(benchmark):\n"
+        "    with pathlib.Path(__file__).with_name('log').open('a') as log: log.write('.')\n"
+        "    assert benchmark(lambda: tf.ones(2) + 1)[0] == 2\n"
         "def elsewhere():\n"
         "    with tf.device('CPU:0'): return tf.ones(2) + 1\n"
         "def test_elsewhere(benchmark): assert benchmark(elsewhere)[0] == 2\n"
     )
-    monkeypatch.setattr("harness.bench.ledger.LOOKS", (1,))
-    side = Side("tf:newest", targets.managed(runtimes.select("newest")[0]))
-    run = compare([side, side], BenchPlan([tmp_path], device="CPU:1"), {}, Job())
+    run = on_a_second_cpu(tmp_path)
     assert [(result.status, "did not run on CPU:1" in result.detail) for result in run.results] == [
         ("inconclusive", False),
         ("failed", True),
     ]
-    assert run.context["candidate"]["card"] == "CPU:1"
+    assert (run.context["candidate"]["card"], run.context["candidate"]["tf32"]) == ("CPU:1", "true")
+    # Two pairs ran, and the first was a rehearsal.
+    assert ((tmp_path / "log").read_text(), run.results[0].measures["pairs"]) == ("....", 1)
+
+
+def test_a_graph_an_export_and_a_finalizer_each_have_a_benchmark_on_the_device(on_a_second_cpu):
+    run = on_a_second_cpu(ROOT / "suites", "reference", "bench_device or (test_many_states and AUC and not xla)")
+    assert [result.measures.get("pairs") for result in run.results] == [1, 1, 1], run.results
+    assert run.context["candidate"]["tf32"] == "false"
 
 
 def test_the_bundled_benchmarks_run_under_plain_pytest(python_of):

@@ -1,5 +1,7 @@
 """Files written for pytest-benchmark, under `tfharness bench`."""
 
+import json
+import subprocess
 import sys
 
 import pytest
@@ -10,6 +12,7 @@ from harness.bench.plan import BenchPlan
 from harness.bench.sides import Side
 from harness.matrix import targets
 from harness.matrix.jobs import Job
+from harness.report import folder as report_folder
 
 CONFTEST = "def pytest_benchmark_update_machine_info(config, machine_info):\n    machine_info['rack'] = 7\n"
 BENCHMARKS = """
@@ -60,14 +63,18 @@ def test_twice(benchmark):
 
 
 @pytest.fixture(scope="module")
-def results(tmp_path_factory):
-    """The first pairs' results, by name."""
+def run(tmp_path_factory):
+    """The first pairs' comparison."""
     folder = tmp_path_factory.mktemp("benchmarks")
     (folder / "conftest.py").write_text(CONFTEST)
     (folder / "bench_all.py").write_text(BENCHMARKS)
     target = targets.users_interpreter(sys.executable, needs_tensorflow=False)
     sides = [Side("old", target), Side("new", target, variables={"NEW": "1"})]
-    run = compare(sides, BenchPlan([folder], budget=0), {}, Job())
+    return compare(sides, BenchPlan([folder], budget=0), {}, Job())
+
+
+@pytest.fixture(scope="module")
+def results(run):
     return {result.id.rpartition("::test_")[2]: result for result in run.results}
 
 
@@ -93,3 +100,18 @@ def test_a_slow_first_call_does_not_hide_the_steady_state(results):
 @pytest.mark.skipif(not clocks.CAN_PIN, reason="Only Linux has a clock to choose.")
 def test_work_that_waits_and_work_with_its_own_timer_are_judged_by_wall_time(results):
     assert [results[name].measures["clock"] for name in ("waits", "slow_to_start")] == ["wall", "wall"]
+
+
+def test_the_report_holds_each_side_as_pytest_benchmark_writes_it(run, results, tmp_path):
+    report_folder.write(run, tmp_path)
+    document = json.loads((tmp_path / "benchmarks-candidate.json").read_text())
+    entries = {entry["name"]: entry for entry in document["benchmarks"]}
+    entry = entries["test_reads_itself[999]"]
+    assert (document["machine_info"]["rack"], entry["group"], entry["params"]) == (7, "sums", {"size": 999})
+    assert entry["stats"]["median"] == results["reads_itself[999]"].measures["candidate"]["seconds"]
+    assert (entry["stats"]["rounds"], "test_twice" in entries) == (4, False)
+
+    files = ["benchmarks-baseline.json", "benchmarks-candidate.json"]
+    command = [sys.executable, "-m", "pytest_benchmark", "compare", *files]
+    table = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert table.count("test_slow_to_start") == 2

@@ -1,6 +1,7 @@
 """Comparing two sides over fresh process pairs, with more pairs only for the verdicts that are still open."""
 
 import contextlib
+import json
 import random
 import time
 from collections import deque
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field
 from harness.bench import clocks
 from harness.bench.layouts import laid_out
 from harness.bench.ledger import Ledger
-from harness.bench.messages import BenchRequest, Collection
+from harness.bench.messages import BenchRequest, Collection, Document, WriteDocument
 from harness.bench.plan import BenchPlan
 from harness.bench.player import Player
 from harness.bench.rounds import Pair
@@ -47,7 +48,8 @@ def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job
     except Exception as error:
         stops.append(stopped_by(error))
 
-    context: dict[str, object] = {"machine": machine, "least_effect": plan.least_effect}
+    documents = ledger.documents()
+    context: dict[str, object] = {"machine": machine, "least_effect": plan.least_effect, "pytest_benchmark": documents}
     environments = {role: launch.environment for role, launch in zip(ROLES, launches, strict=False)}
     for role, side in zip(ROLES, sides, strict=True):
         context[role] = {
@@ -56,6 +58,8 @@ def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job
             **_packages(environments.get(role)),
             **ledger.versions.get(role, {}),
         }
+        if side.commit and role in documents:  # pytest-benchmark saw the working tree, or no repository.
+            documents[role]["commit_info"] = {"id": side.commit, "dirty": False}
     return Run("bench", [*stops, *ledger.results()], context=context)
 
 
@@ -125,12 +129,22 @@ class _Wave:
         start = time.monotonic()
         outcome = take_samples(self._pairs(workers), item, sampling)
         self.ledger.add(item, outcome, cost=time.monotonic() - start)
+        if not self.waiting and not self.ledger.first_documents:
+            self._fetch_documents(workers)
 
     def blame(self, item: str, fault: Fault) -> None:
         status = fault.status
         if status in (Status.CRASHED, Status.TIMED_OUT):
             status = Status.FAILED
         self.ledger.settle(item, status, fault.detail)
+
+    def _fetch_documents(self, workers: Sequence[Worker]) -> None:
+        first_pair = dict(zip(self._roles[: len(ROLES)], workers, strict=False))
+        for worker in first_pair.values():
+            worker.order(WriteDocument())
+        for role, worker in first_pair.items():
+            if text := worker.receive(Document, START_SECONDS).text:
+                self.ledger.first_documents[role] = json.loads(text)
 
     def _pairs(self, workers: Sequence[Worker]) -> list[Pair]:
         players: dict[str, list[Player]] = {role: [] for role in ROLES}

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import importlib.metadata
 
 from harness.results.errors import EnvironmentFailedError
 
@@ -34,7 +35,8 @@ class Device:
 class TensorFlowDevice(Device):
     """`GPU:0`; or `CPU:1`, a second logical CPU on which the same code can be tested."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, allows_tf32: bool) -> None:
+        """TensorFloat-32 keeps ten bits of a float32 product, too few for the answers that our benchmarks assert."""
         self._tf = tf = importlib.import_module("tensorflow")
         self._name = name
         self._kind, _, index = name.partition(":")
@@ -47,8 +49,10 @@ class TensorFlowDevice(Device):
             tf.config.set_logical_device_configuration(
                 self._physical[0], [tf.config.LogicalDeviceConfiguration()] * (int(index) + 1)
             )
-        else:  # The other side's process shares the card.
-            tf.config.experimental.set_memory_growth(self._physical[0], True)
+        for card in tf.config.list_physical_devices("GPU"):  # TensorFlow wants the same setting on all of them.
+            tf.config.experimental.set_memory_growth(card, True)  # The other side's process shares the card.
+        if not allows_tf32:
+            tf.config.experimental.enable_tensor_float_32_execution(False)
         self._resting = 0
 
     def scope(self) -> contextlib.AbstractContextManager[object]:
@@ -78,7 +82,15 @@ class TensorFlowDevice(Device):
 
     def facts(self) -> dict[str, str]:
         card = self._tf.config.experimental.get_device_details(self._physical[0]).get("device_name", self._name)
-        return {"card": card, "cuda": str(self._tf.sysconfig.get_build_info().get("cuda_version", "none"))}
+        uses_tf32 = self._tf.config.experimental.tensor_float_32_execution_enabled()
+        return {"card": card, "cuda": self._cuda_version(), "tf32": str(uses_tf32).lower()}
+
+    def _cuda_version(self) -> str:
+        """Return the version that pip installed, or else the one that TensorFlow was built for, if it says."""
+        for package in importlib.metadata.distributions():
+            if package.name.replace("_", "-").startswith("nvidia-cuda-runtime"):
+                return package.version
+        return str(self._tf.sysconfig.get_build_info().get("cuda_version", "unknown"))
 
     def _memory(self, figure: str) -> int:
         if self._kind != "GPU":

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
-from harness.bench import figures
+from harness.bench import documents, figures
 from harness.bench.messages import Collection, Finished
 from harness.bench.plan import BenchPlan
 from harness.bench.samples import Outcome, Sample
 from harness.bench.sides import ROLES
 from harness.bench.trial import Trial
 from harness.bench.verdicts import LOOKS
+from harness.findings import Json
 from harness.results.faults import Fault
 from harness.results.model import Result
 from harness.results.status import Status
@@ -32,12 +34,17 @@ class Entry:
 
 @dataclass
 class Ledger:
-    """The samples of each benchmark, and the results that need no more."""
+    """The samples of each benchmark, and the results that need no more.
+
+    Attributes:
+        first_documents: By role, the JSON that pytest-benchmark wrote in that side's first process.
+    """
 
     plan: BenchPlan
     runtime: str
     versions: dict[str, dict[str, str]] = field(default_factory=dict)
     entries: dict[str, Entry] = field(default_factory=dict)
+    first_documents: dict[str, dict[str, Any]] = field(default_factory=dict)
     _settled: dict[str, Result] = field(default_factory=dict)
 
     def start(self, collections: dict[str, Collection]) -> None:
@@ -74,7 +81,10 @@ class Ledger:
             return self.settle(name, Status.MISSING, "The test did not call `benchmark` on both sides.")
 
         entry = self.entries[name]
-        entry.samples += outcome.samples
+        # A first process may compile kernels for the card, which the driver then keeps for the later ones.
+        is_a_rehearsal = bool(self.plan.device) and entry.trial is None
+        if not is_a_rehearsal:
+            entry.samples += outcome.samples
         entry.trial, entry.cost = outcome.trial, cost
         if len(entry.samples) in LOOKS:
             result = self._judge(name)
@@ -95,6 +105,16 @@ class Ledger:
             elif entry.samples:
                 results.append(self._judge(name))
         return results
+
+    def documents(self) -> dict[str, dict[str, Json]]:
+        """Return, by role, the timings of that side in pytest-benchmark's format."""
+        timed = {result.id: self.entries[result.id].samples for result in self.results() if result.measures}
+        return {
+            role: documents.with_all_processes(
+                document, {name: [getattr(sample, role).seconds for sample in timed[name]] for name in timed}
+            )
+            for role, document in self.first_documents.items()
+        }
 
     def _judge(self, name: str) -> Result:
         entry = self.entries[name]

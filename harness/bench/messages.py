@@ -2,6 +2,7 @@
 
 The worker answers RunBenchmark with SetUp, MakeFirstCall with FirstCall, WarmUp with WarmedUp, each TimeRound with
 Timed, and GoOn with Finished. A test that fails or is skipped sends Finished in place of any answer.
+Between two benchmarks it answers WriteDocument with Document.
 """
 
 from dataclasses import dataclass, field
@@ -79,6 +80,18 @@ class TimeRound(Order):
 @dataclass(frozen=True)
 class GoOn(Order):
     """Let the test go on to its end."""
+
+
+@dataclass(frozen=True)
+class WriteDocument(Order):
+    """Have pytest-benchmark and the user's hooks describe the benchmarks that have run."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """pytest-benchmark's JSON."""
+
+    text: str
 
 
 class Report:

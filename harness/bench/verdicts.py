@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from harness.results.status import Status
 
@@ -12,6 +13,7 @@ _FALSE_ALARM_RATE = 0.05  # For a whole run.
 _SHARE_FOR_FIRST_CALLS = 0.2  # Of that rate.
 _FALSE_SAME_RATE = 0.05  # For one benchmark that has changed by just the least effect.
 _WIDEST_MARGIN = 20.0  # Its exponential is still a number that JSON can hold.
+_DRIFT_BETWEEN_RUNS = 1.6  # On a shared machine, two runs of identical code have differed by this factor.
 _LEAST_MEMORY = 32 << 20
 _LEAST_MEMORY_SHARE = 0.1
 
@@ -27,6 +29,14 @@ class Verdict:
     smallest_visible: float
 
 
+class Quartiles(NamedTuple):
+    """The seconds of a call, over the rounds of one run."""
+
+    lower: float
+    median: float
+    upper: float
+
+
 def judge(log_ratios: Sequence[float], benchmark_count: int, least_effect: float) -> Verdict:
     """Return the verdict on a steady state, from one log ratio for each process pair."""
     return _judge(log_ratios, _FALSE_ALARM_RATE * (1 - _SHARE_FOR_FIRST_CALLS) / benchmark_count, least_effect)
@@ -35,6 +45,19 @@ def judge(log_ratios: Sequence[float], benchmark_count: int, least_effect: float
 def judge_first_calls(log_ratios: Sequence[float], benchmark_count: int, least_effect: float) -> Verdict:
     """Return the verdict on a first call, from one log ratio for each process pair."""
     return _judge(log_ratios, _FALSE_ALARM_RATE * _SHARE_FOR_FIRST_CALLS / benchmark_count, least_effect)
+
+
+def judge_separate_runs(before: Quartiles, after: Quartiles) -> Verdict:
+    """Return the verdict on two runs that were made at different times. It is never `same`."""
+    ratio = after.median / before.median
+    low = after.lower / before.upper / _DRIFT_BETWEEN_RUNS
+    high = after.upper / before.lower * _DRIFT_BETWEEN_RUNS
+    status = Status.INCONCLUSIVE
+    if low > 1:
+        status = Status.SLOWER
+    elif high < 1:
+        status = Status.FASTER
+    return Verdict(status, ratio, low, high, smallest_visible=ratio / low - 1)
 
 
 def _judge(log_ratios: Sequence[float], false_alarm_rate: float, least_effect: float) -> Verdict:

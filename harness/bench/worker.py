@@ -1,29 +1,28 @@
 """Collects benchmarks with pytest, and runs each when the supervisor names it."""
 
-import contextlib
 import gc
 import hashlib
 import importlib
-import io
 import os
 import platform
 import sys
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pytest
 
 from harness.bench.devices import Device, TensorFlowDevice
-from harness.bench.messages import BenchRequest, Collection, Finished, RunBenchmark
+from harness.bench.messages import BenchRequest, Collection, Document, Finished, Order, RunBenchmark
 from harness.conformance import failures, pytest_options
 from harness.conformance.messages import CaseOutcome
 from harness.conformance.variants import Variant
 from harness.matrix.channel import Channel
-from harness.results.errors import BadInputError
 from harness.results.status import Status
 
-_LONGEST_OUTPUT = 2000
+if TYPE_CHECKING:
+    from pytest_benchmark.session import BenchmarkSession
 
 
 def serve(request: BenchRequest, channel: Channel) -> None:
@@ -35,7 +34,7 @@ def serve(request: BenchRequest, channel: Channel) -> None:
     os.environ.update(request.variables)
     device = Device()
     if request.device:
-        device = TensorFlowDevice(request.device)
+        device = TensorFlowDevice(request.device, allows_tf32=not request.implementation)
 
     plugins: list[object] = [_Runner(request, channel, device)]
     if request.implementation:
@@ -46,13 +45,28 @@ def serve(request: BenchRequest, channel: Channel) -> None:
         options = [*pytest_options.SUPERVISED, f"--rootdir={layout.root}", "-o", "addopts="]
     options += ["-p", "benchmark"]
     options += ["-o", f"python_files={' '.join(layout.file_patterns)}", *pytest_options.keyword(request.keyword)]
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as errors:
-        pytest.main([*options, *map(str, layout.paths)], plugins)
-    raise BadInputError(f"pytest stopped early. {errors.getvalue()[-_LONGEST_OUTPUT:]}")
+    pytest_options.run_for_good([*options, *map(str, layout.paths)], plugins)
 
 
 def _is_a_benchmark(item: pytest.Item) -> bool:
     return "benchmark" in getattr(item, "fixturenames", ())
+
+
+def _benchmark_session(config: pytest.Config) -> "BenchmarkSession":
+    return config.pluginmanager.get_plugin("pytest-benchmark")
+
+
+def _document(config: pytest.Config) -> Document:
+    """Return what `--benchmark-json` would write now."""
+    from pytest_benchmark.utils import safe_dumps
+
+    documents: list[object] = []
+    session = _benchmark_session(config)
+    session.json, session.save_json = True, documents.append
+    session.handle_saving()
+    if not documents:  # No benchmark has run.
+        return Document("")
+    return Document(safe_dumps(documents[0]))
 
 
 @dataclass(eq=False)
@@ -95,18 +109,24 @@ class _Runner:
         gc.freeze()  # Otherwise a round is slow or fast by whether it happens to hold a pass over all of TensorFlow.
         self.channel.send(Collection(fingerprints, self.broken_modules, versions, self._empty_paths()))
         while True:
-            order = self.channel.receive(RunBenchmark)
-            self.channel.send(self._run(items[order.name]))
+            order = self.channel.receive(Order)
+            if isinstance(order, RunBenchmark):
+                self.channel.send(self._run(items[order.name]))
+            else:
+                self.channel.send(_document(session.config))
 
     def _run(self, item: pytest.Item) -> Finished:
         self.outcome = CaseOutcome(Status.PASSED)
-        timed = item.config._benchmarksession.benchmarks  # type: ignore[attr-defined]
-        timed.clear()
+        timings = _benchmark_session(item.config).benchmarks
+        count_before = len(timings)
         with self.device.scope():
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
         counts = {}
-        if timed:
-            counts = {str(name): int(count) for name, count in timed[0].extra_info.get("counts", {}).items()}
+        for timing in timings[count_before:]:
+            counts = {str(name): int(count) for name, count in timing.extra_info.get("counts", {}).items()}
+            timing.fullname = self._name(item)
+            if self.request.implementation:
+                timing.name = timing.fullname.rpartition("::")[2]
         gc.collect()
         gc.freeze()  # What is left, such as TensorFlow's caches, is not the next benchmark's to walk.
         return Finished(self.outcome.status, self.outcome.detail, counts)

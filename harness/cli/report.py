@@ -6,18 +6,24 @@ example: tfharness report reports/latest --against last-week/results.json
 import argparse
 from pathlib import Path
 
+from harness.bench import saved_runs
 from harness.cli import options, output
 from harness.matrix import runtimes
 from harness.report import folder
 from harness.results import store
 from harness.results.changes import changes_since
+from harness.results.errors import BadInputError
 from harness.results.merge import merge
 from harness.results.status import ExitCode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "results", nargs="*", type=Path, metavar="RESULTS", help="files, or folders of them (default: reports/latest)"
+        "results",
+        nargs="*",
+        type=Path,
+        metavar="RESULTS",
+        help="files, ours or pytest-benchmark's, or folders of them (default: reports/latest)",
     )
     parser.add_argument("--against", type=Path, metavar="RESULTS", help="an earlier run; exit 1 only if a case broke")
     parser.add_argument("--tf", metavar="LIST", help="the runtimes that must be among the results")
@@ -26,6 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     output.check_destination(arguments)
+    if saved := saved_runs.load_all(arguments.results):
+        return _report_saved_runs(saved, arguments)
     expected = []
     if arguments.tf is not None:
         expected = [runtime.name for runtime in runtimes.select(arguments.tf)]
@@ -46,6 +54,20 @@ def execute(arguments: argparse.Namespace) -> int:
     if run.exit_code > ExitCode.FAILURE:
         return run.exit_code
     return changes.exit_code(arguments.strict)
+
+
+def _report_saved_runs(saved: list[saved_runs.SavedRun], arguments: argparse.Namespace) -> int:
+    """Hold the newest of pytest-benchmark's runs against the newest of --against, or else the one before it."""
+    if arguments.tf is not None:
+        raise BadInputError("pytest-benchmark's files name no runtime. Leave out --tf.")
+    *earlier, latest = saved
+    if arguments.against is not None:
+        earlier = saved_runs.load_all([arguments.against])
+        if not earlier:
+            raise BadInputError(f"{arguments.against} holds no run of pytest-benchmark. Give a like run.")
+    run = saved_runs.as_run(latest, earlier[-1] if earlier else None)
+    output.publish(run, arguments, history=[run])
+    return run.strict_exit_code(arguments.strict)
 
 
 def _includes_the_latest(path: Path) -> bool:

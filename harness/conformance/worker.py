@@ -1,11 +1,9 @@
 """Collects cases with pytest inside a runtime, and runs each when the supervisor names it."""
 
-import contextlib
 import dataclasses
 import gc
 import importlib
 import importlib.metadata
-import io
 import json
 import platform
 import sys
@@ -21,12 +19,10 @@ from harness.conformance.messages import CaseOutcome, Collection, RunCase
 from harness.conformance.plan import Plan
 from harness.conformance.variants import Variant
 from harness.matrix.channel import Channel
-from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.status import Status
 
 _KERAS_PACKAGES = ("keras", "tf-keras")
 _OTHER_PACKAGES = ("tensorflow-estimator", "tensorflow-federated", "adanet")
-_LONGEST_OUTPUT = 2000
 _CURRENT_FOLDER = str(Path.cwd())
 
 
@@ -45,13 +41,7 @@ def _run_pytest(plan: Plan, channel: Channel) -> None:
     options = [*pytest_options.isolated(plan.suites, plan.implementations), *pytest_options.keyword(plan.keyword)]
     if plan.record:
         options.append("--record")
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()) as errors:
-        exit_code = pytest.main([*options, str(plan.suites)], plugins=[plugin, _Runner(plan, channel)])
-
-    message = f"pytest stopped early. {errors.getvalue()[-_LONGEST_OUTPUT:]}".strip()
-    if exit_code == pytest.ExitCode.USAGE_ERROR:
-        raise BadInputError(message)
-    raise EnvironmentFailedError(message)
+    pytest_options.run_for_good([*options, str(plan.suites)], [plugin, _Runner(plan, channel)])
 
 
 def _make_importable(folder: Path, plan: Plan) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.matrix import cache, installer, packages
+from harness.matrix import cache, cuda, installer, packages
 from harness.matrix.definition import matrix
 from harness.matrix.hosts import Host
 from harness.matrix.interpreters import Interpreter
@@ -33,6 +33,7 @@ class Environment:
         versions: What results record of it: Python, TensorFlow, NumPy, protobuf and the digest of its lock.
         extra_pins: What the layer holds.
         hides_gpus: Whether it keeps to the CPU even if its build of TensorFlow could use a GPU.
+        has_cuda: Whether it is a virtual environment of ours that holds the CUDA libraries.
     """
 
     python: Path
@@ -41,12 +42,15 @@ class Environment:
     versions: dict[str, str] = field(default_factory=dict)
     extra_pins: list[str] = field(default_factory=list)
     hides_gpus: bool = False
+    has_cuda: bool = False
 
     def variables(self) -> dict[str, str]:
         """Return the environment variables that a process in it needs."""
         variables = {}
         if self.hides_gpus:
             variables["CUDA_VISIBLE_DEVICES"] = "-1"
+        if self.has_cuda:
+            variables |= cuda.variables(self.python.parents[1])
         if self.extras:
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(self.extras)]))
         return variables
@@ -69,7 +73,7 @@ def build_runtime(runtime: Runtime, job: Job) -> Path:
         installer.create_environment(folder, matrix().python, job)
         with_dependencies, alone = _requirements(runtime, host)
         if with_dependencies:
-            installer.install(python, with_dependencies, job)
+            installer.install(python, with_dependencies, job, cuda.INSTALL_OPTIONS if runtime.has_cuda else ())
         if alone:
             installer.install(python, alone, job, ["--no-deps"])
         job.announce("compiling")

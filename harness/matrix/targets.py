@@ -64,7 +64,9 @@ def managed(runtime: Runtime, extras: Sequence[Extra] = (), stands_in_for: Runti
         versions = interpreter.versions()
         if runtime.is_locked:
             versions["lock"] = packages.lock_digest(runtime)
-        environment = Environment(interpreter.path, versions=versions, hides_gpus=not runtime.has_cuda)
+        environment = Environment(
+            interpreter.path, versions=versions, hides_gpus=not runtime.has_cuda, has_cuda=runtime.has_cuda
+        )
         return with_extras(environment, interpreter, extras, job)
 
     return Target(runtime.name, ("--tf", runtime.name, *_with_flags(extras)), prepare, has_users_packages=bool(extras))

@@ -1,6 +1,7 @@
 """A report on disk: the results, and each form made from them."""
 
 import contextlib
+import json
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,6 +32,17 @@ def write(run: Run, folder: Path, changes: Changes | None = None, history: Seque
     write_text(folder / PAGE, page.render(run, changes, history))
     write_text(folder / "junit.xml", junit.render(run))
     write_text(folder / SUMMARY, markdown.render(run, changes))
+    _write_for_pytest_benchmark(run, folder)
+
+
+def _write_for_pytest_benchmark(run: Run, folder: Path) -> None:
+    documents = run.context.get("pytest_benchmark")
+    for role in ("baseline", "candidate"):
+        file = folder / f"benchmarks-{role}.json"
+        if isinstance(documents, dict) and role in documents:
+            write_text(file, json.dumps(documents[role], indent=1) + "\n")
+        else:
+            file.unlink(missing_ok=True)  # It is an earlier report's.
 
 
 def archive(run: Run) -> None:

@@ -31,14 +31,16 @@ class TimingRow:
 
 def rows(run: Run) -> list[TimingRow]:
     """Return a row for the steady state of each timed benchmark, and one for each other thing that made it `slower`."""
-    return [row for result in measured(run) for row in _rows(result)]
+    if run.command != "bench":
+        return []
+    return [row for result in run.results for row in _rows(result)]
 
 
 def measured(run: Run) -> list[Result]:
-    """Return the results of `run` that hold a whole timing."""
+    """Return the results of `run` that hold a whole timing of both sides."""
     if run.command != "bench":
         return []
-    return [result for result in run.results if _rows(result)]
+    return [result for result in run.results if _rows(result) and "ratio" in result.measures]
 
 
 def steady_status(result: Result) -> Status:
@@ -55,11 +57,11 @@ def alike(run: Run, others: Sequence[Run]) -> dict[str, list[tuple[Run, Result]]
     """Return each benchmark's timings on the same machine and with the same source, oldest first."""
     same_machine = [other for other in others if other.context.get("machine") == run.context.get("machine")]
     distinct_runs = {(other.created, sides_of(other)): other for other in [run, *same_machine]}
-    fingerprints = {result.id: result.measures["fingerprint"] for result in measured(run)}
+    fingerprints = {result.id: result.measures.get("fingerprint") for result in measured(run)}
     history: dict[str, list[tuple[Run, Result]]] = {name: [] for name in fingerprints}
     for other in sorted(distinct_runs.values(), key=lambda other: other.created):
         for result in measured(other):
-            if fingerprints.get(result.id) == result.measures["fingerprint"]:
+            if result.id in history and fingerprints[result.id] == result.measures.get("fingerprint"):
                 history[result.id].append((other, result))
     return history
 
@@ -75,12 +77,21 @@ def duration(seconds: float) -> str:
 
 def _rows(result: Result) -> list[TimingRow]:
     """Return no row if the result has no timing, or one that is damaged."""
-    if not result.measures.get("fingerprint"):
-        return []
     try:
+        if not result.measures.get("fingerprint"):
+            return [_saved_row(result)]
         return [_steady_row(result), *_other_rows(result)]
     except (AttributeError, KeyError, TypeError, ValueError):
         return []
+
+
+def _saved_row(result: Result) -> TimingRow:
+    """Return the row of a run that plain pytest-benchmark saved. It has only a time, and may have no baseline."""
+    measures = result.measures
+    new = duration(measures["candidate"]["seconds"])
+    if "baseline" not in measures:
+        return TimingRow(result.id, result.status, ("", new, "", "", ""))
+    return TimingRow(result.id, result.status, (duration(measures["baseline"]["seconds"]), new, *_ratio(measures), ""))
 
 
 def _steady_row(result: Result) -> TimingRow:
