@@ -17,6 +17,7 @@ class _Kind(Enum):
 
 
 _KIND_BY_CODE = {"f": _Kind.FLOAT, "c": _Kind.FLOAT, "i": _Kind.INTEGER, "u": _Kind.INTEGER, "b": _Kind.BOOL}
+_BLOCK = 1 << 16  # Floats are widened this many at a time, which needs little memory and stays in the cache.
 
 
 @dataclass(frozen=True)
@@ -56,23 +57,35 @@ def array_difference(actual: Array, expected: Array, rules: Rules) -> str | None
 
 
 def _float_difference(actual: Array, expected: Array, tolerance: Tolerance) -> str | None:
-    got, want = _widened(actual), _widened(expected)
-    wrong = ~np.isclose(got, want, rtol=tolerance.rtol, atol=tolerance.atol, equal_nan=True)
+    wrong = np.zeros(actual.size, bool)
+    worst_index, largest_gap, largest_relative_gap = 0, -1.0, 0.0
+    flat_actual, flat_expected = actual.ravel(), expected.ravel()
+    for start in range(0, actual.size, _BLOCK):
+        block = slice(start, start + _BLOCK)
+        if np.array_equal(flat_actual[block], flat_expected[block]):
+            continue
+        got, want = _widened(flat_actual[block]), _widened(flat_expected[block])
+        wrong[block] = ~np.isclose(got, want, rtol=tolerance.rtol, atol=tolerance.atol, equal_nan=True)
+        if not wrong[block].any():
+            continue
+        with np.errstate(all="ignore"):
+            gap = np.where(wrong[block], np.nan_to_num(np.abs(got - want), nan=np.inf, posinf=np.inf), 0.0)
+            relative_gap = np.where(wrong[block], gap / np.abs(want), 0.0)
+        if gap.max() > largest_gap:
+            worst_index, largest_gap = start + int(gap.argmax()), gap.max()
+        largest_relative_gap = np.maximum(largest_relative_gap, relative_gap.max())
     if not wrong.any():
         return None
-    with np.errstate(all="ignore"):
-        gap = np.where(wrong, np.nan_to_num(np.abs(got - want), nan=np.inf, posinf=np.inf), 0.0)
-        relative_gap = np.where(wrong, gap / np.abs(want), 0.0)
-    needed = {"atol": gap.max(), "rtol": relative_gap.max()}
+    needed = {"atol": largest_gap, "rtol": largest_relative_gap}
     enough = " or ".join(f"{name}={_round_up(size):.2g}" for name, size in needed.items() if size < np.inf)
-    worst = _describe(actual, expected, wrong, int(gap.argmax()), "worst")
+    worst = _describe(actual, expected, wrong, worst_index, "worst")
     return f"{worst}\nallowed {tolerance}; {enough or 'no tolerance'} would pass"
 
 
 def _widened(array: Array) -> Array:
     if array.dtype.kind == "c":
-        return array.ravel().astype(np.complex128)
-    return array.ravel().astype(np.float64)
+        return array.astype(np.complex128)
+    return array.astype(np.float64)
 
 
 def _describe(actual: Array, expected: Array, wrong: Array, flat_index: int, label: str) -> str:

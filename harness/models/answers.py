@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.compat.types import Array
 from harness.findings import Finding, FindingKind, Json
+from harness.models.calls.messages import PackedArray
 from harness.models.calls.plan import RequestId
 from harness.models.calls.run import SignatureRun
 from harness.models.closeness import value_difference
@@ -152,17 +153,17 @@ def ignores_its_inputs(run: SignatureRun) -> bool:
     if not takes_inputs or len(run.answers) < 2:
         return False
     examples = {
-        repr([_example(value, end) for value in outputs.values()])
+        tuple(PackedArray.of(part) for value in outputs.values() for part in _example(value, end))
         for outputs in run.answers.values()
         for end in (0, -1)
     }
     return len(examples) == 1
 
 
-def _example(value: Value, index: int) -> object:
+def _example(value: Value, index: int) -> list[Array]:
     if isinstance(value, np.ndarray) and value.ndim and len(value):
-        return value[[index]].tolist()
-    return value
+        return [value[[index]]]
+    return parts_of(value)
 
 
 class _Counts(NamedTuple):

@@ -14,20 +14,20 @@ from harness.results.faults import Fault
 
 @dataclass(frozen=True)
 class PackedArray:
-    """An array in the standard library's types. `content` is its memory, or the list of its strings."""
+    """An array in the standard library's types. `content` is its memory, or its strings."""
 
     dtype: str
     shape: tuple[int, ...]
-    content: bytes | list[bytes]
+    content: bytes | tuple[bytes, ...]
 
     @classmethod
     def of(cls, value: Array | bytes) -> "PackedArray":
         """Return a packed array or scalar. A dtype that NumPy itself lacks becomes the nearest that it has."""
         if isinstance(value, bytes):
-            return cls("object", (), [value])
+            return cls("object", (), (value,))
         array = np.asarray(value)
         if array.dtype == object:
-            return cls("object", array.shape, [bytes(item) for item in array.flat])
+            return cls("object", array.shape, tuple(bytes(item) for item in array.flat))
         if array.dtype.names:  # A quantized dtype.
             array = array.view(array.dtype[0])
         elif array.dtype.kind not in "biufc" or array.dtype.name.startswith(("bfloat", "float8")):
@@ -36,7 +36,7 @@ class PackedArray:
 
     def unpack(self) -> Array:
         """Return the array."""
-        if isinstance(self.content, list):
+        if isinstance(self.content, tuple):
             return np.array(self.content, object).reshape(self.shape)
         return np.frombuffer(self.content, self.dtype).reshape(self.shape)
 
@@ -72,19 +72,17 @@ class Order:
 
 @dataclass(frozen=True)
 class Load(Order):
-    """Drop the model in hand, and load `copies` copies of another."""
+    """Drop the model in hand, and load another, or the same one anew."""
 
     loader: LoaderName
     folder: str
     tags: list[str]
-    copies: int
 
 
 @dataclass(frozen=True)
 class Call(Order):
-    """Put a request to one copy of the model in hand."""
+    """Put a request to the model in hand."""
 
-    copy: int
     signature: str
     request: PackedValues
 

@@ -1,9 +1,10 @@
 """Which requests to put to each signature of a model, or why there are none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from harness.findings import FindingKind
+from harness.models.calls.pool import AnswerPool
 from harness.models.inputs.generate import generate_requests
 from harness.models.inputs.request import Request, RequestsBySignature, UnsupportedInputError
 from harness.models.judgement import Judgement
@@ -37,6 +38,7 @@ class SignaturePlan:
     signature: str
     groups: list[list[Request]]
     is_from_user: bool
+    answer_pool: AnswerPool = field(default_factory=AnswerPool, init=False, repr=False)
 
     def request(self, request_id: RequestId) -> Request:
         """Return one of its requests."""

@@ -2,14 +2,14 @@
 
 import functools
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from harness.matrix.jobs import Job, Scheduler
 from harness.matrix.supervisor import supervise
 from harness.matrix.targets import Target
 from harness.matrix.worker_process import START_SECONDS, Launch, Worker
-from harness.models.calls.exercise import COPIES, Exercise
+from harness.models.calls.exercise import Exercise
 from harness.models.calls.messages import Load, Order, Ready, Reply, Start
 from harness.models.calls.plan import SignaturePlan
 from harness.models.calls.run import Side, SignatureRun
@@ -68,7 +68,7 @@ def _run_on(target: Target, plans: Sequence[SignaturePlan], settings: RunSetting
     plans_by_model = defaultdict(list)
     for plan in plans:
         plans_by_model[plan.model].append(plan)
-    waiting = deque(
+    waiting: deque[SignatureRun | _Replay] = deque(
         SignatureRun(plan, Side(target.name, loader))
         for plans_of_model in plans_by_model.values()  # In this order, each loader loads each model once.
         for loader in settings.loaders
@@ -87,16 +87,24 @@ def _run_on(target: Target, plans: Sequence[SignaturePlan], settings: RunSetting
 
 
 @dataclass
+class _Replay:
+    """The exercises that one load of a model went through, to be repeated in order on a second load."""
+
+    exercises: deque[Exercise]
+
+
+@dataclass
 class _SignatureWork:
     """The supervisor's work on one runtime. It moves runs from `waiting` to `finished`."""
 
     launch: Launch
     job: Job
     timeout: float
-    waiting: deque[SignatureRun]
+    waiting: deque[SignatureRun | _Replay]
     finished: list[SignatureRun]
     _in_hand: tuple[SavedModel, LoaderName] | None = None
     _load_reply: Reply = field(default_factory=Reply)
+    _since_load: list[Exercise] = field(default_factory=list)
 
     def launches(self) -> Sequence[Launch]:
         return [self.launch]
@@ -105,28 +113,63 @@ class _SignatureWork:
         workers[0].receive(Ready, START_SECONDS)
         self._in_hand = None
 
-    def handle(self, item: SignatureRun, workers: Sequence[Worker]) -> None:
+    def handle(self, item: SignatureRun | _Replay, workers: Sequence[Worker]) -> None:
+        ask_worker = functools.partial(self._ask, workers[0])
+        if isinstance(item, _Replay):
+            self._replay(item.exercises, ask_worker)
+            return
         self.job.announce(f"{len(self.finished)}/{len(self.finished) + 1 + len(self.waiting)}")
         try:
-            self._exercise(item, workers[0])
+            self._exercise(item, ask_worker)
         except LoaderError as error:  # The worker is sound, and goes on.
             item.fault = Fault.of(error)
         self.finished.append(item)
+        upcoming = next(iter(self.waiting), None)
+        if not isinstance(upcoming, SignatureRun) or _load_of(upcoming) != self._in_hand:
+            self._plan_replay()
 
-    def _exercise(self, item: SignatureRun, worker: Worker) -> None:
-        ask_worker = functools.partial(self._ask, worker)
-        model, loader = item.plan.model, item.side.loader
-        if self._in_hand != (model, loader):
-            self._in_hand = None
-            self._load_reply = ask_worker(Load(loader, str(model.folder), model.tags, COPIES))
-            self._in_hand = model, loader
-        item.load_error = self._load_reply.error
-        if not item.load_error:
-            item.timings["load_seconds"] = round(self._load_reply.seconds, 6)
-            Exercise(item, ask_worker).put_requests()
+    def blame(self, item: SignatureRun | _Replay, fault: Fault) -> None:
+        if isinstance(item, _Replay):
+            for exercise in item.exercises:  # What is left of them cannot be told from chance any more.
+                exercise.run.fault = fault
+                exercise.run.answers.clear()
+        else:
+            self.finished.append(SignatureRun(item.plan, item.side, fault=fault))
+            self._plan_replay()
 
-    def blame(self, item: SignatureRun, fault: Fault) -> None:
-        self.finished.append(SignatureRun(item.plan, item.side, fault=fault))
+    def _exercise(self, run: SignatureRun, ask_worker: Callable[[Order], Reply]) -> None:
+        if self._in_hand != _load_of(run):
+            self._load(run, ask_worker)
+        run.load_error = self._load_reply.error
+        if not run.load_error:
+            run.timings["load_seconds"] = round(self._load_reply.seconds, 6)
+            exercise = Exercise(run, ask_worker)
+            exercise.put_requests()
+            self._since_load.append(exercise)
+
+    def _load(self, run: SignatureRun, ask_worker: Callable[[Order], Reply]) -> None:
+        model, loader = _load_of(run)
+        self._in_hand = None
+        self._load_reply = ask_worker(Load(loader, str(model.folder), model.tags))
+        self._in_hand = model, loader
+
+    def _plan_replay(self) -> None:
+        """One signature may move the state that another reads, so a replay is of all or of none."""
+        exercises, self._since_load = self._since_load, []
+        if any(exercise.needs_replay for exercise in exercises):
+            self.waiting.appendleft(_Replay(deque(exercises)))
+
+    def _replay(self, exercises: deque[Exercise], ask_worker: Callable[[Order], Reply]) -> None:
+        self._load(exercises[0].run, ask_worker)
+        self._in_hand = None
+        while exercises:
+            run = exercises[0].run
+            run.load_error = self._load_reply.error
+            if run.load_error:
+                run.answers.clear()
+            else:
+                exercises[0].replay(ask_worker)
+            exercises.popleft()
 
     def _ask(self, worker: Worker, order: Order) -> Reply:
         worker.order(order)
@@ -134,3 +177,7 @@ class _SignatureWork:
         if reply.fault:
             raise LoaderError(reply.fault.status, *reply.fault.findings)
         return reply
+
+
+def _load_of(run: SignatureRun) -> tuple[SavedModel, LoaderName]:
+    return run.plan.model, run.side.loader

@@ -1,5 +1,6 @@
 """Loads models and calls their signatures, in any Python that has TensorFlow."""
 
+import gc
 import importlib
 import sys
 import time
@@ -21,14 +22,19 @@ def serve(request: Start, channel: Channel) -> None:
         sys.path.append(str(Path.cwd()))
     for module in request.imports:
         _import(module)
+    gc.freeze()  # A collection then skips TensorFlow's own objects, and is quick enough to make before each load.
     channel.send(Ready())
-    copies: list[Loader] = []
+    model: Loader | None = None
     while True:
         match channel.receive(Order):
             case Load() as order:
-                channel.send(_load(order, copies))
+                model = None
+                gc.collect()  # A model is full of cycles, and would stay in memory beside the next.
+                model, reply = _load(order)
+                channel.send(reply)
             case Call() as order:
-                channel.send(_call(order, copies[order.copy]))
+                assert model is not None
+                channel.send(_call(order, model))
 
 
 def _import(module: str) -> None:
@@ -43,16 +49,15 @@ def _import(module: str) -> None:
         ) from None
 
 
-def _load(order: Load, copies: list[Loader]) -> Reply:
-    copies.clear()
+def _load(order: Load) -> tuple[Loader | None, Reply]:
     start = time.perf_counter()
     try:
-        copies += [load_with(order.loader, order.folder, order.tags) for _ in range(order.copies)]
+        model = load_with(order.loader, order.folder, order.tags)
     except LoaderError as error:
-        return Reply(fault=Fault.of(error))
+        return None, Reply(fault=Fault.of(error))
     except Exception as error:
-        return Reply(error=describe_error(error))
-    return Reply(seconds=(time.perf_counter() - start) / order.copies)
+        return None, Reply(error=describe_error(error))
+    return model, Reply(seconds=time.perf_counter() - start)
 
 
 def _call(order: Call, loader: Loader) -> Reply:

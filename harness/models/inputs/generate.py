@@ -1,7 +1,7 @@
 """Requests for a signature that came with none."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -39,7 +39,8 @@ def generate_requests(model: SavedModel, signature: str) -> list[list[Request]]:
         recipes = [Recipe(batch, length, is_gentle) for batch in dict.fromkeys(batches)]
         return [_RequestGenerator(recipe).request(specs, constraints) for recipe in recipes]
 
-    groups = [group([1, 3, _last_batch_size(specs, constraints)], _USUAL_LENGTH, is_gentle=False)]
+    last_batch_size = _last_batch_size([*specs.values(), *model.output_specs(signature).values()], constraints)
+    groups = [group([1, 3, last_batch_size], _USUAL_LENGTH, is_gentle=False)]
     for length, is_gentle in _FALLBACKS:
         try:
             groups.append(group([1, min(length, 3), 2], length, is_gentle))
@@ -54,9 +55,9 @@ def _values_tensor(info: TensorInfo) -> str:
     return tensor_names(info)[0]
 
 
-def _last_batch_size(specs: Mapping[str, TensorSpec], constraints: Mapping[str, InputConstraints]) -> int:
-    """Return a large batch size where that is cheap, and a small one for wide or encoded inputs."""
-    row_size = sum(math.prod(size or _USUAL_LENGTH for size in (spec.shape or ())[1:]) for spec in specs.values())
+def _last_batch_size(specs: Iterable[TensorSpec], constraints: Mapping[str, InputConstraints]) -> int:
+    """Return a large batch size where that is cheap, and a small one for wide rows or encoded inputs."""
+    row_size = sum(math.prod(size or _USUAL_LENGTH for size in (spec.shape or ())[1:]) for spec in specs)
     is_encoded = any(demands.encoding is not Encoding.TEXT for demands in constraints.values())
     if is_encoded or _LARGE_BATCH * row_size > _MOST_ELEMENTS_IN_A_LARGE_BATCH:
         return 2

@@ -30,6 +30,11 @@ def random_op(graph: Graph, signature: str) -> NodeUse | None:
     return next(filter(_draws, ops), None)
 
 
+def draws_at_load(graph: Graph) -> bool:
+    """Return whether loading the model draws random numbers."""
+    return any(_draws(use) for use in graph.at_load if use.node.op not in graph.functions)
+
+
 def _resource_functions(graph: Graph) -> list[str]:
     """Return the functions that make and fill the resources of the object graph, which the Python loader runs."""
     objects = graph.meta_graph.object_graph_def.nodes
