@@ -33,6 +33,7 @@ class Environment:
         versions: What results record of it: Python, TensorFlow, NumPy, protobuf and the digest of its lock.
         extra_pins: What the layer holds.
         hides_gpus: Whether it keeps to the CPU even if its build of TensorFlow could use a GPU.
+        overrides: Environment variables that replace the user's, such as `TF_ENABLE_ONEDNN_OPTS`.
         has_cuda: Whether it is a virtual environment of ours that holds the CUDA libraries.
     """
 
@@ -42,11 +43,12 @@ class Environment:
     versions: dict[str, str] = field(default_factory=dict)
     extra_pins: list[str] = field(default_factory=list)
     hides_gpus: bool = False
+    overrides: dict[str, str] = field(default_factory=dict)
     has_cuda: bool = False
 
     def variables(self) -> dict[str, str]:
         """Return the environment variables that a process in it needs."""
-        variables = {}
+        variables = dict(self.overrides)
         if self.hides_gpus:
             variables["CUDA_VISIBLE_DEVICES"] = "-1"
         if self.has_cuda:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from harness.matrix import packages, runtimes
@@ -32,6 +32,15 @@ class Target:
     flags: tuple[str, ...]
     prepare: Callable[[Job], Environment]
     has_users_packages: bool = False
+
+    def with_variables(self, variables: Mapping[str, str]) -> "Target":
+        """Return the same place, where workers start with these environment variables."""
+
+        def prepare(job: Job) -> Environment:
+            environment = self.prepare(job)
+            return dataclasses.replace(environment, overrides={**environment.overrides, **variables})
+
+        return dataclasses.replace(self, prepare=prepare)
 
 
 def select_targets(
