@@ -98,7 +98,7 @@ def _plan_for_new(old_plan: SignaturePlan, new: SavedModel, allow_writes: bool) 
     if not allow_writes and (refusal := refusal_to_write(new, signature)):
         return refusal
     groups = [[{names[name]: request[name] for name in request} for request in group] for group in old_plan.groups]
-    return SignaturePlan(new, signature, groups, old_plan.is_from_user)
+    return SignaturePlan(new, signature, groups, old_plan.origin)
 
 
 def _compare_values(old: SignatureRun, new: SignatureRun) -> Judgement:

@@ -48,7 +48,7 @@ _ERROR_OF_THE_GRAPH = re.compile(
 def judge_run(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement:
     """Return the judgement on `run`. `all_runs` are those of its plan, in the order of the runtimes and loaders."""
     judgement = _failure(run, all_runs) or _agreement(run, all_runs)
-    measures = {**run.timings, **NOTHING_COMPARED, **judgement.measures}
+    measures = {"inputs": run.plan.origin.value, **run.timings, **NOTHING_COMPARED, **judgement.measures}
     return Judgement(judgement.status, [*judgement.findings, *_warnings(run)], measures)
 
 

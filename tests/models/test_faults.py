@@ -12,6 +12,7 @@ from harness.models.calls.plan import RequestId, SignaturePlan
 from harness.models.calls.run import Side, SignatureRun
 from harness.models.calls.runner import RunSettings
 from harness.models.fleet import read_fleet
+from harness.models.inputs.choose import Origin
 from harness.models.judge import judge_run
 from harness.models.loaders import LoaderName
 from harness.models.savedmodel.read import read_model
@@ -52,14 +53,14 @@ def test_inspect_goes_on_to_the_next_model(user, fail_once, module, name):
 def test_check_loses_one_item_for_each_fault(user, fail_once, settings):
     for module, name in (
         (check, "fit_requests"),
-        (plan, "generate_requests"),
+        (plan, "choose_requests"),
         (runner, "Exercise"),
         (check, "judge_run"),
     ):
         fail_once(module, name)
     paths = ["more/constant", "more/picky", "more/noise", "more/moved"]
     run = check.check_fleet(read_fleet([str(user.folder / path) for path in paths]), [], settings).run
-    assert lost(run) == ["fit_requests", *["generate_requests"] * 3, "judge_run"]
+    assert lost(run) == ["fit_requests", *["choose_requests"] * 3, "judge_run"]
     assert [result.status for result in run.results[-5:]] == ["ok"] * 5
 
 
@@ -75,7 +76,7 @@ def test_diff_does_not_blame_a_model_for_a_fault_of_ours(user, fail_once, settin
 def test_runs_with_no_request_in_common_are_inconclusive(user):
     model = read_model(str(user.folder / "more/noise"))
     request = {"x": np.ones((1, 2), np.float32)}
-    asked = SignaturePlan(model, "serving_default", [[request], [request]], is_from_user=False)
+    asked = SignaturePlan(model, "serving_default", [[request], [request]], Origin.GENERATED)
     runs = [
         SignatureRun(asked, Side("2.22", loader), answers={RequestId(group, 0): {"output_0": request["x"]}})
         for group, loader in enumerate([LoaderName.PYTHON, LoaderName.SESSION])

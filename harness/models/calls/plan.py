@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harness.findings import FindingKind
 from harness.models.calls.pool import AnswerPool
-from harness.models.inputs.generate import generate_requests
+from harness.models.inputs.choose import Origin, choose_requests
 from harness.models.inputs.request import Request, RequestsBySignature, UnsupportedInputError
 from harness.models.judgement import Judgement
 from harness.models.savedmodel.effects import file_writer
@@ -37,8 +37,13 @@ class SignaturePlan:
     model: SavedModel
     signature: str
     groups: list[list[Request]]
-    is_from_user: bool
+    origin: Origin
     answer_pool: AnswerPool = field(default_factory=AnswerPool, init=False, repr=False)
+
+    @property
+    def is_from_user(self) -> bool:
+        """Whether its requests are real ones, which the model must answer."""
+        return self.origin is not Origin.GENERATED
 
     def request(self, request_id: RequestId) -> Request:
         """Return one of its requests."""
@@ -78,12 +83,11 @@ def _plan(
 ) -> SignaturePlan | Judgement:
     if not allow_writes and (refusal := refusal_to_write(model, signature)):
         return refusal
-    if signature in given:
-        return SignaturePlan(model, signature, [given[signature]], is_from_user=True)
     try:
-        return SignaturePlan(model, signature, generate_requests(model, signature), is_from_user=False)
+        chosen = choose_requests(model, signature, given)
     except UnsupportedInputError as error:
         template = request_template(model, signature)
         return Judgement(
             Status.NO_INPUTS, [NO_INPUT_MADE.at(signature=signature, reason=str(error), template=template)]
         )
+    return SignaturePlan(model, signature, chosen.groups, chosen.origin)

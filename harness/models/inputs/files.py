@@ -1,163 +1,201 @@
-"""Files of requests: .npz, TFRecord, or TF Serving's JSON, with one request in the file or one on each line."""
+"""Files of requests: NumPy's, TFRecord, TF Serving's logs, or its JSON. Any may be packed with gzip or zlib."""
 
-import base64
+import gzip
+import io
 import json
-import struct
+import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import Enum
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from harness.compat.types import Array
+from harness.models.inputs.json_requests import format_request, parse_requests
+from harness.models.inputs.prediction_logs import NotALogError, requests_in_log
+from harness.models.inputs.raw import Form, RawRequest
+from harness.models.inputs.records import read_records, starts_with_record
 from harness.models.inputs.request import RequestsBySignature
 from harness.results.errors import BadInputError
-from harness.results.files import read_text, write_text
+from harness.results.files import write_text
 
-_MOST_BYTES = 256 << 20
+__all__ = ["Form", "RawRequest", "read_requests", "read_warmup", "save_requests"]
+
+MOST_BYTES = 256 << 20
+_MOST_WARMUP_RECORDS = 1000
 _RECORDS_IN_A_REQUEST = 256
-_ZIP_MAGIC, _GZIP_MAGIC = b"PK", b"\x1f\x8b"
-_RECORD_HEADER_BYTES, _RECORD_FOOTER_BYTES = 12, 4
-_REMEDY = "Give an .npz, a TFRecord file, or JSON requests with `instances`, `inputs` or `examples`."
-_READING_ERRORS = (
-    OSError,
-    ValueError,
-    EOFError,
-    RuntimeError,  # Too deep a nesting, or an archive that is encrypted or packed in an unknown way.
-    MemoryError,
-    zipfile.BadZipFile,
-    zlib.error,
-    struct.error,
-)
+_ZLIB_CHUNK = 1 << 16
+_NPZ_MAGIC, _NPY_MAGIC, _GZIP_MAGIC = b"PK", b"\x93NUMPY", b"\x1f\x8b"
+_ZLIB_MAGICS = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
+_OTHER_PACKINGS = {b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
+
+_FORMATS = "Give an .npz or .npy, a TFRecord file, a warmup file, or TF Serving's JSON requests."
+_WRITE_AGAIN = "Copy or write the file again."
 
 
-class Form(Enum):
-    """How a request lays out its values. Each value is the key that TF Serving's JSON has for it."""
-
-    ROWS = "instances"
-    COLUMNS = "inputs"
-    EXAMPLES = "examples"
-
-
-@dataclass(frozen=True)
-class RawRequest:
-    """A request as it was read, before it is fitted to a signature. `content` is whatever the file held."""
-
-    form: Form
-    content: Any
-    signature: str | None = None
+class _UnreadableError(Exception):
+    """A file is no good. The message is the cause and then the remedy."""
 
 
 def read_requests(path: Path) -> list[RawRequest]:
     """Return the requests in a file, whose format is told from its content, or raise BadInputError."""
     try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise ValueError(f"it is over the limit of {_MOST_BYTES >> 20} MiB")
-        requests = _parse(path)
+        requests = _parse(_unpacked(_read(path)))
         if not requests:
-            raise ValueError("it is empty")
-    except _READING_ERRORS as error:
-        cause = getattr(error, "strerror", None) or error
-        raise BadInputError(f"Cannot read inputs from {path}: {cause}. {_REMEDY}") from None
+            raise _UnreadableError(f"it is empty. {_FORMATS}")
+    except _UnreadableError as error:
+        raise BadInputError(f"Cannot read inputs from {path}: {error}") from None
     return requests
+
+
+def read_warmup(path: Path) -> list[RawRequest]:
+    """Return the requests of a model's own warmup file, or raise BadInputError where TF Serving would refuse it."""
+    try:
+        content = _read(path)
+        if not starts_with_record(content) and content.startswith((_GZIP_MAGIC, *_ZLIB_MAGICS)):
+            raise _UnreadableError("it is compressed, and TF Serving reads only a plain one. Unpack it.")
+        records = _records(content)
+        if len(records) > _MOST_WARMUP_RECORDS:
+            raise _UnreadableError(f"TF Serving refuses over {_MOST_WARMUP_RECORDS:,} records in one. Keep fewer.")
+        return _logged_requests(records)
+    except _UnreadableError as error:
+        raise BadInputError(f"Cannot read the warmup file {path}: {error}") from None
 
 
 def save_requests(path: Path, requests: RequestsBySignature) -> None:
     """Write requests as TF Serving's JSON in column form, one on each line."""
-    lines = [
-        json.dumps({"signature_name": signature, "inputs": request}, default=_as_json) + "\n"
-        for signature in requests
-        for request in requests[signature]
-    ]
+    lines = [format_request(signature, request) + "\n" for signature in requests for request in requests[signature]]
     write_text(path, "".join(lines))
 
 
-def _parse(path: Path) -> list[RawRequest]:
-    content = path.read_bytes()
-    if content.startswith(_ZIP_MAGIC):
-        return [RawRequest(Form.COLUMNS, _read_npz(path))]
-    if content.startswith(_GZIP_MAGIC):
-        return _record_requests(zlib.decompressobj(wbits=31).decompress(content, _MOST_BYTES))
-    if content[4:8] == b"\0\0\0\0":  # The high half of the first record's length.
-        return _record_requests(content)
-    return [_json_request(document) for document in _json_documents(read_text(path))]
+def _read(path: Path) -> bytes:
+    try:
+        _check_size(path.stat().st_size)
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)  # A pipe has no size.
+    except OSError as error:
+        raise _UnreadableError(f"{error.strerror}. Check the path.") from None
+    _check_size(len(content))
+    return content
 
 
-def _read_npz(path: Path) -> Array | dict[str, Array]:
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
-            raise ValueError(f"it unpacks to over {_MOST_BYTES >> 20} MiB")
-    with np.load(path, allow_pickle=False) as arrays:
-        if arrays.files == ["arr_0"]:  # It was saved with no name.
-            return arrays["arr_0"]
-        return dict(arrays)
+def _check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise _UnreadableError(
+            f"it holds more than the limit of {MOST_BYTES >> 20} MiB, unpacked. Give a sample of it."
+        )
 
 
-def _record_requests(content: bytes) -> list[RawRequest]:
-    records = list(_records(content))
+def _unpacked(content: bytes) -> bytes:
+    """Return all that a packed file holds. Several that were joined, as by `cat`, count as one."""
+    if starts_with_record(content):  # Its length may spell any of the signs below.
+        return content
+    try:
+        if content.startswith(_GZIP_MAGIC):
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MOST_BYTES + 1)
+        elif content.startswith(_ZLIB_MAGICS):
+            content = _inflate(content)
+    except (OSError, EOFError, zlib.error) as error:
+        raise _UnreadableError(f"it is cut short or damaged ({error}). {_WRITE_AGAIN}") from None
+    _check_size(len(content))
+    return content
+
+
+def _inflate(content: bytes) -> bytes:
+    inflated = bytearray()
+    stream = zlib.decompressobj()
+    for start in range(0, len(content), _ZLIB_CHUNK):
+        chunk = content[start : start + _ZLIB_CHUNK]
+        while chunk:
+            if stream.eof:
+                stream = zlib.decompressobj()
+            inflated += stream.decompress(chunk)
+            _check_size(len(inflated))
+            chunk = stream.unused_data
+    if not stream.eof:
+        raise EOFError("the zlib stream has no end")
+    return bytes(inflated)
+
+
+def _parse(content: bytes) -> list[RawRequest]:
+    if starts_with_record(content):
+        return _record_requests(_records(content))
+    if content.startswith((_NPZ_MAGIC, _NPY_MAGIC)):
+        return [RawRequest(Form.COLUMNS, _arrays(content))]
+    if content[4:8] == b"\0\0\0\0":  # The high half of a record's length.
+        raise _UnreadableError(f"it looks like a TFRecord file, and record 1 is damaged. {_WRITE_AGAIN}")
+    for magic, packing in _OTHER_PACKINGS.items():
+        if content.startswith(magic):
+            raise _UnreadableError(f"it is packed with {packing}. Unpack it, or pack it with gzip.")
+    try:
+        return parse_requests(content.decode(json.detect_encoding(content)))
+    except UnicodeDecodeError:
+        raise _UnreadableError(f"it is of no known format, nor UTF-8 text. {_FORMATS} Save JSON as UTF-8.") from None
+    except RecursionError:
+        raise _UnreadableError(f"its lists nest too deep. {_FORMATS}") from None
+    except (ValueError, OverflowError) as error:
+        raise _UnreadableError(f"{error}. {_FORMATS}") from None
+
+
+def _arrays(content: bytes) -> Array | dict[str, Array]:
+    try:
+        loaded = np.load(io.BytesIO(content), allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return loaded
+        members = loaded.zip.infolist()
+        if not all(member.filename.endswith(".npy") for member in members):
+            raise _UnreadableError("it is a zip archive of other things than arrays. Unzip it, and give one file.")
+        _check_size(sum(member.file_size for member in members))
+        if loaded.files == ["arr_0"]:  # It was saved with no name.
+            return loaded["arr_0"]
+        return dict(loaded)
+    except (
+        ValueError,
+        OSError,
+        EOFError,
+        RuntimeError,  # The archive is encrypted, or packed in an unknown way.
+        MemoryError,
+        tokenize.TokenError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        remedy = (
+            "Save it again with numpy.savez, and strings as `array.astype(str)`, since objects are never unpickled."
+        )
+        raise _UnreadableError(f"NumPy refuses it ({error}). {remedy}") from None
+
+
+def _records(content: bytes) -> list[bytes]:
+    try:
+        return list(read_records(content))
+    except ValueError as error:
+        raise _UnreadableError(f"{error}. {_WRITE_AGAIN}") from None
+
+
+def _record_requests(records: list[bytes]) -> list[RawRequest]:
+    if _is_log(records[0]):
+        return _logged_requests(records)
     starts = range(0, len(records), _RECORDS_IN_A_REQUEST)
-    return [RawRequest(Form.COLUMNS, records[start : start + _RECORDS_IN_A_REQUEST]) for start in starts]
+    batches = [records[start : start + _RECORDS_IN_A_REQUEST] for start in starts]
+    return [RawRequest(Form.COLUMNS, np.array(batch, object)) for batch in batches]
 
 
-def _records(content: bytes) -> Iterator[bytes]:
-    position = 0
-    while position < len(content):
-        (length,) = struct.unpack_from("<Q", content, position)
-        start = position + _RECORD_HEADER_BYTES
-        position = start + length + _RECORD_FOOTER_BYTES
-        if position > len(content):
-            raise ValueError("its last record is cut short")
-        yield content[start : start + length]
+def _is_log(record: bytes) -> bool:
+    try:
+        requests_in_log(record)
+    except ValueError as error:
+        return not isinstance(error, NotALogError)
+    return True
 
 
-def _json_documents(text: str) -> Iterator[object]:
-    """Yield each JSON value of a text that holds several, and the items of one that is a list."""
-    decoder = json.JSONDecoder(object_hook=_decode_b64)
-    text = text.strip()
-    position = 0
-    while position < len(text):
-        document, position = decoder.raw_decode(text, position)
-        if isinstance(document, list):
-            yield from document
-        else:
-            yield document
-        while text[position : position + 1].isspace():
-            position += 1
-
-
-def _decode_b64(item: dict[str, object]) -> bytes | dict[str, object]:
-    """Return the bytes that `{"b64": ...}` stands for, in either alphabet, and any other object as it is."""
-    encoded = item.get("b64")
-    if len(item) != 1 or not isinstance(encoded, str):
-        return item
-    digits = "".join(encoded.split()).rstrip("=").replace("-", "+").replace("_", "/")
-    return base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)
-
-
-def _json_request(document: object) -> RawRequest:
-    if not isinstance(document, dict) or sum(form.value in document for form in Form) != 1:
-        raise ValueError("a request must have just one of those keys")
-    form = next(form for form in Form if form.value in document)
-    content = document[form.value]
-    if form is not Form.COLUMNS and not (isinstance(content, list) and content):
-        raise ValueError(f"`{form.value}` is not a list of rows")
-    if form is Form.EXAMPLES:
-        context = document.get("context", {})
-        if not all(isinstance(features, dict) for features in (*content, context)):
-            raise ValueError("an example is not an object")
-        content = [context | features for features in content]
-    return RawRequest(form, content, str(document.get("signature_name") or "") or None)
-
-
-def _as_json(value: bytes | complex | Array) -> object:
-    if isinstance(value, complex):
-        return value.real
-    if not isinstance(value, bytes):
-        return value.tolist()
-    if value.isascii() and value.decode().isprintable():
-        return value.decode()
-    return {"b64": base64.b64encode(value).decode()}
+def _logged_requests(records: list[bytes]) -> list[RawRequest]:
+    remedy = "Write each record as a PredictionLog of a Predict, Classify, Regress or MultiInference request."
+    requests = []
+    for number, record in enumerate(records, 1):
+        try:
+            requests += requests_in_log(record)
+        except NotALogError:
+            raise _UnreadableError(f"record {number} is no PredictionLog with a request. {remedy}") from None
+        except ValueError as error:
+            raise _UnreadableError(f"record {number}: {error}. {remedy}") from None
+    return requests

@@ -5,20 +5,22 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from harness.compat.types import Array
-from harness.models.inputs.examples import serialize_example
-from harness.models.inputs.files import Form, RawRequest
+from harness.models.inputs.arrays import as_array
+from harness.models.inputs.examples import example_from_json
+from harness.models.inputs.raw import DEFAULT_SIGNATURE, Form, RawRequest
 from harness.models.inputs.request import (
     MOST_ELEMENTS,
     Request,
     RequestsBySignature,
     UnsupportedInputError,
     Value,
-    numpy_dtype,
 )
 from harness.models.savedmodel.dataflow import Flow, Scope
 from harness.models.savedmodel.features import features_in
 from harness.models.savedmodel.model import SavedModel
 from harness.models.savedmodel.specs import Layout, TensorSpec
+from harness.models.savedmodel.tensors import array_of, element_count
+from harness.portability.protos import TensorProto, dtype_name
 from harness.results.errors import BadInputError
 
 _MOST_MISFITS_SHOWN = 3
@@ -61,16 +63,35 @@ def _describe_misfits(misfits: Mapping[str, Exception]) -> str:
 def _fit(model: SavedModel, signature: str, raw: RawRequest) -> Request:
     specs = model.input_specs(signature)
     columns = raw.content
-    if raw.form is Form.EXAMPLES:
-        features = _features_of(model, signature)
-        columns = [_example(row, features) for row in raw.content]
+    if raw.form is Form.TENSORS:
+        tensors = {**model.graph.signatures[signature].defaults, **raw.content}
+        columns = {name: _tensor_values(name, tensor, specs.get(name)) for name, tensor in tensors.items()}
+    elif raw.form is Form.EXAMPLES:
+        columns = _examples(raw.content, _features_of(model, signature))
     elif raw.form is Form.ROWS and isinstance(raw.content[0], dict):
         columns = _transpose(raw.content)
+    elif isinstance(columns, dict) and _passes_over_extras(raw, signature) and set(specs) <= set(columns):
+        columns = {name: columns[name] for name in specs}
     if not isinstance(columns, dict):  # The only input need not be named.
-        columns = dict.fromkeys(list(specs)[:1], columns)
+        if len(specs) != 1:
+            raise _OtherNamesError(f"it takes {list(specs)}, and got one input with no name")
+        columns = dict.fromkeys(specs, columns)
     if set(columns) != set(specs):
         raise _OtherNamesError(f"it takes {list(specs)}, and got {list(columns)}")
     return {name: _value(name, columns[name], spec) for name, spec in specs.items()}
+
+
+def _passes_over_extras(raw: RawRequest, signature: str) -> bool:
+    """TF Serving picks a signature's inputs out of JSON's `inputs`, and minds no other key there."""
+    is_json = not any(isinstance(column, np.ndarray) for column in raw.content.values())
+    return is_json and signature == (raw.signature or DEFAULT_SIGNATURE)
+
+
+def _tensor_values(name: str, tensor: TensorProto, spec: TensorSpec | None) -> Array:
+    if spec is not None and dtype_name(tensor.dtype) != spec.dtype:
+        raise ValueError(f"{name} is {spec}, and got {dtype_name(tensor.dtype)}")
+    _check_count(name, element_count(tensor))
+    return array_of(tensor)
 
 
 def _transpose(rows: list[dict[str, object]]) -> dict[str, list[object]]:
@@ -87,14 +108,11 @@ def _features_of(model: SavedModel, signature: str) -> dict[str, TensorSpec]:
     return features
 
 
-def _example(row: Mapping[str, object], features: Mapping[str, TensorSpec]) -> bytes:
-    if unknown := sorted(set(row) - set(features)):
-        raise ValueError(f"its examples have the features {sorted(features)}, and not {unknown}")
-    typed_values = {}
-    for key, written in row.items():
-        dtype = features[key].dtype
-        typed_values[key] = dtype, _array(key, written, TensorSpec(dtype, None)).ravel().tolist()
-    return serialize_example(typed_values)
+def _examples(rows: Sequence[Mapping[str, object]], parsed: Mapping[str, TensorSpec]) -> list[bytes]:
+    keys = {key for row in rows for key in row}
+    if not parsed or (keys and keys.isdisjoint(parsed)):
+        raise _OtherNamesError(f"its examples have the features {sorted(parsed)}, and not {sorted(keys)}")
+    return [example_from_json(row, parsed) for row in rows]
 
 
 def _value(name: str, written: object, spec: TensorSpec) -> Value:
@@ -107,28 +125,13 @@ def _value(name: str, written: object, spec: TensorSpec) -> Value:
 
 
 def _array(name: str, written: object, spec: TensorSpec) -> Array:
-    array = _strings(name, written) if spec.dtype == "string" else _numbers(name, written, spec.dtype)
-    if not spec.takes(array.shape) or array.size > MOST_ELEMENTS:
+    array = as_array(name, written, spec.dtype)
+    if not spec.takes(array.shape):
         raise ValueError(f"{name} is {spec}, and got the shape {list(array.shape)}")
+    _check_count(name, array.size)
     return array
 
 
-def _strings(name: str, written: object) -> Array:
-    strings = np.array(written, object)
-    for index, item in np.ndenumerate(strings):
-        if isinstance(item, str):
-            strings[index] = item.encode()
-        elif not isinstance(item, bytes):
-            raise ValueError(f"{name} must hold strings")
-    return strings
-
-
-def _numbers(name: str, written: object, dtype: str) -> Array:
-    exact = np.asarray(written)
-    if exact.dtype.kind not in "biufc":
-        raise ValueError(f"{name} must hold numbers")
-    with np.errstate(all="ignore"):
-        numbers = exact.astype(numpy_dtype(dtype))
-    if numbers.dtype.kind not in "fc" and not np.array_equal(numbers, exact):
-        raise ValueError(f"{name} has values that {dtype} cannot hold")
-    return numbers
+def _check_count(name: str, count: int) -> None:
+    if count > MOST_ELEMENTS:
+        raise ValueError(f"{name} has {count:,} elements, and the limit is {MOST_ELEMENTS:,}")
