@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import tensorflow as tf
+from tensorflow.python.eager.polymorphic_function import function_context
+from tensorflow.python.framework import func_graph
 from tensorflow.python.ops import resource_variable_ops
 from tensorflow.python.saved_model import pywrap_saved_model, registration, revived_types, save_context
 from tensorflow.python.trackable import base, resource
 from tensorflow.python.util import object_identity
 
-from harness.compat import keras_models
-from harness.compat.functions import Trace
+from harness.compat.functions import Function, Trace
 from harness.compat.keras import backend_variable, keras_major
 from harness.compat.protos import fingerprint
 from harness.compat.types import Proto, TfFunction, Trackable
@@ -86,7 +87,36 @@ def is_whole_variable(value: Trackable) -> bool:
 
 def traces_of(function: TfFunction) -> list[Trace]:
     """Return the traces of a `tf.function`, one for each signature, as they are while it is being saved."""
-    return function._list_all_concrete_functions_for_serialization()
+    return _traces_of_an_earlier_save(function) or function._list_all_concrete_functions_for_serialization()
+
+
+def _traces_of_an_earlier_save(function: TfFunction) -> list[Trace]:
+    """Return the function's traces for saving, if it has one for every signature already.
+
+    TensorFlow finds them by calling the function again with each signature, which costs more than writing them.
+    """
+    cache = getattr(function, "_function_cache", None)  # From 2.14.
+    if cache is None or type(function) is not Function or function._created_variables:
+        return []
+    saving_now = function_context.make_function_context().context
+    by_type = {}
+    for (context, function_type), trace in cache._primary.items():
+        by_type.setdefault(function_type, None)
+        if context.context == saving_now:
+            by_type[function_type] = trace
+    traces = list(by_type.values())
+    if any(trace is None or _may_be_replaced(trace) for trace in traces):
+        return []
+    if function.input_signature is not None and len(traces) != 1:
+        return []
+    return traces
+
+
+def _may_be_replaced(trace: Trace) -> bool:
+    """Return whether calling the function again might skip this trace, or give another one."""
+    arguments = tf.nest.flatten(trace.structured_input_signature)
+    has_unknown_argument = any(isinstance(argument, func_graph.UnknownArgument) for argument in arguments)
+    return has_unknown_argument or bool(trace.graph.deferred_external_captures)
 
 
 def new_children_cache() -> ChildrenCache:
@@ -119,16 +149,9 @@ def slots(optimizer: Trackable, variables: list[tf.Variable]) -> Iterator[tuple[
                 yield name, variable, slot
 
 
-def keras_lists(owner: Trackable) -> dict[str, list[Trackable]]:
-    """Return a Keras object's variables and tables, by the attribute that a loaded model lists them in."""
-    if revived_types.serialize(owner) is not None:  # It is loaded as a class that has attributes of its own.
-        return {}
-    if hasattr(owner, "apply_gradients"):
-        return {"variables": keras_models.optimizer_variables(owner)}
-    lists = {name: list(getattr(owner, name, ())) for name in ("variables", "trainable_variables")}
-    if hasattr(owner, "_flatten_layers"):
-        lists["tables"] = list(keras_models.lookup_tables(owner))
-    return lists
+def loads_as_its_own_class(value: Trackable) -> bool:
+    """Return whether a loader makes a class of its own for `value`, and not a bare object."""
+    return revived_types.serialize(value) is not None or registration.get_registered_class_name(value) is not None
 
 
 def copy_into_graph(

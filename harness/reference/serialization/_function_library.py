@@ -1,7 +1,5 @@
 """The FunctionDefs of a model: one for each saved trace, and those that the traces call."""
 
-import re
-
 import tensorflow as tf
 
 from harness.compat import trackables
@@ -10,14 +8,9 @@ from harness.compat.types import Proto
 from harness.reference.serialization._objects import Objects
 from harness.reference.serialization._structures import shape_proto
 
-# Above any number of TensorFlow's own, and within the 32 bits that its fingerprint parses.
-_FIRST_NUMBER = 900_000_000
-
 
 class FunctionLibrary:
     """The definitions of a model's functions.
-
-    A trace that was made for this save is numbered by its position, so that a second save gives the same bytes.
 
     Attributes:
         functions: The FunctionDefs, by name.
@@ -29,15 +22,13 @@ class FunctionLibrary:
         self.functions: dict[str, Proto] = {}
         for node in objects.nodes:
             for trace in node.traces:
-                self.add(trace, renumber=node.has_fresh_traces)
+                self.add(trace)
 
-    def add(self, trace: Trace, renumber: bool) -> list[Proto]:
+    def add(self, trace: Trace) -> list[Proto]:
         """Add a trace and the functions that it calls, and return the definitions that are new."""
         if id(trace) in self._names:
             return []
         name = trace.name.decode()
-        if renumber:
-            name = re.sub(r"\d+$", str(_FIRST_NUMBER + len(self._names)), name)
         self._names[id(trace)] = name
         self._traces[name] = trace
         added = {name: _definition(trace, name)}

@@ -35,7 +35,7 @@ def add_custom_gradients(meta_graph: Proto, node_ids: NodeIds, library: Function
                 continue
             seen.add(gradient_name)
             if trace := _trace_gradient(gradient_name, op):
-                saved_library.function.extend(library.add(trace, renumber=True))
+                saved_library.function.extend(library.add(trace))
                 name = library.name_of(trace)
                 saved_library.registered_gradients.add(gradient_func=name, registered_op_type=gradient_name)
                 meta_graph.object_graph_def.concrete_functions[name].CopyFrom(

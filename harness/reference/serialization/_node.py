@@ -38,7 +38,6 @@ class Node:
         checkpoint_path: What its keys in the checkpoint start with.
         dependencies: What a loader must make before it, by name.
         traces: A function's traces, or the trace that the node itself is.
-        has_fresh_traces: Whether those were made for this save, and so have names that the next save would change.
         is_plain_variable: Whether it is a variable whose ops and value can be written without asking it.
         registered_saver: The name of the saver that a user registered for it.
         state_functions: By attribute, the traces with which a loaded object gives its state and takes it back.
@@ -53,7 +52,6 @@ class Node:
     dependencies: dict[str, "Node"] = field(default_factory=dict)
     slots: list[Slot] = field(default_factory=list)
     traces: list[Trace] = field(default_factory=list)
-    has_fresh_traces: bool = False
     is_plain_variable: bool = False
     registered_saver: str | None = None
     state_functions: dict[str, tuple["Node", "Node"]] = field(default_factory=dict)

@@ -60,7 +60,11 @@ def fill_object_graph(
 
 def _add_loading_steps(saved: object_graph.SavedObject, node: Node) -> None:
     """Add what a loader needs to make the object, and to restore its state."""
-    saved.MergeFrom(object_graph.SavedObject(dependencies=edges(node.dependencies), slot_variables=slot_edges(node)))
+    for edge in edges(node.dependencies):
+        saved.dependencies.add(**edge)
+    if node.slots and trackables.loads_as_its_own_class(node.value):
+        for slot in slot_edges(node):
+            saved.slot_variables.add(**slot)
     saved.registered_saver = node.registered_saver or ""
     for attribute, (save, restore) in node.state_functions.items():
         saved.saveable_objects[attribute].save_function = save.id

@@ -1,8 +1,10 @@
 """Everything that a root leads to, as numbered nodes."""
 
+import warnings
+
 import tensorflow as tf
 
-from harness.compat import saveables, trackables
+from harness.compat import keras_trackables, saveables, trackables
 from harness.compat.functions import Function, Trace, is_trace
 from harness.compat.keras import keras_major
 from harness.compat.types import Trackable
@@ -17,6 +19,8 @@ from harness.reference.serialization._signatures import (
 )
 from harness.reference.serialization._state_functions import trace_state_functions
 
+# A loader asks an optimizer to make its slots. One that it loads as a bare object cannot, and holds them in this list.
+_SLOT_LIST = "slot_variables"
 _HANDLE_DTYPES = (tf.resource, tf.variant)
 
 
@@ -34,13 +38,14 @@ class Objects:
         signatures: The model's serving signatures, by name.
     """
 
-    def __init__(self, root: Trackable, signatures: Signatures | None) -> None:
+    def __init__(self, root: Trackable, signatures: Signatures | None, trace_keras: bool = True) -> None:
         if not trackables.is_trackable(root):
             raise ValueError(f"A {type(root).__name__} cannot be the root of a model. Attach it to a tf.Module.")
         self.nodes: list[Node] = []
         self.signatures: dict[str, Signature] = {}
         self._by_value: dict[int, Node] = {}
         self._by_capture: dict[int, Node] = {}
+        self._trace_keras = trace_keras
         self._cache = trackables.new_children_cache()
 
         self._walk(root, signatures)
@@ -96,17 +101,20 @@ class Objects:
             if node is root_node:
                 self._put_signatures_among(children, root_node, use_default=signatures is None)
             for name, value in children.items():
-                child = node.children[name] = self._node_for(value, node, name)
-                child.has_fresh_traces |= node.kind in (NodeKind.RESOURCE, NodeKind.SIGNATURES)
+                node.children[name] = self._node_for(value, node, name)
 
     def _children_of(self, node: Node) -> dict[str, Trackable]:
         if node.kind in (NodeKind.FUNCTION, NodeKind.TRACE):
             _collect_traces(node)
         if node.kind is NodeKind.SIGNATURES:
             return node.value
-        if node.follows_the_protocols:
+        if not node.follows_the_protocols:
+            return {}
+        if not keras_major(node.value):
             return trackables.children(node.value, self._cache)
-        return {}
+        if self._trace_keras:
+            return keras_trackables.traced_children(node.value, self._cache)
+        return keras_trackables.untraced_children(node.value)
 
     def _put_signatures_among(self, children: dict[str, Trackable], root: Node, use_default: bool) -> None:
         require_room_for_signatures(children)
@@ -158,6 +166,8 @@ class Objects:
                     f"{owner.checkpoint_path}/.OPTIMIZER_SLOT/{optimizer.checkpoint_path}/{escaped(name)}"
                 )
                 optimizer.slots.append(Slot(name, owner, node))
+            if optimizer.slots and not trackables.loads_as_its_own_class(optimizer.value):
+                self._add_list(optimizer, _SLOT_LIST, [slot.value.value for slot in optimizer.slots])
 
     def _add_keras_lists(self) -> None:
         """Give each outermost Keras object, and its optimizer, the lists of variables and tables that it lacks.
@@ -175,7 +185,9 @@ class Objects:
                 continue
             if "optimizer" in node.children:
                 pending.append(node.children["optimizer"])
-            for name, values in trackables.keras_lists(node.value).items():
+            if trackables.loads_as_its_own_class(node.value):  # That class has attributes of these names.
+                continue
+            for name, values in keras_trackables.listed_members(node.value).items():
                 if name not in node.children:
                     self._add_list(node, name, values)
 
@@ -198,12 +210,27 @@ class Objects:
     def _add_state_functions(self, node: Node) -> None:
         if node.kind is NodeKind.VARIABLE or node.registered_saver:  # A loader knows how to restore those.
             return
-        for attribute, traces in trace_state_functions(node.value).items():
-            save, restore = (self._node_for(trace, node, attribute) for trace in traces)
-            for function in (save, restore):
-                function.has_fresh_traces = True
-                _collect_traces(function)
+        for attribute, (save_trace, restore_trace) in trace_state_functions(node.value).items():
+            save = self._node_for(save_trace, node, "_serialize_to_tensors")
+            restore = self._node_for(restore_trace, node, "_restore_from_tensors")
+            _collect_traces(save)
+            _collect_traces(restore)
             node.state_functions[attribute] = (save, restore)
+
+
+def objects_of(root: Trackable, signatures: Signatures | None) -> Objects:
+    """Return the nodes of a model. One with signatures of its own is saved even if Keras cannot trace its layers."""
+    try:
+        return Objects(root, signatures)
+    except keras_trackables.KerasTracingError as error:
+        problem = f"Keras cannot trace a {error} of this model ({type(error.__cause__).__name__})."
+        if signatures is None and keras_major(root):
+            raise ValueError(
+                f"{problem} Pass a tf.function that calls the model, as `signatures`."
+            ) from error.__cause__
+    objects = Objects(root, signatures, trace_keras=False)
+    warnings.warn(f"{problem} Once loaded, it has your functions and signatures, and none of Keras's.", stacklevel=3)
+    return objects
 
 
 def _collect_traces(node: Node) -> None:
@@ -214,7 +241,6 @@ def _collect_traces(node: Node) -> None:
         if reasons := trackables.reasons_not_to_save(trace):
             raise ValueError(f"The function at {node.location} cannot be saved. {' '.join(reasons)}")
     node.traces = [wrap_cached_variables(trace) for trace in originals]
-    node.has_fresh_traces |= any(trace is not original for trace, original in zip(node.traces, originals, strict=True))
 
 
 def _kind_of(value: Trackable, path: tuple[str, ...]) -> NodeKind:

@@ -18,8 +18,9 @@ from harness.reference.serialization._function_library import FunctionLibrary
 from harness.reference.serialization._gradients import add_custom_gradients
 from harness.reference.serialization._meta_info import finish_meta_graph
 from harness.reference.serialization._node import Node, NodeKind
+from harness.reference.serialization._numbering import renumber_functions
 from harness.reference.serialization._object_graph import fill_object_graph
-from harness.reference.serialization._objects import Objects
+from harness.reference.serialization._objects import objects_of
 from harness.reference.serialization._options import checked_options
 from harness.reference.serialization._resource_graph import ResourceGraph
 from harness.reference.serialization._serving_graph import ServingGraph
@@ -61,7 +62,7 @@ def save(
         refuse("Saving from inside a tf.function", "Call save outside it.")
     options = checked_options(options)
     with trackables.saving(options):
-        objects = Objects(obj, signatures)
+        objects = objects_of(obj, signatures)
         resources = ResourceGraph(objects, options)
         objects.add_constants()
         library = FunctionLibrary(objects)
@@ -78,6 +79,7 @@ def save(
         if options.experimental_custom_gradients:
             add_custom_gradients(meta_graph, objects, library)
         finish_meta_graph(meta_graph, library, options)
+    function_names = renumber_functions(meta_graph)
     if oldest_runtime is not None:
         _require_portable(meta_graph, oldest_runtime)
 
@@ -86,7 +88,9 @@ def save(
             checkpoint.write(variables_prefix(folder))
         assets.copy_to(folder)
         if options.save_debug_info:
-            write_debug_info(folder, library.graphs())
+            write_debug_info(
+                folder, {function_names.get(name, name): graph for name, graph in library.graphs().items()}
+            )
         _write_graph(folder, model)
 
 

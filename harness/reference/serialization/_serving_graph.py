@@ -103,7 +103,9 @@ class ServingGraph:
     def _add_init_op(self, initializers: list[str]) -> None:
         name = self._nodes.add(self._claim_name("init"), "NoOp", [f"^{name}" for name in initializers])
         self._meta_graph.collection_def["saved_model_main_op"].node_list.value.append(name)
-        self._meta_graph.signature_def["__saved_model_init_op"].outputs["__saved_model_init_op"].name = name
+        output = self._meta_graph.signature_def["__saved_model_init_op"].outputs["__saved_model_init_op"]
+        output.name = name
+        output.tensor_shape.unknown_rank = True
 
     def _add_call(
         self, name: str, trace: Trace, arguments: list[str], at_load: bool = False, after: Sequence[str] = ()
