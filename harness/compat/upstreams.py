@@ -18,3 +18,18 @@ def restore_names_for_adanet() -> None:
     except ImportError:
         package = sys.modules["tensorflow.python.training.tracking"] = ModuleType("tracking")
     vars(package).setdefault("graph_view", moved)
+
+
+def sharded_variable_class() -> type:
+    """Return the class of the variables that ParameterServerStrategy splits, which is not exported."""
+    return importlib.import_module("tensorflow.python.distribute.sharded_variable").ShardedVariable
+
+
+def tensorflows_registration() -> ModuleType:
+    """Return the module by which a library registers its own classes and checkpoint savers."""
+    return importlib.import_module("tensorflow.python.saved_model.registration")
+
+
+def tensorflows_save_context() -> ModuleType:
+    """Return the module that tells a function whether it is being traced for a save."""
+    return importlib.import_module("tensorflow.python.saved_model.save_context")

@@ -2,20 +2,20 @@
 
 import contextlib
 import inspect
-import warnings
+import os
+import uuid
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from ..loaders import LOADERS, serialized, session_loader, signatures_of
 from . import grid_models
 from .functions import Point, number
 from .keras_models import KINDS, as_input
+from .modules import endpoint, files_in, holding, scaler, served
 
 REQUESTS = {
     "dense": lambda: {"x": np.float32([[1, 0, -1]])},
@@ -32,36 +32,6 @@ REQUESTS = {
     "new_dtype": lambda: {"x": [b"7"]},
     "ignored_index": lambda: {"x": np.int32([[0], [9]])},
 }
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return str(tmp_path / "model")
-
-
-@pytest.fixture
-def round_trip(serialization, folder):
-    def save_and_load(root, signatures=None):
-        serialization.save(root, folder, signatures)
-        return tf.saved_model.load(folder)
-
-    return save_and_load
-
-
-def scaler(factor=2.0, **options):
-    root = tf.Module()
-    root.factor = tf.Variable(factor, **options)
-    root.serve = tf.function(lambda x: {"y": x * root.factor}, [tf.TensorSpec([1], name="x")])
-    return root
-
-
-def served(folder):
-    with session_loader(folder) as call:
-        return float(call(x=[1.0])["y"][0])
-
-
-def files_in(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def test_function_of_each_kind(round_trip, example, assert_matches):
@@ -242,74 +212,49 @@ def test_tensorflows_tools_take_it(serialization, folder):
     assert tf.lite.TFLiteConverter.from_saved_model(folder).convert()[4:8] == b"TFL3"
 
 
-def test_a_custom_gradient_is_kept_or_warned_of(round_trip, assert_matches):
-    @tf.custom_gradient
-    def blunt(x):
-        return x * 3, lambda upstream: upstream
-
-    root = tf.Module()
-    root.function = tf.function(blunt, [tf.TensorSpec([])])
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        loaded = round_trip(root)
-    x = tf.Variable(2.0)
-    with tf.GradientTape() as tape:
-        y = loaded.function(x)
-    assert_matches(
-        [y, tape.gradient(y, x)], [6.0, 3.0 if any("custom gradient" in str(each.message) for each in caught) else 1.0]
-    )
-
-
-def test_a_mutable_table_is_saved_whole_or_refused_with_its_path(round_trip):
-    root = tf.Module()
-    root.parts = {"ids": tf.lookup.experimental.MutableHashTable(tf.string, tf.int32, 0)}
-    root.parts["ids"].insert("a", 5)
-    root.find = tf.function(lambda: root.parts["ids"].lookup(tf.constant("a")), [])
-    try:
-        loaded = round_trip(root)
-        outcome = int(loaded.find())
-    except NotImplementedError as error:
-        outcome = str(error)
-    assert outcome == 5 or "root.parts.ids" in outcome
-
-
-class Tally(tf.Module):
-    """It has state, and no variable."""
-
-    def _serialize_to_tensors(self):
-        return {"count": tf.constant(5)}
-
-    def _restore_from_tensors(self, restored_tensors): ...
-
-
-def mirrored():
-    with tf.distribute.MirroredStrategy(["CPU:0"]).scope():
-        return tf.Variable(5)
-
-
-@pytest.mark.parametrize("make", [Tally, mirrored])
-def test_other_state_is_saved_or_refused_with_its_path(serialization, folder, make):
-    root = tf.Module()
-    root.state = make()
-    try:
-        serialization.save(root, folder)
-        stored = tf.train.load_checkpoint(f"{folder}/variables/variables")
-        outcome = [stored.get_tensor(key) for key in stored.get_variable_to_shape_map() if key.startswith("state/")]
-    except NotImplementedError as error:
-        outcome = str(error)
-    assert outcome == [5] or "root.state" in outcome
-
-
-@pytest.mark.parametrize("problem", ["stray_variable", "no_input_signature", "nested_output", "root"])
-def test_what_cannot_be_saved_is_refused_before_anything_is_written(serialization, folder, problem):
+def stray_variable():
     stray = tf.Variable(1.0)
-    signature = {
-        "stray_variable": tf.function(lambda: stray + 1, []),
-        "no_input_signature": tf.function(lambda x: x),
-        "nested_output": tf.function(lambda: {"a": [number(1)]}, []),
-    }.get(problem)
+    return scaler(), tf.function(lambda: stray + 1, [])
+
+
+def marked_unsaveable():
+    @tf.function
+    def inner(x):
+        tf.compat.v1.get_default_graph().mark_as_unsaveable("It is bound to this process.")
+        return x
+
+    return holding(outer=endpoint(inner)), {}
+
+
+class Needy(tf.Module):
+    """It cannot be loaded before its `need`."""
+
+    def _deserialization_dependencies(self, children):
+        return {"need": self.need}
+
+
+def needs_in_a_circle():
+    hen, egg = Needy(), Needy()
+    hen.need, egg.need = egg, hen
+    return hen, None
+
+
+UNSAVEABLE = {
+    "stray_variable": stray_variable,
+    "no_input_signature": lambda: (scaler(), tf.function(lambda x: x)),
+    "nested_output": lambda: (scaler(), tf.function(lambda: {"a": [number(1)]}, [])),
+    "root": lambda: ([], None),
+    "signatures_attribute": lambda: (holding(signatures=tf.Variable(1)), None),
+    "marked_unsaveable": marked_unsaveable,
+    "needs_in_a_circle": needs_in_a_circle,
+}
+
+
+@pytest.mark.parametrize("problem", UNSAVEABLE)
+def test_what_cannot_be_saved_is_refused_before_anything_is_written(serialization, folder, problem):
+    root, signatures = UNSAVEABLE[problem]()
     with pytest.raises((ValueError, AssertionError)):
-        serialization.save([] if problem == "root" else scaler(), folder, signature)
+        serialization.save(root, folder, signatures)
     assert not Path(folder).exists()
 
 
@@ -338,10 +283,10 @@ def with_note(path, text):
     return root
 
 
-@pytest.mark.parametrize("can_swap", [True, False], ids=["in_one_step", "by_two_renames"])
-def test_writing_over_a_model_drops_its_old_assets(serialization, tmp_path, folder, can_swap):
+@pytest.mark.parametrize("can_link", [True, False], ids=["in_one_step", "by_two_renames"])
+def test_writing_over_a_model_drops_its_old_assets(serialization, tmp_path, folder, can_link):
     serialization.save(with_note(tmp_path / "old.txt", "a"), folder)
-    with contextlib.nullcontext() if can_swap else mock.patch("ctypes.CDLL", return_value=None):
+    with contextlib.nullcontext() if can_link else mock.patch("os.symlink", side_effect=OSError):
         serialization.save(with_note(tmp_path / "new.txt", "b"), folder)
     assert (files_in(Path(folder, "assets")), list(tmp_path.glob(".*"))) == ({"new.txt": b"b"}, [])
 
@@ -352,6 +297,30 @@ def test_a_users_file_is_never_lost_to_an_asset_of_its_name(serialization, tmp_p
     with contextlib.suppress(ValueError):
         serialization.save(with_note(tmp_path / "new.txt", "b"), folder)
     assert b"mine" in files_in(folder).values()
+
+
+def test_a_model_joins_the_checkpoints_and_notes_in_a_folder(serialization, folder):
+    root = scaler(5.0)
+    newest = tf.train.CheckpointManager(tf.train.Checkpoint(root), folder, max_to_keep=1).save()
+    Path(folder, "notes.txt").write_text("mine")
+    before = files_in(folder)
+    serialization.save(root, folder)
+    assert before.items() <= files_in(folder).items()
+    assert (served(folder), tf.train.latest_checkpoint(folder)) == (5, newest)
+
+
+def test_the_current_folder_is_saved_to_and_then_written_over(serialization, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for factor in (5.0, 6.0):
+        serialization.save(scaler(factor), ".")
+        assert served(".") == factor
+
+
+def test_a_file_system_of_tensorflows_takes_a_model_and_its_asset(serialization, tmp_path, assert_matches):
+    folder = f"ram://{uuid.uuid4().hex}/1"
+    serialization.save(with_note(tmp_path / "note.txt", "in memory"), folder)
+    loaded = tf.saved_model.load(folder)
+    assert_matches([loaded.serve([4.0]), tf.io.read_file(loaded.note)], [{"y": [8.0]}, b"in memory"])
 
 
 def test_a_failure_midway_leaves_the_previous_export_whole(serialization, folder, tmp_path):
@@ -367,6 +336,33 @@ def test_a_failure_midway_leaves_the_previous_export_whole(serialization, folder
     ):
         serialization.save(root, folder)
     assert files_in(folder) == before
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_a_kill_at_any_step_of_writing_over_would_leave_a_whole_model(serialization, folder, tmp_path):
+    def model_files():
+        names = [
+            "saved_model.pb",
+            "variables/variables.index",
+            "variables/variables.data-00000-of-00001",
+            "assets/note",
+        ]
+        return tuple(Path(folder, name).read_bytes() for name in names)
+
+    def watched(step):
+        def look_then_step(*arguments, **keywords):
+            moments.append(model_files())
+            return step(*arguments, **keywords)
+
+        return look_then_step
+
+    serialization.save(with_note(tmp_path / "note", "old"), folder)
+    old, moments, root = model_files(), [], with_note(tmp_path / "note", "new")
+    root.extra = tf.Variable(1)
+    steps = {name: watched(getattr(os, name)) for name in ("rename", "replace", "unlink", "symlink", "link", "rmdir")}
+    with mock.patch.multiple(os, **steps):
+        serialization.save(root, folder)
+    assert set(moments) == {old, model_files()}
 
 
 def test_the_same_object_gives_the_same_bytes(serialization, tmp_path):
@@ -388,58 +384,3 @@ def test_oldest_runtime_refuses_a_model_that_would_break_there(serialization, fo
     assert not Path(folder).exists()
     serialization.save(root, folder, oldest_runtime="2.15")
     assert list(signatures_of(folder)) == ["serving_default"]
-
-
-TREES = st.recursive(
-    st.integers(-9, 9),
-    lambda inner: (
-        st.lists(inner, max_size=3)
-        | st.tuples(inner, inner)
-        | st.dictionaries(st.sampled_from(["a", "b.c", "d/e"]), inner)
-        | st.tuples(st.just("module"), inner)
-    ),
-    max_leaves=5,
-)
-
-
-def test_generated_module_trees(round_trip, folder, assert_matches):
-    def grown(tree, variables):
-        if isinstance(tree, int):
-            variables.append(tf.Variable(tree))
-            return variables[-1]
-        if isinstance(tree, tuple) and tree[0] == "module":
-            module = tf.Module()
-            module.inner = grown(tree[1], variables)
-            return module
-        return (
-            {key: grown(each, variables) for key, each in tree.items()}
-            if isinstance(tree, dict)
-            else type(tree)(grown(each, variables) for each in tree)
-        )
-
-    def leaves(tree, loaded):
-        if isinstance(tree, int):
-            return [loaded]
-        if isinstance(tree, tuple) and tree[0] == "module":
-            return leaves(tree[1], loaded.inner)
-        return [
-            leaf
-            for key, each in (tree.items() if isinstance(tree, dict) else enumerate(tree))
-            if has_leaf(each)
-            for leaf in leaves(each, loaded[key])
-        ]
-
-    def has_leaf(tree):
-        return any(isinstance(each, int) for each in tf.nest.flatten(tree))
-
-    @settings(max_examples=10)
-    @given(TREES)
-    def check(tree):
-        root, variables = tf.Module(), []
-        root.tree = grown(tree, variables)
-        loaded = round_trip(root, tf.function(lambda: {"y": tf.stack([0, *variables])}, []))
-        assert_matches(leaves(tree, loaded.tree) if has_leaf(tree) else [], variables)
-        with session_loader(folder) as call:
-            assert_matches(call()["y"], [0, *variables])
-
-    check()

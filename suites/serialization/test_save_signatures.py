@@ -1,0 +1,136 @@
+"""What `save` makes of a function: its signature, its place in the graph and its gradient."""
+
+import pytest
+import tensorflow as tf
+
+from harness.compat.upstreams import tensorflows_save_context
+
+from ..loaders import session_loader, signatures_of
+from .functions import number
+from .modules import endpoint, holding, meta_graph_of, scaler
+
+v1 = tf.compat.v1
+
+
+def test_a_tensor_default_is_in_the_signature(serialization, folder, assert_matches):
+    quarter = number(0.25)
+
+    @tf.function(input_signature=[tf.TensorSpec([], name="price"), tf.TensorSpec([], name="rate")])
+    def tax(price, rate=quarter):
+        return price * rate
+
+    serialization.save(tf.Module(), folder, tax)
+    signature = meta_graph_of(folder).signature_def["serving_default"]
+    if not hasattr(signature, "defaults"):
+        pytest.skip("this runtime's signatures have no defaults")
+    assert_matches({name: tf.make_ndarray(tensor) for name, tensor in signature.defaults.items()}, {"rate": 0.25})
+
+
+def test_set_shape_does_not_narrow_an_input(serialization, folder):
+    def row_sums(x):
+        x.set_shape([None, 3])
+        return tf.reduce_sum(x, 1)
+
+    serialization.save(tf.Module(), folder, endpoint(row_sums, [None, None]))
+    assert signatures_of(folder)["serving_default"]["inputs"] == {"x": "float32 (None, None)"}
+
+
+@pytest.mark.parametrize("name", ["clip/frames", "zip-code", "cart.size", "3d"])
+def test_a_server_is_fed_by_a_name_that_python_would_not_take(serialization, folder, name, assert_matches):
+    serialization.save(tf.Module(), folder, tf.function(lambda x: {"y": -x}, [tf.TensorSpec([], name=name)]))
+    with session_loader(folder) as call:
+        assert_matches(call(**{name: 7.0}), {"y": -7.0})
+
+
+def test_placeholders_are_named_after_their_signature(serialization, folder):
+    root = scaler()
+    serialization.save(root, folder, {"shop/rank": root.serve})
+    assert meta_graph_of(folder).signature_def["shop/rank"].inputs["x"].name == "shop_rank_x:0"
+
+
+def test_an_only_function_may_return_none(round_trip, assert_matches):
+    root = holding(level=tf.Variable(9.0))
+
+    @tf.function(input_signature=[])
+    def reset():
+        root.level.assign(0.0)
+
+    root.reset = reset
+    loaded = round_trip(root)
+    assert_matches([loaded.level.numpy(), loaded.reset(), loaded.level.numpy()], [9.0, None, 0.0])
+
+
+def test_an_only_function_may_return_a_nest(round_trip, assert_matches):
+    root = holding(around=tf.function(lambda x: {"ends": [x - 1, x + 1], "mid": {"at": x}}, [tf.TensorSpec([])]))
+    assert_matches(round_trip(root).around(5.0), {"ends": [4.0, 6.0], "mid": {"at": 5.0}})
+
+
+def test_a_function_that_was_never_traced_is_no_rival_for_the_default(serialization, folder, assert_serves):
+    root = scaler()
+    root.negate = tf.function(tf.negative)
+    serialization.save(root, folder)
+    assert_serves({"x": [4.0]}, [8.0])
+
+
+def test_a_function_is_traced_in_the_save_context(round_trip, assert_matches):
+    is_saving = tensorflows_save_context().in_save_context
+    root = holding(was_saving=tf.function(lambda: tf.constant(is_saving()), []))
+    assert_matches([round_trip(root).was_saving(), is_saving()], [True, False])
+
+
+def test_a_concrete_function_may_be_the_root(round_trip, assert_matches):
+    square = tf.function(lambda x: x * x).get_concrete_function(tf.TensorSpec([]))
+    assert_matches(round_trip(square)(number(4)), 16.0)
+
+
+def rounder():
+    """It rounds, and has the gradient of the identity."""
+
+    @tf.custom_gradient
+    def straight_through(x):
+        return tf.round(x), lambda gradient: gradient
+
+    return holding(round=tf.function(straight_through, [tf.TensorSpec([])]))
+
+
+def test_a_custom_gradient_is_kept(round_trip, assert_matches):
+    loaded, x = round_trip(rounder()), tf.Variable(2.25)
+    with tf.GradientTape() as tape:
+        y = 3 * loaded.round(x)
+    assert_matches([y, tape.gradient(y, x)], [6.0, 3.0])
+
+
+def test_a_custom_gradient_in_an_inner_function_outlasts_a_second_save(round_trip, assert_matches):
+    inner = rounder()
+    loaded = round_trip(round_trip(holding(outer=endpoint(lambda x: inner.round(x) * x, []))))
+    x = tf.Variable(2.25)
+    with tf.GradientTape() as tape:
+        y = loaded.outer(x)["y"]
+    assert_matches(tape.gradient(y, x), 2.25 + 2)
+
+
+def test_custom_gradients_are_left_out_on_request(round_trip, folder, assert_matches):
+    loaded = round_trip(rounder(), options=tf.saved_model.SaveOptions(experimental_custom_gradients=False))
+    assert_matches([loaded.round(2.25), len(meta_graph_of(folder).graph_def.library.registered_gradients)], [2.0, 0])
+
+
+def test_only_attributes_that_differ_from_their_default_are_written(serialization, folder, assert_serves):
+    serialization.save(tf.Module(), folder, endpoint(lambda x: tf.cumsum(x, reverse=True), [3]))
+    meta_graph = meta_graph_of(folder)
+    nodes = [node for function in meta_graph.graph_def.library.function for node in function.node_def]
+    attributes = {name for node in nodes if node.op == "Cumsum" for name in node.attr if not name.startswith("_")}
+    assert (attributes, meta_graph.meta_info_def.stripped_default_attrs) == ({"T", "reverse"}, True)
+    assert_serves({"x": [1.0, 2.0, 3.0]}, [6.0, 5.0, 3.0])
+
+
+def test_the_op_list_has_the_ops_of_the_graph_and_of_its_functions(serialization, folder):
+    serialization.save(scaler(), folder)
+    listed = {op.name for op in meta_graph_of(folder).meta_info_def.stripped_op_list.op}
+    assert {"Placeholder", "VarHandleOp", "ReadVariableOp", "Mul", "RestoreV2"} - listed == set()
+
+
+def test_a_session_reads_a_variable_by_its_name(serialization, folder):
+    serialization.save(scaler(5.0, name="tower/gain"), folder)
+    with tf.Graph().as_default(), v1.Session() as session:
+        v1.saved_model.load(session, ["serve"], folder)
+        assert session.run("tower/gain/Read/ReadVariableOp:0") == 5
