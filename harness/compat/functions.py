@@ -142,6 +142,8 @@ def variable_spec(variable: tf.Variable, seen: list[tf.Variable]) -> tf.TypeSpec
 def declared_name(tensor: tf.Tensor) -> str | None:
     """Return the name that a function's argument was given by its user, if `tensor` is one."""
     try:
+        if tensor.op.type == "Identity":  # Most outputs are, and a missing attribute is slow to ask for.
+            return None
         return tensor.op.get_attr("_user_specified_name").decode()
     except (AttributeError, ValueError):
         return None

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import tensorflow as tf
 
@@ -5,6 +6,7 @@ from ..timing import bytes_in, sizes
 from .functions import NodeIds
 
 pytestmark = pytest.mark.host
+SCALAR = tf.TensorSpec([])
 
 
 @sizes(20, slow=False)
@@ -40,17 +42,49 @@ def test_tracing_with_cached_variables(benchmark, serialization, size):
 def many_variables(count, width=4):
     root = tf.Module()
     root.weights = [tf.Variable(tf.fill([width], float(index))) for index in range(count)]
-    root.serve = tf.function(lambda x: x + root.weights[-1][0], [tf.TensorSpec([])])
+    root.serve = tf.function(lambda x: x + root.weights[-1][0], [SCALAR])
     return root
+
+
+def table_of(value):
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1], [value]), 0.0)
+
+
+def step_that_adds(offset, weight, table):
+    step = tf.function(lambda x: x * weight + table[tf.cast(x, tf.int32)] + offset, [SCALAR], autograph=False)
+    step.get_concrete_function()
+    return step
 
 
 def many_functions(count):
+    """Each function captures the same variable and the same table."""
     root = tf.Module()
-    root.steps = [tf.function(lambda x, index=index: x + float(index), autograph=False) for index in range(count)]
-    for step in root.steps:
-        step.get_concrete_function(tf.TensorSpec([]))
-    root.serve = tf.function(lambda x: root.steps[-1](x), [tf.TensorSpec([])])
+    root.weight, root.table = tf.Variable(0.5), table_of(0.5)
+    root.steps = [step_that_adds(float(index), root.weight, root.table) for index in range(count)]
+    root.serve = tf.function(lambda x: root.steps[-1](x), [SCALAR])
     return root
+
+
+def many_tables(count):
+    """Each function captures a variable and a table of its own."""
+    root = tf.Module()
+    root.weights = [tf.Variable(1.0) for _ in range(count)]
+    root.tables = [table_of(float(index)) for index in range(count)]
+    root.steps = [step_that_adds(0.0, weight, table) for weight, table in zip(root.weights, root.tables, strict=True)]
+    root.serve = tf.function(lambda x: root.steps[-1](x), [SCALAR])
+    return root
+
+
+def fitted_model(keras, layer_count):
+    """Residual blocks of four layers, after one step of Adam."""
+    x = y = keras.Input([1])
+    for _ in range(layer_count // 4):
+        branch = keras.layers.BatchNormalization()(keras.layers.Dense(1)(y))
+        y = keras.layers.Add()([y, keras.layers.ReLU()(branch)])
+    model = keras.Model(x, y)
+    model.compile("adam", "mse", run_eagerly=True)
+    model.fit(np.array([[0.0], [1.0]]), np.ones([2, 1]), verbose=0)
+    return model
 
 
 def answer(folder):
@@ -71,6 +105,20 @@ def test_saving_variables(benchmark, serialization, size, tmp_path):
 @sizes(300)
 def test_saving_functions(benchmark, serialization, size, tmp_path):
     time_saving(benchmark, serialization, many_functions(size), size, tmp_path)
+
+
+@sizes(30)
+def test_saving_tables(benchmark, serialization, size, tmp_path):
+    time_saving(benchmark, serialization, many_tables(size), size, tmp_path)
+
+
+@pytest.mark.parametrize("size", [20, pytest.param(200, marks=pytest.mark.full)])
+def test_saving_a_fitted_keras_model(benchmark, serialization, keras, size, tmp_path):
+    model = fitted_model(keras, size)
+    serve = tf.function(lambda x: model(tf.reshape(x, [1, 1]))[0, 0], [SCALAR])
+    benchmark(serialization.save, model, str(tmp_path), serve)
+    benchmark.extra_info["counts"] = {"bytes": bytes_in(tmp_path)}
+    assert answer(tmp_path).numpy() == pytest.approx(serve(1.0).numpy(), rel=1e-4)
 
 
 @sizes(100, 1000)

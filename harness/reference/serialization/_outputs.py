@@ -8,9 +8,13 @@ import tensorflow as tf
 from harness.compat.functions import declared_name, variable_spec
 from harness.compat.types import Nest
 
+_NO_NAME = "unknown"
+
 
 def output_signature(outputs: Nest) -> Nest:
     """Return `outputs` with a spec in the place of each tensor."""
+    if isinstance(outputs, tf.Tensor):  # The usual case, which needs no walk.
+        return tf.TensorSpec(outputs.shape, outputs.dtype, _NO_NAME)
     variables_seen: list[tf.Variable] = []
 
     def describe(path: tuple[Hashable, ...], output: object) -> object:
@@ -33,7 +37,7 @@ def _output_name(path: tuple[Hashable, ...], tensor: tf.Tensor) -> str:
         return declared
     name = re.sub(r"\W", "_", "_".join(map(str, path)).lower())
     if not name:
-        return "unknown"
+        return _NO_NAME
     if not name[0].isalpha():
         return f"tensor_{name}"
     return name
