@@ -22,6 +22,9 @@ Function = type(tf.function(lambda: None))
 Trace: TypeAlias = tf.types.experimental.ConcreteFunction
 """A concrete function: the graph of a `tf.function` for one signature."""
 
+Dimensions: TypeAlias = tuple[int | None, ...] | None
+"""A shape as a plain value. It is None if even the rank is unknown."""
+
 _Callable = TypeVar("_Callable", bound=Callable[..., Any])
 _TRACES_HAVE_TYPES = hasattr(traces.ConcreteFunction, "from_func_graph")  # From 2.14.
 
@@ -94,6 +97,11 @@ def shape_tuple(tensor: tf.Tensor) -> tuple[int, ...]:
     return tensor._shape_tuple()
 
 
+def dimensions(shape: tf.TensorShape) -> Dimensions:
+    """Return a shape as a value that is quick to hash and to compare."""
+    return shape._dims
+
+
 def flat_parameters(trace: Trace) -> FlatParameters:
     """Return how a trace takes its tensors when it is called without their structure."""
     return FlatParameters(trace._num_positional_args, trace._arg_keywords)
@@ -122,7 +130,7 @@ def spec_of_trace(trace: Trace) -> FunctionSpec | None:
 
 def cached_variable(capture: tf.Tensor) -> tf.Variable | None:
     """Return the live variable that `capture` is a cached read of, or None if it is any other tensor."""
-    weak_reference = getattr(capture, "_cached_variable", None)
+    weak_reference = getattr(capture, "__dict__", {}).get("_cached_variable")  # A tensor is slow to say it has none.
     if weak_reference is None:
         return None
     return weak_reference()

@@ -4,11 +4,12 @@ import tensorflow as tf
 from tensorflow.core.protobuf import fingerprint_pb2 as fingerprint
 from tensorflow.core.protobuf import saved_model_pb2 as saved_model
 from tensorflow.core.protobuf import saved_object_graph_pb2 as object_graph
+from tensorflow.core.protobuf import struct_pb2 as structures
 from tensorflow.core.protobuf import trackable_object_graph_pb2 as checkpoint_graph
 
 from harness.compat.types import Nest, Proto
 
-__all__ = ["checkpoint_graph", "encode_structure", "fingerprint", "object_graph", "saved_model"]
+__all__ = ["checkpoint_graph", "encode_structure", "fingerprint", "object_graph", "saved_model", "structures"]
 
 
 def encode_structure(structure: Nest) -> Proto:

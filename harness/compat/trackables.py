@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import tensorflow as tf
-from tensorflow.python.eager.polymorphic_function import function_context
-from tensorflow.python.framework import func_graph
 from tensorflow.python.ops import resource_variable_ops
 from tensorflow.python.saved_model import pywrap_saved_model, registration, revived_types, save_context
 from tensorflow.python.trackable import base, resource
@@ -15,7 +13,8 @@ from tensorflow.python.util import object_identity
 from harness.compat.functions import Function, Trace
 from harness.compat.keras import backend_variable, keras_major
 from harness.compat.protos import fingerprint
-from harness.compat.types import Proto, TfFunction, Trackable
+from harness.compat.saved_traces import traces_of
+from harness.compat.types import Proto, Trackable
 
 Resource = resource.CapturableResource
 """The base class of lookup tables, and of whatever else a function captures by a handle."""
@@ -85,40 +84,6 @@ def is_whole_variable(value: Trackable) -> bool:
     return is_plain_variable(value) and not value._save_slice_info
 
 
-def traces_of(function: TfFunction) -> list[Trace]:
-    """Return the traces of a `tf.function`, one for each signature, as they are while it is being saved."""
-    return _traces_of_an_earlier_save(function) or function._list_all_concrete_functions_for_serialization()
-
-
-def _traces_of_an_earlier_save(function: TfFunction) -> list[Trace]:
-    """Return the function's traces for saving, if it has one for every signature already.
-
-    TensorFlow finds them by calling the function again with each signature, which costs more than writing them.
-    """
-    cache = getattr(function, "_function_cache", None)  # From 2.14.
-    if cache is None or type(function) is not Function or function._created_variables:
-        return []
-    saving_now = function_context.make_function_context().context
-    by_type = {}
-    for (context, function_type), trace in cache._primary.items():
-        by_type.setdefault(function_type, None)
-        if context.context == saving_now:
-            by_type[function_type] = trace
-    traces = list(by_type.values())
-    if any(trace is None or _may_be_replaced(trace) for trace in traces):
-        return []
-    if function.input_signature is not None and len(traces) != 1:
-        return []
-    return traces
-
-
-def _may_be_replaced(trace: Trace) -> bool:
-    """Return whether calling the function again might skip this trace, or give another one."""
-    arguments = tf.nest.flatten(trace.structured_input_signature)
-    has_unknown_argument = any(isinstance(argument, func_graph.UnknownArgument) for argument in arguments)
-    return has_unknown_argument or bool(trace.graph.deferred_external_captures)
-
-
 def new_children_cache() -> ChildrenCache:
     """Return an empty cache for `children`."""
     return object_identity.ObjectIdentityDictionary()
@@ -127,7 +92,19 @@ def new_children_cache() -> ChildrenCache:
 def children(value: Trackable, cache: ChildrenCache) -> dict[str, Trackable]:
     """Return the objects that are saved with `value`, by attribute name."""
     value._maybe_initialize_trackable()  # An object that never had a child has not done so.
+    if type(value) is tf.Module:
+        return _children_of_a_bare_module(value)
     return dict(value._trackable_children(base.SaveType.SAVEDMODEL, cache=cache))
+
+
+def _children_of_a_bare_module(module: tf.Module) -> dict[str, Trackable]:
+    """Return what the module would, without reading `variables` and its like, each of which walks the whole tree."""
+    functions = {name: value for name, value in sorted(vars(module).items()) if isinstance(value, Function | Trace)}
+    for function in functions.values():
+        if isinstance(function, Function):
+            traces_of(function)  # Tracing may give the module more to hold.
+    tracked = module._trackable_children(base.SaveType.CHECKPOINT)
+    return {name: child for name, child in tracked.items() if not isinstance(child, Function | Trace)} | functions
 
 
 def dependencies(value: Trackable, its_children: Mapping[str, Trackable]) -> dict[str, Trackable]:

@@ -1,12 +1,13 @@
 """The FunctionDefs of a model: one for each saved trace, and those that the traces call."""
 
+import functools
+
 import tensorflow as tf
 
 from harness.compat import trackables
-from harness.compat.functions import Trace, called_graphs, explicit_inputs
+from harness.compat.functions import Dimensions, Trace, called_graphs, dimensions
 from harness.compat.types import Proto
 from harness.reference.serialization._objects import Objects
-from harness.reference.serialization._structures import shape_proto
 
 
 class FunctionLibrary:
@@ -31,7 +32,7 @@ class FunctionLibrary:
         name = trace.name.decode()
         self._names[id(trace)] = name
         self._traces[name] = trace
-        added = {name: _definition(trace, name)}
+        added = {name: _definition(trace)}
         for inner in trackables.inner_functions(trace):
             if inner.signature.name not in self.functions:
                 added[inner.signature.name] = inner
@@ -50,30 +51,30 @@ class FunctionLibrary:
         return graphs
 
 
-def _definition(trace: Trace, name: str) -> Proto:
-    """Return a copy of the trace's FunctionDef under `name`, ready to be saved."""
+def _definition(trace: Trace) -> Proto:
+    """Return a copy of the trace's FunctionDef, ready to be saved."""
     original = trace.function_def
     function = type(original)()
     function.CopyFrom(original)
-    function.signature.name = name
-    _drop_capture_names(function, trace)
     _record_shapes(function, trace)
     return function
 
 
-def _drop_capture_names(function: Proto, trace: Trace) -> None:
-    """Remove the names of the captured inputs, which are numbers that change with each trace."""
-    for index in range(len(explicit_inputs(trace)), len(trace.inputs)):
-        if index in function.arg_attr and "_user_specified_name" in function.arg_attr[index].attr:
-            del function.arg_attr[index].attr["_user_specified_name"]
-
-
 def _record_shapes(function: Proto, trace: Trace) -> None:
     """Add the shapes of the trace's tensors, which a loader cannot always work out again."""
-    function.attr["_input_shapes"].Clear()
-    function.attr["_input_shapes"].list.shape.extend([shape_proto(tensor.shape) for tensor in trace.inputs])
+    function.attr["_input_shapes"].CopyFrom(_shapes_of(trace.inputs))
     outputs = {op.name: op.outputs for op in trace.graph.get_operations()}
     for node in function.node_def:
         tensors = outputs.get(node.name)
         if tensors and "_output_shapes" not in node.attr:
-            node.attr["_output_shapes"].list.shape.extend([shape_proto(tensor.shape) for tensor in tensors])
+            node.attr["_output_shapes"].CopyFrom(_shapes_of(tensors))
+
+
+def _shapes_of(tensors: list[tf.Tensor]) -> Proto:
+    return _shapes_attribute(tuple([dimensions(tensor.shape) for tensor in tensors]))
+
+
+@functools.lru_cache(maxsize=1024)
+def _shapes_attribute(shapes: tuple[Dimensions, ...]) -> Proto:
+    """Return an AttrValue, to be copied and never changed. A model has many tensors, and few shapes."""
+    return tf.compat.v1.AttrValue(list={"shape": [tf.TensorShape(shape).as_proto() for shape in shapes]})

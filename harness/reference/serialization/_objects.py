@@ -7,6 +7,7 @@ import tensorflow as tf
 from harness.compat import keras_trackables, saveables, trackables
 from harness.compat.functions import Function, Trace, is_trace
 from harness.compat.keras import keras_major
+from harness.compat.saved_traces import traces_of
 from harness.compat.types import Trackable
 from harness.reference.serialization._cached_reads import wrap_cached_variables
 from harness.reference.serialization._node import Node, NodeKind, Slot, escaped
@@ -236,7 +237,7 @@ def objects_of(root: Trackable, signatures: Signatures | None) -> Objects:
 def _collect_traces(node: Node) -> None:
     originals = [node.value]
     if node.kind is NodeKind.FUNCTION:
-        originals = trackables.traces_of(node.value)
+        originals = traces_of(node.value)
     for trace in originals:
         if reasons := trackables.reasons_not_to_save(trace):
             raise ValueError(f"The function at {node.location} cannot be saved. {' '.join(reasons)}")
