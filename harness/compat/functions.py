@@ -13,6 +13,7 @@ from tensorflow.python.autograph.impl import api as autograph
 from tensorflow.python.eager import context, wrap_function
 from tensorflow.python.eager import function as traces
 from tensorflow.python.framework import func_graph, ops
+from tensorflow.python.ops import handle_data_util
 
 from harness.compat.types import FunctionSpec, Nest, TfFunction
 
@@ -90,6 +91,13 @@ def call_flat(trace: Trace, inputs: Sequence[tf.Tensor], captures: Sequence[tf.T
     if isinstance(outputs, tf.Operation):  # 2.12 gives the op of a call with no outputs.
         return None
     return outputs
+
+
+def placeholder_like(tensor: tf.Tensor) -> tf.Tensor:
+    """Return a placeholder for a tensor of any graph. One for a handle knows the shapes that the resource holds."""
+    placeholder = tf.compat.v1.placeholder(tensor.dtype, tensor.shape)
+    handle_data_util.copy_handle_data(tensor, placeholder)
+    return placeholder
 
 
 def shape_tuple(tensor: tf.Tensor) -> tuple[int, ...]:

@@ -1,6 +1,8 @@
 """The private protocol by which objects list what they hold, and describe themselves to a SavedModel."""
 
 import contextlib
+import warnings
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -22,20 +24,22 @@ Resource = resource.CapturableResource
 ChildrenCache: TypeAlias = Any
 """Where objects keep what they work out while they list their children. It serves one save."""
 
+_TREE_WALKS = ("variables", "trainable_variables", "non_trainable_variables", "submodules")
 _PLAIN_VARIABLES = (resource_variable_ops.ResourceVariable, resource_variable_ops.UninitializedVariable)
 
 
 class Copies(object_identity.ObjectIdentityDictionary):  # type: ignore[misc]
-    """The copy that each object or tensor has in a graph. `make` is asked to add one that is missing."""
+    """The copy that each object or tensor has in a graph. The method `make` is asked to add one that is missing."""
 
     def __init__(self, make: Callable[[Trackable], None]) -> None:
         super().__init__()
-        self._make = make
+        self._make = weakref.WeakMethod(make)  # A cycle would keep the model until the next garbage collection.
 
     def __getitem__(self, original: Trackable) -> Trackable:
         with contextlib.suppress(KeyError):
             return super().__getitem__(original)
-        self._make(original)
+        if make := self._make():
+            make(original)
         return super().__getitem__(original)
 
 
@@ -92,19 +96,30 @@ def new_children_cache() -> ChildrenCache:
 def children(value: Trackable, cache: ChildrenCache) -> dict[str, Trackable]:
     """Return the objects that are saved with `value`, by attribute name."""
     value._maybe_initialize_trackable()  # An object that never had a child has not done so.
-    if type(value) is tf.Module:
-        return _children_of_a_bare_module(value)
+    if isinstance(value, tf.Module) and type(value)._trackable_children is tf.Module._trackable_children:
+        return _children_of_a_module(value)
     return dict(value._trackable_children(base.SaveType.SAVEDMODEL, cache=cache))
 
 
-def _children_of_a_bare_module(module: tf.Module) -> dict[str, Trackable]:
+def _children_of_a_module(module: tf.Module) -> dict[str, Trackable]:
     """Return what the module would, without reading `variables` and its like, each of which walks the whole tree."""
-    functions = {name: value for name, value in sorted(vars(module).items()) if isinstance(value, Function | Trace)}
+    functions = {}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for name in dir(module):
+            if name in _TREE_WALKS and getattr(type(module), name) is getattr(tf.Module, name):
+                continue
+            with contextlib.suppress(Exception):  # A property may work only once the module is built.
+                if isinstance(attribute := getattr(module, name), Function | Trace):
+                    functions[name] = attribute
     for function in functions.values():
         if isinstance(function, Function):
             traces_of(function)  # Tracing may give the module more to hold.
     tracked = module._trackable_children(base.SaveType.CHECKPOINT)
-    return {name: child for name, child in tracked.items() if not isinstance(child, Function | Trace)} | functions
+    state = {name: child for name, child in tracked.items() if not isinstance(child, Function | Trace)}
+    if shared_names := state.keys() & functions.keys():
+        raise ValueError(f"A {type(module).__name__} tracks an object as {min(shared_names)!r}, a function's name.")
+    return state | functions
 
 
 def dependencies(value: Trackable, its_children: Mapping[str, Trackable]) -> dict[str, Trackable]:

@@ -25,6 +25,11 @@ def sharded_variable_class() -> type:
     return importlib.import_module("tensorflow.python.distribute.sharded_variable").ShardedVariable
 
 
+def uninitialized_variable_class() -> type:
+    """Return the class of the variables that a loader makes before it has their values, which is not exported."""
+    return importlib.import_module("tensorflow.python.ops.resource_variable_ops").UninitializedVariable
+
+
 def tensorflows_registration() -> ModuleType:
     """Return the module by which a library registers its own classes and checkpoint savers."""
     return importlib.import_module("tensorflow.python.saved_model.registration")

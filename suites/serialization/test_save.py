@@ -1,9 +1,11 @@
 """A writer's models, read by TensorFlow's loaders and tools."""
 
 import contextlib
+import gc
 import inspect
 import os
 import uuid
+import weakref
 from pathlib import Path
 from unittest import mock
 
@@ -239,6 +241,12 @@ def needs_in_a_circle():
     return hen, None
 
 
+def needs_a_stray():
+    needy = Needy()
+    vars(needy)["need"] = tf.Variable(1.0)  # Not tracked.
+    return needy, None
+
+
 UNSAVEABLE = {
     "stray_variable": stray_variable,
     "no_input_signature": lambda: (scaler(), tf.function(lambda x: x)),
@@ -247,6 +255,7 @@ UNSAVEABLE = {
     "signatures_attribute": lambda: (holding(signatures=tf.Variable(1)), None),
     "marked_unsaveable": marked_unsaveable,
     "needs_in_a_circle": needs_in_a_circle,
+    "needs_a_stray": needs_a_stray,
 }
 
 
@@ -256,6 +265,35 @@ def test_what_cannot_be_saved_is_refused_before_anything_is_written(serializatio
     with pytest.raises((ValueError, AssertionError)):
         serialization.save(root, folder, signatures)
     assert not Path(folder).exists()
+
+
+def test_saving_inside_a_function_is_an_error(serialization, folder):
+    root = scaler()
+    with pytest.raises((NotImplementedError, AssertionError), match=r"tf\.function"):
+        tf.function(lambda: serialization.save(root, folder))()
+    assert not Path(folder).exists()
+
+
+def test_a_variable_is_freed_as_soon_as_its_user_drops_it(serialization, folder):
+    root = holding(weight=tf.Variable(1.0))
+    weight = weakref.ref(root.weight)
+    gc.disable()
+    try:
+        serialization.save(root, folder)
+        del root
+        assert weight() is None
+    finally:
+        gc.enable()
+
+
+def test_the_default_graph_gains_nothing(serialization, folder):
+    def contents(graph):
+        return graph.version, {key: len(graph.get_collection(key)) for key in graph.get_all_collection_keys()}
+
+    root = grid_models.OBJECTS["vocabulary_file"]()
+    before = contents(tf.compat.v1.get_default_graph())
+    serialization.save(root, folder, root.serve)
+    assert contents(tf.compat.v1.get_default_graph()) == before
 
 
 def test_writing_over_a_model_keeps_every_other_file(serialization, folder):

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import tensorflow as tf
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 
 from ..loaders import LOADERS, signatures_of
 from .modules import stored_values
@@ -26,7 +26,7 @@ def observe(save, tree, folder):
 
 
 def test_a_generated_model_loads_as_tensorflows_export_does(serialization, upstream, tmp_path, assert_matches):
-    @settings(max_examples=12)
+    @settings(max_examples=12, phases=[Phase.generate])  # Shrinking would outlast the timeout.
     @given(BLUEPRINTS)
     def check(blueprint):
         tree, place = Tree(blueprint), Path(tempfile.mkdtemp(dir=tmp_path))

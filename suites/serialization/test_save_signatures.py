@@ -42,6 +42,49 @@ def test_a_server_is_fed_by_a_name_that_python_would_not_take(serialization, fol
         assert_matches(call(**{name: 7.0}), {"y": -7.0})
 
 
+def test_what_a_mutable_table_gives_has_its_shape_in_the_signature(serialization, folder):
+    table = tf.lookup.experimental.MutableHashTable(tf.int32, tf.int32, -1)
+    serialization.save(holding(table=table), folder, endpoint(table.lookup, [None], tf.int32))
+    assert signatures_of(folder)["serving_default"]["outputs"] == {"y": "int32 (None,)"}
+
+
+def test_an_object_may_name_its_own_default_signature(serialization, folder, assert_serves):
+    root = scaler()
+    root._default_save_signature = endpoint(lambda x: x * 9.0)
+    serialization.save(root, folder)
+    assert_serves({"x": [1.0]}, [9.0])
+
+
+class Lazy(tf.Module):
+    """It has a function of each kind of attribute, and a property that does not work yet."""
+
+    @tf.function(input_signature=[tf.TensorSpec([])])
+    def method(self, x):
+        return x + 1.0
+
+    @property
+    def made_on_request(self):
+        return tf.function(lambda x: x + 2.0, [tf.TensorSpec([])])
+
+    @property
+    def broken(self):
+        raise RuntimeError("It is not built.")
+
+
+def test_the_functions_of_a_modules_class_are_saved(round_trip, assert_matches):
+    loaded = round_trip(Lazy())
+    assert_matches([loaded.method(1.0), loaded.made_on_request(1.0)], [2.0, 3.0])
+
+
+def test_a_second_save_has_the_traces_made_since_the_first(round_trip, assert_matches):
+    root = holding(double=tf.function(lambda x: x + x))
+    root.double(tf.constant(1.0))
+    round_trip(root)
+    root.double(tf.constant("a"))
+    loaded = round_trip(root)
+    assert_matches([loaded.double(tf.constant(2.0)), loaded.double(tf.constant("b"))], [4.0, b"bb"])
+
+
 def test_placeholders_are_named_after_their_signature(serialization, folder):
     root = scaler()
     serialization.save(root, folder, {"shop/rank": root.serve})

@@ -5,9 +5,9 @@ import uuid
 import pytest
 import tensorflow as tf
 
-from harness.compat.upstreams import sharded_variable_class, tensorflows_registration
+from harness.compat.upstreams import sharded_variable_class, tensorflows_registration, uninitialized_variable_class
 
-from .modules import checkpoint_of, endpoint, holding, scaler, served, static_table, stored_values
+from .modules import checkpoint_of, endpoint, holding, meta_graph_of, scaler, served, static_table, stored_values
 
 v1 = tf.compat.v1
 
@@ -36,13 +36,6 @@ def sharded_variable():
     return holding(rows=rows), lambda keys: tf.nn.embedding_lookup(rows, keys)
 
 
-def mirrored_variable():
-    with two_replicas().scope():
-        rows = tf.Variable([10, 20, 30])
-    assert len(rows.values) == 2
-    return holding(rows=rows), lambda keys: tf.gather(rows, keys)
-
-
 class Shelf(tf.saved_model.experimental.TrackableResource):
     """A resource that has no checkpoint, and is filled by its own initializer."""
 
@@ -61,22 +54,43 @@ def users_resource():
     return root, root.shelf.take
 
 
+@pytest.fixture
 def two_replicas():
     """Soft placement puts both on the one CPU, and each still has a copy of its own."""
-    return tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    tf.config.set_soft_device_placement(True)  # It is off in a process whose first work was in a graph.
+    yield tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    tf.config.set_soft_device_placement(None)  # Any other value would become the default of each Session.
 
 
-@pytest.mark.parametrize(
-    "make", [mutable_table, dense_table, dataset, sharded_variable, mirrored_variable, users_resource]
-)
+@pytest.mark.parametrize("make", [mutable_table, dense_table, dataset, sharded_variable, users_resource])
 def test_each_kind_of_state_is_served(serialization, make, folder, assert_serves):
     root, look_up = make()
     serialization.save(root, folder, endpoint(look_up, [None], tf.int64))
     assert_serves({"x": [2, 0]}, [30, 10])
 
 
-def test_a_variable_that_is_summed_on_read_is_stored_as_its_sum(serialization, folder, assert_matches):
-    with two_replicas().scope():
+def test_a_mirrored_variable_is_served(serialization, two_replicas, folder, assert_serves):
+    with two_replicas.scope():
+        root = scaler(3.0)
+    assert len(root.factor.values) == 2
+    serialization.save(root, folder)
+    assert_serves({"x": [2.0]}, [6.0])
+
+
+def test_each_replicas_variable_is_stored_on_request(serialization, two_replicas, folder):
+    with two_replicas.scope():
+        root = scaler(name="factor")
+    options = tf.saved_model.SaveOptions(experimental_variable_policy="expand_distributed_variables")
+    serialization.save(holding(factor=root.factor), folder, options=options)
+    graph = meta_graph_of(folder)
+    handles = [node.name for node in graph.graph_def.node if node.op == "VarHandleOp"]
+    assert sorted(handles) == ["factor", "factor/replica_1"]
+    (variable,) = [node.variable for node in graph.object_graph_def.nodes if node.HasField("variable")]
+    assert [part.name for part in variable.experimental_distributed_variable_components] == sorted(handles)
+
+
+def test_a_variable_that_is_summed_on_read_is_stored_as_its_sum(serialization, two_replicas, folder, assert_matches):
+    with two_replicas.scope():
         seen = tf.Variable(
             0.0, synchronization=tf.VariableSynchronization.ON_READ, aggregation=tf.VariableAggregation.SUM
         )
@@ -103,6 +117,27 @@ def test_a_datasets_file_travels_with_the_model(round_trip, tmp_path, assert_mat
     loaded = round_trip(root)
     source.unlink()
     assert_matches(loaded.first(), b"ebb")
+
+
+class Mint(tf.Module):
+    """It has a new child each time that it is asked."""
+
+    coins = 0
+
+    def _trackable_children(self, *arguments, **keywords):
+        self.coins += 1
+        return {"coin": tf.Variable(self.coins)}
+
+
+def test_an_object_is_asked_for_its_children_once(round_trip):
+    mint = Mint()
+    assert (round_trip(holding(mint=mint)).mint.coin.numpy(), mint.coins) == (1, 1)
+
+
+def test_a_variable_with_no_value_is_refused(serialization, only_the_reference, folder):
+    root = holding(weight=uninitialized_variable_class()(shape=[1], dtype=tf.float32))
+    with pytest.raises(ValueError, match=r"root\.weight has no value"):
+        serialization.save(root, folder)
 
 
 class Tally(tf.Module):
@@ -253,3 +288,16 @@ def test_in_a_graph_the_values_come_from_the_default_session(serialization, fold
         session.run(root.factor.assign(8.0))
         serialization.save(root, folder, root.serve)
     assert served(folder) == 8
+
+
+def test_in_a_graph_a_constant_an_asset_and_a_cached_variable_are_saved(serialization, folder, tmp_path, assert_serves):
+    source = tmp_path / "offset.txt"
+    source.write_text("100")
+    with tf.Graph().as_default(), v1.Session() as session:
+        root = holding(factor=tf.Variable(1.0, caching_device="/cpu:0"), file=tf.saved_model.Asset(str(source)))
+        step = tf.constant(20.0)
+        root.serve = endpoint(lambda x: x * root.factor + step + tf.strings.to_number(tf.io.read_file(root.file)))
+        session.run(root.factor.assign(3.0))
+        serialization.save(root, folder, root.serve)
+    source.unlink()
+    assert_serves({"x": [1.0]}, [123.0])

@@ -8,6 +8,7 @@ from typing import TypedDict
 import tensorflow as tf
 
 from harness.compat import saveables
+from harness.compat.functions import shape_tuple
 from harness.compat.protos import checkpoint_graph
 from harness.compat.saveables import Entry, Group
 from harness.compat.types import Nest, Trackable
@@ -151,7 +152,7 @@ class Checkpoint:
 
     def write(self, prefix: str) -> None:
         """Write the files. In graph mode the values are those of the current session."""
-        entries = [Entry(node.checkpoint_key(), "", _shared_value(node.value)) for node in self._variables]
+        entries = [Entry(node.checkpoint_key(), "", _shared_value(node)) for node in self._variables]
         with tf.device("CPU:0"):
             entries.append(Entry(CHECKPOINT_INDEX_KEY, "", tf.constant(self.index)))
             write = self._state.write(tf.constant(prefix), entries)
@@ -184,9 +185,13 @@ def variable_name(node: Node) -> str:
     return node.value.name.removesuffix(":0")
 
 
-def _shared_value(variable: tf.Variable) -> tf.Tensor:
-    """Return the variable's value, in the variable's own memory."""
-    return tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=variable.dtype)
+def _shared_value(node: Node) -> tf.Tensor:
+    """Return a plain variable's value, in the variable's own memory."""
+    variable = node.value
+    value = tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=variable.dtype)
+    if tf.executing_eagerly() and shape_tuple(value) == (0,) and not variable.is_initialized():
+        raise ValueError(f"The variable at {node.location} has no value, so the model would not load. Assign it one.")
+    return value
 
 
 def _python_state(value: Trackable) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import tensorflow as tf
 
 from harness.compat import trackables
-from harness.compat.functions import Trace
+from harness.compat.functions import Trace, call_flat, explicit_inputs, placeholder_like
 from harness.compat.protos import encode_structure
 from harness.compat.types import AnyTensor, Proto
 from harness.reference._nodes import Nodes, StoredVariable
@@ -164,8 +164,20 @@ class ServingGraph:
 
         call = self._add_call(self._claim_name("StatefulPartitionedCall"), signature.trace, placeholders)
         output_names = (f"{call}:{index}" for index in range(len(signature.trace.outputs)))
-        for key, output in sorted(signature.trace.structured_outputs.items()):
+        for key, output in sorted(self._outputs_of(signature.trace).items()):
             _fill_tensor_info(proto.outputs[key], output, output_names)
+
+    def _outputs_of(self, trace: Trace) -> dict[str, AnyTensor]:
+        """Return a signature's outputs. The rank of what a mutable table gives is known only in a graph."""
+        if all(output.shape.rank is not None for output in trace.outputs):
+            return trace.structured_outputs
+        arguments = explicit_inputs(trace)
+        captures = trace.inputs[len(arguments) :]
+        for index, capture in enumerate(trace.captured_inputs):
+            if self._objects.nodes[self._objects[capture]].kind is NodeKind.RESOURCE:
+                captures[index] = self._resources.copy_of(capture)
+        with tf.Graph().as_default():
+            return call_flat(trace, list(map(placeholder_like, arguments)), list(map(placeholder_like, captures)))
 
     def _add_default(self, placeholder: str, spec: tf.TensorSpec, value: object) -> None:
         default = self._nodes.constant(self._claim_name(f"{placeholder}/input"), value, spec.dtype)
