@@ -27,6 +27,22 @@ class DerivedTimer:
     now: Callable[[], float] = time.perf_counter
 
 
+class PausableTimer(DerivedTimer):
+    """A timer for pytest-benchmark that stands still while it is paused."""
+
+    _paused_for = 0.0
+
+    def __call__(self) -> float:
+        return self.now() - self._paused_for
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave out the time of the work that is done inside."""
+        start = self.now()
+        yield
+        self._paused_for += self.now() - start
+
+
 def usable_cores() -> list[int]:
     """Return the numbers of the cores that this process may run on."""
     if not CAN_PIN:

@@ -41,7 +41,7 @@ def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job
             layouts = [stack.enter_context(laid_out(side, plan.paths)) for side in sides]
             for side, layout in zip(sides, layouts, strict=True):
                 request = BenchRequest(
-                    layout, side.implementation, side.variables, plan.keyword, plan.full, plan.device
+                    layout, side.implementation, side.variables, plan.keyword, plan.full, plan.device, plan.workload
                 )
                 launches.append(Launch(side.target.prepare(job), "harness.bench.worker", request, layout.cwd))
             _run_waves(launches, ledger, job)

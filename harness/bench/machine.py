@@ -10,16 +10,20 @@ from pathlib import Path
 from harness.results.errors import EnvironmentFailedError
 
 
-def describe() -> dict[str, str]:
-    """Return the system, the processor and the number of cores."""
+def describe(with_gpu: bool = False) -> dict[str, str]:
+    """Return the system, the processor and the number of cores, and if asked the card and its driver."""
     processor = platform.processor()
     with contextlib.suppress(OSError):
         if model_name := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
             processor = model_name[1]
-    return {"system": f"{platform.system()} {platform.machine()}", "processor": processor, "cores": str(os.cpu_count())}
+    system = f"{platform.system()} {platform.machine()}"
+    facts = {"system": system, "processor": processor, "cores": str(os.cpu_count())}
+    if with_gpu:
+        facts |= _require_gpu()
+    return facts
 
 
-def require_gpu() -> dict[str, str]:
+def _require_gpu() -> dict[str, str]:
     """Return the card and its driver. Asking the driver lets a machine with no GPU fail before it downloads CUDA."""
     with contextlib.suppress(OSError, subprocess.SubprocessError, ValueError, IndexError):
         query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]

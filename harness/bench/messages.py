@@ -8,6 +8,7 @@ Between two benchmarks it answers WriteDocument with Document.
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.bench.model.workload import Workload
 from harness.results.status import Status
 
 
@@ -32,6 +33,7 @@ class BenchRequest:
     keyword: str
     full: bool
     device: str
+    workload: Workload | None = None
 
 
 @dataclass(frozen=True)

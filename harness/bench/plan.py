@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.bench import clocks
+from harness.bench.model.workload import Workload
 from harness.matrix.extras import Extra
 
 DEFAULT_BUDGET = 540.0
@@ -18,6 +19,7 @@ class BenchPlan:
         device: Empty for the host.
         least_effect: A share, not a percentage.
         copies: How many runs the benchmarks stand for, each with its own bound on false alarms. Calibration sets it.
+        workload: The model of `--model`, and its requests.
     """
 
     paths: Sequence[Path]
@@ -30,6 +32,7 @@ class BenchPlan:
     extras: Sequence[Extra] = ()
     in_turns: bool = False
     copies: int = 1
+    workload: Workload | None = None
 
     @property
     def may_overlap(self) -> bool:

@@ -26,8 +26,6 @@ def run_benchmarks(baseline: str, candidate: str, plan: BenchPlan, scheduler: Sc
             check_implementation(side.implementation, [side.target])
     check_keyword(plan.keyword)
 
-    hardware = machine.describe()
-    if plan.device:
-        hardware |= machine.require_gpu()
+    hardware = machine.describe(with_gpu=bool(plan.device))
     (run,) = scheduler.run({"pair": functools.partial(compare, sides, plan, hardware)}).values()
     return require_evidence(run)

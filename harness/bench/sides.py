@@ -39,10 +39,16 @@ class _Settings:
         return bool(self.tf or self.python)
 
 
-def parse_sides(texts: Sequence[str], extras: Sequence[Extra], is_bundled: bool, on_gpu: bool) -> list[Side]:
+def parse_sides(
+    texts: Sequence[str], extras: Sequence[Extra], is_bundled: bool, on_gpu: bool, of_a_model: bool = False
+) -> list[Side]:
     """Return the sides that `texts` describe, or raise BadInputError. One that names no runtime takes the other's."""
-    all_settings = [_parse(text, is_bundled) for text in texts]
-    needs_tensorflow = is_bundled or on_gpu
+    all_settings = [_parse(text) for text in texts]
+    if of_a_model and any(settings.impl or settings.git for settings in all_settings):
+        raise BadInputError("A model is timed on two runtimes. Give each side as tf:VERSION or python:PATH.")
+    if not is_bundled and any(settings.impl for settings in all_settings):
+        raise BadInputError("impl: picks what the bundled benchmarks run. For your own, use git:, tf: or python:.")
+    needs_tensorflow = is_bundled or on_gpu or of_a_model
     sides = []
     for text, settings in zip(texts, all_settings, strict=True):
         candidates = [settings, *all_settings, _default_runtime(all_settings, needs_tensorflow)]
@@ -55,7 +61,7 @@ def parse_sides(texts: Sequence[str], extras: Sequence[Extra], is_bundled: bool,
     return sides
 
 
-def _parse(text: str, is_bundled: bool) -> _Settings:
+def _parse(text: str) -> _Settings:
     malformed = BadInputError(
         f"{text!r} is not a side. Join tf:2.15 or python:PATH, impl:NAME and git:REF with commas."
     )
@@ -68,8 +74,6 @@ def _parse(text: str, is_bundled: bool) -> _Settings:
     settings = _Settings(**values)
     if settings.tf and settings.python:
         raise malformed
-    if settings.impl and not is_bundled:
-        raise BadInputError("impl: picks what the bundled benchmarks run. For your own, use git:, tf: or python:.")
     return settings
 
 

@@ -15,6 +15,7 @@ import pytest
 
 from harness.bench.devices import Device, TensorFlowDevice
 from harness.bench.messages import BenchRequest, Collection, Document, Finished, Order, RunBenchmark
+from harness.bench.model.workload import WORKLOAD
 from harness.conformance import failures, pytest_options
 from harness.conformance.messages import CaseOutcome
 from harness.conformance.variants import Variant
@@ -40,6 +41,8 @@ def serve(request: BenchRequest, channel: Channel) -> None:
     if request.implementation:
         plugins.append(importlib.import_module("harness.conformance.plugin"))
         options = pytest_options.isolated(layout.root, [request.implementation])
+    elif layout.paths[0].is_relative_to(Path(__file__).parent):  # A calibration's, or a model's.
+        options = pytest_options.isolated(layout.paths[0].parent)
     else:
         os.environ.pop("PYTEST_DISABLE_PLUGIN_AUTOLOAD")  # A user's benchmarks may need the user's plugins.
         options = [*pytest_options.SUPERVISED, f"--rootdir={layout.root}", "-o", "addopts="]
@@ -90,6 +93,8 @@ class _Runner:
         config.addinivalue_line("markers", "host: a benchmark of work that no device does, such as building a graph")
         config.stash[fixture.CHANNEL] = self.channel
         config.stash[fixture.DEVICE] = self.device
+        if self.request.workload:
+            config.stash[WORKLOAD] = self.request.workload
         plugin.BenchmarkFixture = fixture.SupervisedFixture
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:

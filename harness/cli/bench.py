@@ -1,4 +1,4 @@
-"""Compare the speed of two TF versions, revisions, implementations or interpreters.
+"""Compare the speed of two TF versions, revisions, implementations or interpreters, on benchmarks or a model.
 
 example: tfharness bench --baseline git:main --candidate tf:2.22 -k finalizer
 """
@@ -6,12 +6,16 @@ example: tfharness bench --baseline git:main --candidate tf:2.22 -k finalizer
 import argparse
 from pathlib import Path
 
+from harness.bench.model.run import ModelChoice, run_model_benchmarks
 from harness.bench.plan import DEFAULT_BUDGET, BenchPlan
 from harness.bench.run import run_benchmarks
-from harness.cli import options, output, progress
+from harness.cli import models, options, output, progress
 from harness.conformance.layout import bundled_suites
+from harness.models.loaders import LoaderName
+from harness.results.errors import BadInputError
 
 _DEVICES = {"cpu": "", "gpu": "GPU:0"}
+_MODEL_LOADERS = (LoaderName.PYTHON,)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="SIDE",
             help="tf:2.15, impl:upstream, git:REF or python:PATH; commas combine them",
         )
+    parser.add_argument("--model", metavar="MODEL", help="time this SavedModel instead. This runs its code")
+    parser.add_argument("--inputs", type=Path, metavar="FILE", help="its requests, as for `check`")
+    models.add_loaders(parser, default=_MODEL_LOADERS)
+    options.add_imports(parser)
     parser.add_argument("--device", choices=list(_DEVICES), default="cpu")
     options.add_extras(parser)
     options.add_keyword(parser)
@@ -49,6 +57,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    if arguments.model is not None and arguments.paths:
+        raise BadInputError("A run times either --model or benchmark files. Give one of them.")
+    if arguments.model is None and (arguments.inputs or arguments.imports or arguments.loaders is not _MODEL_LOADERS):
+        raise BadInputError("--inputs, --import and --loader are about a model. Give --model, or leave them out.")
     plan = BenchPlan(
         paths=[path.resolve() for path in arguments.paths] or [bundled_suites()],
         keyword=arguments.keyword,
@@ -62,5 +74,9 @@ def execute(arguments: argparse.Namespace) -> int:
     )
     output.check_destination(arguments)
     scheduler = progress.scheduler()
-    run = run_benchmarks(arguments.baseline, arguments.candidate, plan, scheduler)
+    if arguments.model is None:
+        run = run_benchmarks(arguments.baseline, arguments.candidate, plan, scheduler)
+    else:
+        choice = ModelChoice(arguments.model, arguments.inputs, arguments.loaders, arguments.imports)
+        run = run_model_benchmarks(arguments.baseline, arguments.candidate, choice, plan, scheduler)
     return output.finish(run, arguments, scheduler)

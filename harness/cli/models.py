@@ -1,7 +1,7 @@
 """The options that the commands about models share."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from harness.cli import options
@@ -25,15 +25,15 @@ def add_running(parser: argparse.ArgumentParser) -> None:
     options.add_output(parser)
 
 
-def add_loaders(parser: argparse.ArgumentParser) -> None:
+def add_loaders(parser: argparse.ArgumentParser, default: Sequence[LoaderName] = DEFAULT_LOADERS) -> None:
     """Add `--loader`."""
     parser.add_argument(
         "--loader",
         dest="loaders",
         type=_loaders,
-        default=DEFAULT_LOADERS,
+        default=default,
         metavar="LIST",
-        help=f"how to open the models, of {_names(LoaderName)} (default: {_names(DEFAULT_LOADERS)})",
+        help=f"how to open the models, of {_names(LoaderName)} (default: {_names(default)})",
     )
 
 

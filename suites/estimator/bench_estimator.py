@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from harness.bench.clocks import DerivedTimer
+from harness.bench.clocks import DerivedTimer, PausableTimer
 from harness.compat.keras import load_keras
 
 from ..loaders import serialized, session_loader
-from ..timing import Clock, bytes_in, sizes
+from ..timing import bytes_in, sizes
 from . import line
 
 v1 = tf.compat.v1
-CLOCK = Clock()
+CLOCK = PausableTimer()
 less_the_users_code = pytest.mark.benchmark(timer=CLOCK)
 
 

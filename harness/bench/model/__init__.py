@@ -1,0 +1,1 @@
+"""`bench --model`: a user's SavedModel as benchmarks."""

@@ -1,0 +1,31 @@
+"""What the benchmarks of a model are given. It travels to the worker."""
+
+from dataclasses import dataclass
+
+import pytest
+
+from harness.models.calls.messages import PackedValues
+from harness.models.loaders import LoaderName
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One request. `is_resized` says that it was made from another's rows, so the model may refuse it."""
+
+    rows: int
+    request: PackedValues
+    is_resized: bool = False
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A model, and for each loader and signature the batches to time. The first is known to have an answer."""
+
+    label: str
+    folder: str
+    tags: list[str]
+    imports: list[str]
+    batches: dict[tuple[LoaderName, str], list[Batch]]
+
+
+WORKLOAD = pytest.StashKey[Workload]()
