@@ -45,6 +45,8 @@ def test_memory_counts_only_if_every_pair_shows_a_large_rise():
     ("demands", "clock"),
     [
         pytest.param((1.0, 0.995), Clock.CPU, id="both compute"),
+        pytest.param((1.03, 1.09), Clock.CPU, id="both hand a little to a pool"),
+        pytest.param((1.2, 1.0), Clock.WALL, id="one lost a little of its threads"),
         pytest.param((0.1, 0.1), Clock.WALL, id="both wait"),
         pytest.param((1.0, 0.95), Clock.WALL, id="one waits a little"),
         pytest.param((1.9, 1.9), Clock.WALL, id="both use threads"),

@@ -12,6 +12,7 @@ from harness.bench.rounds import Pair, Round, take_turns
 _SECONDS = 0.3
 _LEAST_DEMAND = 0.8
 _MOST_DEMAND = 1.25
+_MOST_UNEQUAL_THREADS = 1.1
 _ROUNDS_TO_CONFIRM_WAITING = 3  # A host that takes the core from a virtual machine makes one round seem to wait.
 
 
@@ -47,10 +48,14 @@ def clock_for(demands: Sequence[float], least_effect: float) -> Clock:
     """Return CPU time if it can stand for wall time: both sides want about one core, and nearly the same share.
 
     A side's wall time is its CPU time over its demand, so unequal demands are the change that CPU time would miss.
+    A demand below 1 is waiting, and is measured closely. One above 1 comes and goes with the hand-overs to a pool.
     """
     if not all(_LEAST_DEMAND < demand < _MOST_DEMAND for demand in demands):
         return Clock.WALL
-    if max(demands) / min(demands) > 1 + least_effect / 2:
+    busy_shares = [min(demand, 1) for demand in demands]
+    if max(busy_shares) / min(busy_shares) > 1 + least_effect / 2:
+        return Clock.WALL
+    if max(demands) / min(demands) > _MOST_UNEQUAL_THREADS:
         return Clock.WALL
     return Clock.CPU
 

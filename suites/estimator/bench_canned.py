@@ -8,6 +8,8 @@ import tensorflow as tf
 
 from ..loaders import serialized, session_loader
 
+pytestmark = pytest.mark.full
+
 ROWS = 100_000
 BATCH_SIZE = 512
 STEPS = 100

@@ -1,6 +1,6 @@
 """Exports of the sizes that users have. The whole call is timed, with the user's layers and TensorFlow's kernels."""
 
-import itertools
+import shutil
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from ..loaders import session_loader
 from ..timing import bytes_in
 
 v1 = tf.compat.v1
-pytestmark = pytest.mark.host
+pytestmark = [pytest.mark.host, pytest.mark.full]
 
 
 def convolution(x, filters, size, stride=1):
@@ -53,9 +53,13 @@ def test_exporting_a_large_model(benchmark, estimator, name, tmp_path):
 
     model = estimator.Estimator(model_fn, tmp_path).train(lambda: {"x": tf.constant(example)}, steps=1)
     receiver = estimator.export.build_raw_serving_input_receiver_fn({"x": tf.constant(example)})
-    # A new base each time, as upstream sleeps until the next second for a new timestamp.
-    bases = (str(tmp_path / str(number)) for number in itertools.count())
-    folder = benchmark(lambda: model.export_saved_model(next(bases), receiver))
+    exports = tmp_path / "exports"
+    folder = benchmark.pedantic(
+        model.export_saved_model,
+        (str(exports), receiver),
+        setup=lambda: shutil.rmtree(exports, ignore_errors=True),
+        rounds=4,
+    )
     benchmark.extra_info["counts"] = {"bytes": bytes_in(folder)}
     with session_loader(folder) as call:
         assert call(x=example)["y"].sum() == pytest.approx(1, rel=1e-4)
