@@ -1,5 +1,7 @@
 """Whether two values of one output are close enough to be called the same."""
 
+import numpy as np
+
 from harness.compare.arrays import Rules, array_difference
 from harness.compare.tolerance import Tolerance, default_tolerance
 from harness.compat.types import Array
@@ -32,6 +34,15 @@ def value_difference(actual: Value | None, expected: Value | None, declared: Ten
         if problem := array_difference(actual_part, expected_part, Rules(rtol=tolerance.rtol, atol=tolerance.atol)):
             return problem.partition("\n")[0]
     return None
+
+
+def far_apart(actual: Array, expected: Array) -> Array:
+    """Return which elements of two arrays of one shape are not close enough to be called the same."""
+    if expected.dtype.kind not in "fc" or actual.dtype.kind not in "fc":
+        return np.asarray(actual != expected)
+    tolerance = _tolerance(expected, None)
+    with np.errstate(all="ignore"):
+        return ~np.isclose(actual, expected, rtol=tolerance.rtol, atol=tolerance.atol, equal_nan=True)
 
 
 def _tolerance(expected: Array, declared: TensorSpec | None) -> Tolerance:

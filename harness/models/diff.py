@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 
 from harness.findings import Finding, FindingKind
+from harness.matrix.jobs import Job
 from harness.models import interface
 from harness.models.answers import CONSTANT_ANSWER, NOTHING_COMPARED, compare_answers, ignores_its_inputs
 from harness.models.calls.plan import SignaturePlan, plan_model, refusal_to_write
@@ -15,6 +16,7 @@ from harness.models.judgement import Judgement
 from harness.models.savedmodel.effects import random_op
 from harness.models.savedmodel.model import SavedModel
 from harness.models.savedmodel.weights import have_same_weights
+from harness.models.tables.compare import compare_assets, compare_tables
 from harness.results.errors import BadInputError
 from harness.results.faults import Fault
 from harness.results.model import Run
@@ -36,7 +38,7 @@ WEIGHTS_DIFFER = FindingKind(
 
 
 def diff_models(old: SavedModel, new: SavedModel, raw_requests: Sequence[RawRequest], settings: RunSettings) -> Run:
-    """Return how the tags, the signatures and the values differ, on the one runtime of `settings`.
+    """Return how the tags, signatures, values, tables and assets differ, on the one runtime of `settings`.
 
     Raises:
         BadInputError: A request does not fit `old`.
@@ -73,6 +75,10 @@ def diff_models(old: SavedModel, new: SavedModel, raw_requests: Sequence[RawRequ
                 functools.partial(_compare_values, old_run, new_run), old_plan.signature
             )
 
+    signatures = [plan.signature for plan in new_plans if any(run.answers for run in runs.by_plan[plan])]
+    contents = functools.partial(_compare_contents, old, new, signatures, settings)
+    judgements |= settings.scheduler.run({target.name: contents})[target.name]
+
     results = [judgement.as_result(result_id, target.name, new) for result_id, judgement in judgements.items()]
     return Run("diff", [*runs.lost_runtimes, *results], runs.parts)
 
@@ -85,6 +91,18 @@ def _compare_interfaces(old: SavedModel, new: SavedModel) -> dict[str, Judgement
         )
     judgements["size"] = Judgement.contained(functools.partial(interface.compare_size, old, new))
     return judgements
+
+
+def _compare_contents(
+    old: SavedModel, new: SavedModel, signatures: Sequence[str], settings: RunSettings, job: Job
+) -> dict[str, Judgement]:
+    """Return the judgements on the assets, and on the tables that those signatures read."""
+    try:
+        tables = compare_tables(old, new, signatures, settings, job)
+        are_tables_same = bool(tables) and all(table.status is Status.SAME for table in tables.values())
+        return tables | compare_assets(old, new, are_tables_same)
+    except Exception as error:
+        return {"tables and assets": Judgement.of_fault(Fault.of(error))}
 
 
 def _plan_for_new(old_plan: SignaturePlan, new: SavedModel, allow_writes: bool) -> SignaturePlan | Judgement | None:

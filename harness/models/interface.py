@@ -1,24 +1,30 @@
 """How a new model differs from an old one in what its clients can see without calling it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from harness.findings import Finding, FindingKind
 from harness.models.judgement import Judgement
-from harness.models.savedmodel.defaults import input_defaults
+from harness.models.savedmodel.defaults import feature_defaults, input_defaults
 from harness.models.savedmodel.model import SavedModel
 from harness.models.savedmodel.specs import TensorSpec, specs_of
+from harness.portability.graph import Graph
 from harness.results.status import Status
 
 _KEEP_IT = "Export it as it was, or change its clients first."
 TAGS_GONE = FindingKind("tags_gone", "It is gone.", _KEEP_IT)
 SIGNATURE_GONE = FindingKind("signature_gone", "It is gone.", _KEEP_IT)
-METHOD_CHANGED = FindingKind("method_changed", "Its method is now {new}.", _KEEP_IT)
+METHOD_CHANGED = FindingKind("method_changed", "Its method was `{old}`, and is `{new}`.", _KEEP_IT)
 INPUT_GONE = FindingKind("input_gone", "The input `{input}` is gone.", _KEEP_IT)
 INPUT_RENAMED = FindingKind("input_renamed", "The input `{input}` is renamed `{new}`.", _KEEP_IT)
 INPUT_CHANGED = FindingKind("input_changed", "The input `{input}` was {old}, and is {new}.", _KEEP_IT)
 INPUT_ADDED = FindingKind("input_added", "The input `{input}` is new, and must be sent.", _KEEP_IT)
 DEFAULT_GONE = FindingKind("default_gone", "The input `{input}` has lost its default, and must be sent.", _KEEP_IT)
 DEFAULT_CHANGED = FindingKind("default_changed", "The input `{input}` has another default.", _KEEP_IT)
+FEATURE_DEFAULT_GONE = FindingKind(
+    "default_gone", "The feature `{feature}` has lost its default, and must be sent.", _KEEP_IT
+)
+FEATURE_DEFAULT_CHANGED = FindingKind("default_changed", "The feature `{feature}` has another default.", _KEEP_IT)
 OUTPUT_GONE = FindingKind("output_gone", "The output `{output}` is gone.", _KEEP_IT)
 OUTPUT_RENAMED = FindingKind("output_renamed", "The output `{output}` is renamed `{new}`.", _KEEP_IT)
 OUTPUT_CHANGED = FindingKind("output_changed", "The output `{output}` was {old}, and is {new}.", _KEEP_IT)
@@ -28,7 +34,7 @@ SIZE = FindingKind("size", "{old:,} bytes before, and {new:,} now.")
 
 def compare_tags(old: SavedModel, new: SavedModel) -> dict[str, Judgement]:
     """Return a judgement for each set of tags that either model has a graph for."""
-    old_tags, new_tags = ({",".join(sorted(tags)) for tags in model.tag_sets} for model in (old, new))
+    old_tags, new_tags = (set(map(_joined, model.tag_sets)) for model in (old, new))
     judgements = {}
     for tags in sorted(old_tags | new_tags):
         if tags not in new_tags:
@@ -36,8 +42,30 @@ def compare_tags(old: SavedModel, new: SavedModel) -> dict[str, Judgement]:
         elif tags not in old_tags:
             judgements[tags] = Judgement(Status.ADDED)
         else:
-            judgements[tags] = Judgement(Status.SAME)
+            judgements[tags] = _compare_other_graphs(old, new, tags)
     return judgements
+
+
+def _compare_other_graphs(old: SavedModel, new: SavedModel, tags: str) -> Judgement:
+    """Return how the signatures under those tags differ, unless they are the ones that have results of their own."""
+    if tags == _joined(old.tags) == _joined(new.tags):
+        return Judgement(Status.SAME)
+    old, new = _with_graph(old, tags), _with_graph(new, tags)
+    findings = []
+    for signature in old.graph.signatures:
+        judgement = compare_signature(old, new, signature)
+        if judgement.status is Status.CHANGED:
+            findings += [replace(one, message=f"`{signature}`: {one.message}") for one in judgement.findings]
+    return Judgement(Status.CHANGED if findings else Status.SAME, findings)
+
+
+def _with_graph(model: SavedModel, tags: str) -> SavedModel:
+    graphs = (graph for graph in model.proto.meta_graphs if _joined(graph.meta_info_def.tags) == tags)
+    return replace(model, graph=Graph(next(graphs)))
+
+
+def _joined(tags: Iterable[str]) -> str:
+    return ",".join(sorted(tags))
 
 
 def compare_signature(old: SavedModel, new: SavedModel, signature: str) -> Judgement:
@@ -50,6 +78,7 @@ def compare_signature(old: SavedModel, new: SavedModel, signature: str) -> Judge
         *_method_changes(old, new, signature),
         *_input_changes(old, new, signature),
         *_default_changes(old, new, signature),
+        *_feature_default_changes(old, new, signature),
         *_output_changes(old, new, signature),
     ]
     added_outputs = set(new.output_specs(signature)) - set(new_output_names(old, new, signature).values())
@@ -125,6 +154,18 @@ def _default_changes(old: SavedModel, new: SavedModel, signature: str) -> Iterat
             yield DEFAULT_GONE.at(signature=signature, input=name)
         elif new_defaults[new_name].differs_from(old_defaults[name]):
             yield DEFAULT_CHANGED.at(signature=signature, input=name)
+
+
+def _feature_default_changes(old: SavedModel, new: SavedModel, signature: str) -> Iterator[Finding]:
+    """A generated `tf.Example` has all its features, too."""
+    old_defaults, new_defaults = (feature_defaults(model.graph, signature) for model in (old, new))
+    for key, old_default in old_defaults.items():
+        if old_default is None or key not in new_defaults:
+            continue
+        if (new_default := new_defaults[key]) is None:
+            yield FEATURE_DEFAULT_GONE.at(signature=signature, feature=key)
+        elif new_default.differs_from(old_default):
+            yield FEATURE_DEFAULT_CHANGED.at(signature=signature, feature=key)
 
 
 def _output_changes(old: SavedModel, new: SavedModel, signature: str) -> Iterator[Finding]:

@@ -18,11 +18,7 @@ from harness.results.faults import Fault
 
 def serve(request: Start, channel: Channel) -> None:
     """Reply to each order, until the supervisor ends this process."""
-    if request.imports:
-        sys.path.append(str(Path.cwd()))
-    for module in request.imports:
-        _import(module)
-    gc.freeze()  # A collection then skips TensorFlow's own objects, and is quick enough to make before each load.
+    import_modules(request.imports)
     channel.send(Ready())
     model: Loader | None = None
     while True:
@@ -35,6 +31,15 @@ def serve(request: Start, channel: Channel) -> None:
             case Call() as order:
                 assert model is not None
                 channel.send(_call(order, model))
+
+
+def import_modules(modules: list[str]) -> None:
+    """Import the user's modules, which ends the start of a worker."""
+    if modules:
+        sys.path.append(str(Path.cwd()))
+    for module in modules:
+        _import(module)
+    gc.freeze()  # A collection then skips TensorFlow's own objects, and is quick enough to make before each load.
 
 
 def _import(module: str) -> None:

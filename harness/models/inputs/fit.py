@@ -36,9 +36,10 @@ def fit_requests(model: SavedModel, raw_requests: Sequence[RawRequest]) -> Reque
     Raises:
         BadInputError: A request fits no signature.
     """
+    signatures = list(model.graph.signatures)
     requests: RequestsBySignature = {}
     for number, raw in enumerate(raw_requests, 1):
-        candidates = [signature for signature in model.graph.signatures if raw.signature in (None, signature)]
+        candidates = [signature for signature in signatures if raw.signature in (None, signature)]
         misfits: dict[str, Exception] = {}
         for signature in candidates:
             try:
@@ -48,7 +49,7 @@ def fit_requests(model: SavedModel, raw_requests: Sequence[RawRequest]) -> Reque
             else:
                 requests.setdefault(signature, []).append(request)
         if len(misfits) == len(candidates):
-            cause = _describe_misfits(misfits) or f"its signatures are {list(model.graph.signatures)}"
+            cause = _describe_misfits(misfits) or f"it names {raw.signature!r}, and the signatures are {signatures}"
             raise BadInputError(
                 f"Request {number} does not fit {model.path_as_given}: {cause}. See `tfharness inspect`."
             )
