@@ -99,6 +99,12 @@ def mutation(session: nox.Session) -> None:
     _maintain(session, "mutation")
 
 
+@nox.session
+def scale(session: nox.Session) -> None:
+    """Measure how the time and the memory of the commands about models grow with the work."""
+    _maintain(session, "scale")
+
+
 @nox.session(name="add-release")
 def add_release(session: nox.Session) -> None:
     """Add a TensorFlow release to the matrix, and report what changed: `nox -s add-release -- 2.23`."""
