@@ -2,16 +2,20 @@
 
 import inspect
 import json
+import os
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.ops import lookup_ops
 
-from harness.compat.keras import backend_variable, keras_major, keras_of
+from harness.compat import optimizers
+from harness.compat.keras import backend_variable, is_metric, keras_major, keras_of
 from harness.compat.types import KerasMetric, KerasModel, KerasVariable, Nest, Optimizer
 
+_TABLES_WITH_BUCKETS = (lookup_ops.IdTableWithHashBuckets, tf.lookup.StaticVocabularyTable)
 _COMPILE_STATE = (
     "optimizer",
     "compiled_loss",
@@ -47,6 +51,8 @@ def uncompiled_twin(model: KerasModel) -> KerasModel:
         else:
             vars(twin)[name] = value
     vars(twin).pop("_obj_reference_counts_dict", None)
+    if has_feature_columns(model):  # Columns shape their own features, whatever shape the Inputs declare.
+        vars(twin)["_manual_input_spec"] = None
     if keras_major(model) == 3:
         compiled_ids = {id(vars(model).get(name)) for name in _COMPILE_STATE}
         other_metrics = [metric for metric in model._metrics if id(metric) not in compiled_ids]
@@ -93,7 +99,41 @@ def variables_so_far(model: KerasModel) -> list[KerasVariable]:
     """Return the model's variables, or none before it is built, when a Sequential of Keras 2 would raise."""
     if not model.built:
         return []
-    return model.variables
+    # A lookup layer of Keras 2 lists a stand-in for its vocabulary.
+    return [variable for variable in model.variables if as_tf_variable(variable) is not None]
+
+
+def layers_in(model: KerasModel) -> list[KerasModel]:
+    """Return a model or a layer, and the layers in it at any depth, less the metrics."""
+    return [layer for layer in model._flatten_layers() if not is_metric(layer)]
+
+
+def own_weights(layer: KerasModel) -> list[tf.Variable]:
+    """Return the weights that a layer holds itself, and not through the layers in it."""
+    if keras_major(layer) == 3:
+        weights = [*layer._trainable_variables, *layer._non_trainable_variables]
+    else:
+        weights = [*layer._trainable_weights, *layer._non_trainable_weights]
+    return [backend_variable(weight) for weight in weights if as_tf_variable(weight) is not None]
+
+
+def as_tf_variable(value: object) -> tf.Variable | None:
+    """Return the `tf.Variable` behind a variable of either Keras, or None for any other object."""
+    if isinstance(value, tf.Variable):
+        return value
+    if keras_major(value) == 3 and isinstance(value, keras_of(value).Variable):
+        return backend_variable(value)
+    return None
+
+
+def variable_name(variable: KerasVariable) -> str:
+    """Return the name that Keras gives a variable, with those of its layers."""
+    return getattr(variable, "path", variable.name).removesuffix(":0")
+
+
+def optimizers_of(model: KerasModel) -> list[Optimizer]:
+    """Return the model's optimizers. A WideDeepModel of Keras 2 may have two."""
+    return tf.nest.flatten(model.optimizer)
 
 
 def metric_variables(model: KerasModel) -> list[tf.Variable]:
@@ -103,10 +143,13 @@ def metric_variables(model: KerasModel) -> list[tf.Variable]:
 
 def optimizer_variables(optimizer: Optimizer) -> list[tf.Variable]:
     """Return the optimizer's variables, with those in which a legacy optimizer keeps its hyperparameters."""
+    if v1_optimizer := optimizers.v1_optimizer_in(optimizer):
+        return [optimizer.iterations, *optimizers.v1_variables(v1_optimizer)]
     variables = optimizer.variables
     if not isinstance(variables, list):  # The legacy optimizers have a method.
         variables = variables()
-    hyperparameters = [value for value in vars(optimizer).get("_hyper", {}).values() if isinstance(value, tf.Variable)]
+    settings = vars(getattr(optimizer, "inner_optimizer", optimizer)).get("_hyper", {})
+    hyperparameters = [value for value in settings.values() if isinstance(value, tf.Variable)]
     return [backend_variable(variable) for variable in (*variables, *hyperparameters)]
 
 
@@ -119,9 +162,38 @@ def iteration_count(optimizer: Optimizer) -> tf.Variable:
 
 
 def lookup_tables(model: KerasModel) -> Iterator[tf.lookup.StaticHashTable]:
-    """Yield the static tables that the model's layers hold, at any depth."""
+    """Yield the static tables that the model's layers and their feature columns hold, at any depth."""
     for layer in model._flatten_layers():
-        yield from (value for value in vars(layer).values() if isinstance(value, tf.lookup.StaticHashTable))
+        held = list(vars(layer).values())
+        for resources in getattr(vars(layer).get("_state_manager"), "_cols_to_resources_map", {}).values():
+            held.extend(resources.values())
+        for value in held:
+            if isinstance(value, tf.lookup.StaticHashTable):
+                yield value
+            elif isinstance(value, _TABLES_WITH_BUCKETS) and value._table is not None:
+                yield value._table
+
+
+def vocabulary_file_arguments(table: tf.lookup.StaticHashTable) -> dict[str, Any] | None:
+    """Return the arguments of the TextFileInitializer that filled an eager table, or None if something else did."""
+    initializer = table._initializer
+    if not isinstance(initializer, tf.lookup.TextFileInitializer):
+        return None
+    return {
+        "filename": os.fsdecode(initializer._filename.asset_path.numpy()),
+        "key_dtype": initializer.key_dtype,
+        "key_index": initializer._key_index,
+        "value_dtype": initializer.value_dtype,
+        "value_index": initializer._value_index,
+        "vocab_size": initializer._vocab_size,
+        "delimiter": initializer._delimiter,
+        "value_index_offset": initializer._offset,
+    }
+
+
+def has_feature_columns(model: KerasModel) -> bool:
+    """Return whether a model or a layer is, or holds, a DenseFeatures or a SequenceFeatures."""
+    return any("_feature_columns" in vars(layer) for layer in model._flatten_layers())
 
 
 def major_that_wrote(path: Path) -> int:

@@ -1,8 +1,11 @@
-"""Keras optimizers in a v1 graph."""
+"""Optimizers of Keras and of `tf.compat.v1.train`: their copies, their state, and their steps in a v1 graph."""
 
+import contextlib
 import copy
+import inspect
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import tensorflow as tf
 
@@ -10,6 +13,21 @@ from harness.compat.keras import backend_variable, keras_major, keras_of
 from harness.compat.types import KerasVariable, Optimizer, TensorLike
 
 _unused_copies: weakref.WeakKeyDictionary[Optimizer, Optimizer] = weakref.WeakKeyDictionary()
+
+_CLIPPING = ("clipnorm", "clipvalue", "global_clipnorm")
+_NEWER_SETTINGS = ("weight_decay", "use_ema", "adaptive_epsilon")
+# For each optimizer of Keras 3, the attribute that lists a slot, and the name of that slot in the legacy optimizer.
+_LEGACY_SLOTS = {
+    "Adadelta": {"_accumulated_grads": "accum_grad", "_accumulated_delta_vars": "accum_var"},
+    "Adagrad": {"_accumulators": "accumulator"},
+    "Adam": {"_momentums": "m", "_velocities": "v", "_velocity_hats": "vhat"},
+    "Adamax": {"_m": "m", "_u": "v"},
+    "Ftrl": {"_accumulators": "accumulator", "_linears": "linear"},
+    "Nadam": {"_momentums": "m", "_velocities": "v"},
+    "RMSprop": {"_velocities": "rms", "_momentums": "momentum", "_average_gradients": "mg"},
+    "SGD": {"momentums": "momentum"},
+}
+_LEGACY_SCALARS = {"_learning_rate": "learning_rate", "_u_product": "momentum_cache"}
 
 
 def is_keras_optimizer(value: object) -> bool:
@@ -81,3 +99,114 @@ def as_legacy(optimizer: Optimizer) -> Optimizer:
         name = type(optimizer).__name__
         raise ValueError(f"This {name} is not a legacy optimizer. Use tf.keras.optimizers.legacy.{name}, of tf-keras.")
     return keras_of(optimizer).__internal__.optimizers.convert_to_legacy_optimizer(optimizer)
+
+
+def fresh_copy(optimizer: Optimizer) -> Optimizer:
+    """Return an optimizer with the same settings and no state, to compile a model with."""
+    if v1_optimizer := v1_optimizer_in(optimizer):
+        return _fresh_v1_copy(v1_optimizer)
+    return type(optimizer).from_config(_settings(optimizer))
+
+
+def fresh_legacy_copy(optimizer: Optimizer) -> Optimizer:
+    """Return a `fresh_copy`, which is of the legacy kind if its Keras has one of that name."""
+    if keras_major(optimizer) != 2 or is_legacy(optimizer):
+        return fresh_copy(optimizer)
+    keras = keras_of(optimizer)
+    if hasattr(optimizer, "inner_optimizer"):
+        inner = fresh_legacy_copy(optimizer.inner_optimizer)
+        scaling = (optimizer.dynamic, optimizer.initial_scale, optimizer.dynamic_growth_steps)
+        return keras.mixed_precision.LossScaleOptimizer(inner, *scaling)
+    if type(optimizer).__name__ not in _LEGACY_SLOTS:
+        return fresh_copy(optimizer)
+    legacy_class = getattr(keras.optimizers.legacy, type(optimizer).__name__)
+    accepted = {*inspect.signature(legacy_class.__init__).parameters, *_CLIPPING}
+    return legacy_class(**{name: value for name, value in _settings(optimizer).items() if name in accepted})
+
+
+def settings_that_legacy_lacks(optimizer: Optimizer) -> list[str]:
+    """Return the settings in use that `fresh_legacy_copy` drops."""
+    inner = getattr(optimizer, "inner_optimizer", optimizer)
+    if keras_major(inner) != 2 or type(inner).__name__ not in _LEGACY_SLOTS:
+        return []
+    return [name for name in _NEWER_SETTINGS if getattr(inner, name, None)]
+
+
+def _settings(optimizer: Optimizer) -> dict[str, Any]:
+    config = optimizer.get_config()
+    attributes = vars(optimizer)
+    legacy_learning_rate = attributes.get("_hyper", {}).get("learning_rate")
+    learning_rate = attributes.get("_learning_rate", legacy_learning_rate)
+    if callable(learning_rate):  # A schedule has no state, and its class need not be registered.
+        config["learning_rate"] = learning_rate
+    return config
+
+
+def _fresh_v1_copy(optimizer: Optimizer) -> Optimizer:
+    """Return a copy with no slots. These optimizers have no config, and some wrap another."""
+    fresh = object.__new__(type(optimizer))
+    for name, value in vars(optimizer).items():
+        if isinstance(value, tf.compat.v1.train.Optimizer):
+            vars(fresh)[name] = _fresh_v1_copy(value)
+        elif not name.startswith("_self_"):  # Those are what a checkpoint tracks.
+            vars(fresh)[name] = value
+    vars(fresh).update(_slots={}, _non_slot_dict={}, _deferred_slot_restorations={})
+    for name, value in vars(fresh).copy().items():
+        if isinstance(value, tf.compat.v1.train.Optimizer):
+            fresh._track_trackable(value, name)
+    return fresh
+
+
+def v1_optimizer_in(optimizer: Optimizer) -> Optimizer | None:
+    """Return the optimizer of `tf.compat.v1.train` that Keras 2 has wrapped in this one, if any."""
+    inner = getattr(optimizer, "optimizer", None)
+    if isinstance(inner, tf.compat.v1.train.Optimizer):
+        return inner
+    return None
+
+
+def v1_variables(optimizer: Optimizer) -> list[tf.Variable]:
+    """Return a v1 optimizer's variables. Its own method gives only those made under the current default graph."""
+    variables = [slot for slots in optimizer._slots.values() for slot in slots.values()]
+    variables.extend(optimizer._non_slot_dict.values())
+    for value in vars(optimizer).values():
+        if isinstance(value, tf.compat.v1.train.Optimizer):
+            variables.extend(v1_variables(value))
+    return variables
+
+
+def slots_for(optimizer: Optimizer, variable: tf.Variable) -> dict[str, tf.Variable]:
+    """Return a legacy or v1 optimizer's slots for one variable, by name, in the order in which they were made."""
+    names = optimizer.get_slot_names()
+    if isinstance(optimizer, tf.compat.v1.train.Optimizer):
+        names = list(optimizer._slots)
+    slots = {}
+    for name in names:
+        with contextlib.suppress(KeyError):  # For a variable that is not trained, one kind raises, and one gives None.
+            slots[name] = optimizer.get_slot(variable, name)
+    return {name: slot for name, slot in slots.items() if slot is not None}
+
+
+def scope_name(optimizer: Optimizer) -> str:
+    """Return the name that the optimizer's variables start with, which is that of the optimizer in it, if any."""
+    if v1_optimizer := v1_optimizer_in(optimizer):
+        return v1_optimizer.get_name()
+    if keras_major(optimizer) == 2:
+        optimizer = getattr(optimizer, "inner_optimizer", optimizer)
+    return getattr(optimizer, "name", None) or getattr(optimizer, "_name", type(optimizer).__name__)
+
+
+def legacy_state(optimizer: Optimizer) -> Iterator[tuple[tf.Variable, str, tf.Variable | None]]:
+    """Yield the variables of an optimizer of Keras 3 that its legacy counterpart has too.
+
+    Each comes with its name there, and with the model's variable if it is a slot.
+    """
+    if keras_major(optimizer) != 3:
+        return
+    for attribute, name in _LEGACY_SCALARS.items():
+        if hasattr(vars(optimizer).get(attribute), "assign"):
+            yield backend_variable(vars(optimizer)[attribute]), name, None
+    for attribute, name in _LEGACY_SLOTS.get(type(optimizer).__name__, {}).items():
+        for original, slot in zip(optimizer._trainable_variables, vars(optimizer).get(attribute, ()), strict=False):
+            if slot is not None:
+                yield backend_variable(slot), name, backend_variable(original)

@@ -5,23 +5,30 @@ twin of the model that never runs, and each Estimator graph calls those traces o
 """
 
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 
-from harness.compat import keras_models
+from harness.compat import keras_models, optimizers
 from harness.compat.functions import eagerly
 from harness.compat.keras import load_keras
-from harness.compat.types import KerasModel, PathLike
+from harness.compat.types import Array, KerasModel, Nest, PathLike
 from harness.reference._unsupported import refuse
-from harness.reference.estimator import Estimator, RunConfig
+from harness.reference.estimator import Estimator, EstimatorSpec, RunConfig
 from harness.reference.estimator._config import completed_config
-from harness.reference.keras_conversion._checkpoint_names import CheckpointFormat, format_in
+from harness.reference.estimator._types import Scaffold
+from harness.reference.keras_conversion._checkpoint_names import (
+    UPSTREAM_STEP_NAME,
+    CheckpointFormat,
+    format_in,
+    has_legacy_optimizer,
+)
 from harness.reference.keras_conversion._model_fn import ConversionOptions, ExportOutputClass, KerasModelFn
+from harness.reference.keras_conversion._object_graph import VALUE_SUFFIX
 from harness.reference.keras_conversion._twin import Twin
-
-_UPSTREAM_STEP_NAME = "estimator_global_step/.ATTRIBUTES/VARIABLE_VALUE"
 
 
 def model_to_estimator(
@@ -41,8 +48,8 @@ def model_to_estimator(
         keras_model_path: In its place, the local path of a saved one.
         custom_objects: The user's own layers, losses and metrics, by name.
         model_dir, config: As for Estimator.
-        checkpoint_format: "checkpoint" names the variables by their place in the model, and "saver" as Keras does.
-            A `model_dir` that already has a checkpoint keeps its format.
+        checkpoint_format: "checkpoint" writes what `tf.train.Checkpoint(model).restore` reads, and "saver" names the
+            variables as Keras does. A `model_dir` that already has a checkpoint keeps its format.
         metric_names_map: A new name for each of the model's metrics.
         export_outputs: For an output's name, the class, such as RegressionOutput, of one more signature.
 
@@ -59,6 +66,7 @@ def model_to_estimator(
         raise ValueError("There must be one model to convert. Give either keras_model or keras_model_path.")
     if checkpoint_format not in ("checkpoint", "saver"):
         raise ValueError(f"checkpoint_format is {checkpoint_format!r}. Use 'checkpoint' or 'saver'.")
+    users_global_step = tf.compat.v1.train.get_global_step()
     with eagerly():
         if keras_model_path is not None:
             keras_model = _load_model(Path(keras_model_path), custom_objects)
@@ -66,9 +74,15 @@ def model_to_estimator(
             raise ValueError(f"keras_model is a {type(keras_model).__name__}. Give a compiled keras.Model.")
         if keras_models.is_in_v1_graph(keras_model):
             refuse("A Keras model built in a v1 graph", "Build it eagerly, or save it and give keras_model_path.")
-        twin = Twin(keras_model, custom_objects or {})
+        if keras_models.compile_arguments(keras_model) is None or keras_model.optimizer is None:
+            raise ValueError(
+                f"Expected a compiled model, and {keras_model.name!r} has no optimizer. "
+                "Call model.compile(optimizer, loss)."
+            )
         config = completed_config(config, model_dir)
-        saved_format = format_in(tf.train.latest_checkpoint(config.model_dir), twin.model, checkpoint_format)
+        stored_names = _names_in(tf.train.latest_checkpoint(config.model_dir))
+        twin = Twin(keras_model, _optimizer_for(keras_model, stored_names), custom_objects or {}, users_global_step)
+        saved_format = format_in(stored_names, twin.model, checkpoint_format)
     options = ConversionOptions(saved_format, metric_names_map, export_outputs or {})
     return KerasEstimator(twin, options, config)
 
@@ -80,14 +94,52 @@ class KerasEstimator(Estimator):
 
     def __init__(self, twin: Twin, options: ConversionOptions, config: RunConfig) -> None:
         super().__init__(KerasModelFn(twin, options, self._warn_once), config=config)
-        self._step_name = _step_name_in(self.latest_checkpoint())
+        if UPSTREAM_STEP_NAME in _names_in(self.latest_checkpoint()):  # Upstream's conversion began the folder.
+            self._step_name = UPSTREAM_STEP_NAME
+
+    def get_variable_value(self, name: str) -> Array:
+        """Return a variable's value in the newest checkpoint.
+
+        Args:
+            name: One of `get_variable_names()`, with or without its `/.ATTRIBUTES/VARIABLE_VALUE`.
+
+        Raises:
+            ValueError: There is no checkpoint.
+        """
+        if name + VALUE_SUFFIX in self.get_variable_names():
+            name += VALUE_SUFFIX
+        return super().get_variable_value(name)
+
+    def _export_all_saved_models(self, *args: Any, **kwargs: Any) -> bytes:
+        """Export with the model's saver in each Scaffold. That of the eval graph has it only in the collection."""
+
+        def model_fn(features: Nest, labels: Nest, mode: str, config: RunConfig) -> EstimatorSpec:
+            spec = self.model_fn(features, labels, mode, config)
+            savers = tf.compat.v1.get_collection_ref(tf.compat.v1.GraphKeys.SAVERS)
+            if not savers:
+                return spec
+            return spec._replace(scaffold=Scaffold(saver=savers.pop(), copy_from_scaffold=spec.scaffold))
+
+        return self._with_model_fn(model_fn)._export_all_saved_models(*args, **kwargs)
 
 
-def _step_name_in(checkpoint: str | None) -> str:
-    """Return the name of the global step, which is unusual in a folder that upstream's conversion began."""
-    if checkpoint and tf.train.load_checkpoint(checkpoint).has_tensor(_UPSTREAM_STEP_NAME):
-        return _UPSTREAM_STEP_NAME
-    return "global_step"
+def _names_in(checkpoint: str | None) -> set[str]:
+    if not checkpoint:
+        return set()
+    return {name for name, _ in tf.train.list_variables(checkpoint)}
+
+
+def _optimizer_for(model: KerasModel, stored_names: set[str]) -> Nest:
+    """Return an optimizer like the model's, with no state. For upstream's folders, it is of the legacy kind."""
+    if not has_legacy_optimizer(stored_names, model):
+        return tf.nest.map_structure(optimizers.fresh_copy, model.optimizer)
+    if ignored := optimizers.settings_that_legacy_lacks(model.optimizer):
+        warnings.warn(
+            f"A legacy optimizer trained this model_dir, and goes on without {ignored}, as it did before. "
+            "To use them, restore the weights into the model, and convert it with a new model_dir.",
+            stacklevel=3,
+        )
+    return tf.nest.map_structure(optimizers.fresh_legacy_copy, model.optimizer)
 
 
 def _load_model(path: Path, custom_objects: Mapping[str, object] | None) -> KerasModel:

@@ -5,8 +5,14 @@ import tensorflow as tf
 from harness.compat import keras_models
 from harness.compat.functions import call_flat, eagerly
 from harness.compat.types import Array, Nest
-from harness.reference._unsupported import refuse
-from harness.reference.keras_conversion._checkpoint_names import CheckpointFormat, checkpoint_names
+from harness.reference.keras_conversion._checkpoint_names import (
+    STEP_NAMES,
+    CheckpointFormat,
+    checkpoint_names,
+    valid_op_name,
+)
+from harness.reference.keras_conversion._saver import SavedVariable
+from harness.reference.keras_conversion._tables import copy_of_table
 from harness.reference.keras_conversion._twin import ConcreteFunction, Step, Twin
 
 _v1 = tf.compat.v1
@@ -17,6 +23,7 @@ class Mirror:
 
     Attributes:
         initial_values: What to feed to the variables' initializers. Feeding keeps the weights out of the graph.
+        saved: The copies that go into checkpoints, by the id of the twin's handle.
     """
 
     def __init__(self, twin: Twin, checkpoint_format: CheckpointFormat) -> None:
@@ -26,6 +33,11 @@ class Mirror:
         self._copies: dict[int, tf.Tensor] = {}
         self._metric_copies: dict[tuple[str, int], tf.Tensor] = {}
         self.initial_values: dict[tf.Tensor, Array] = {}
+        self.saved: dict[int, SavedVariable] = {}
+        global_step = _v1.train.get_or_create_global_step()
+        for counter in twin.step_counters():
+            self._copies[id(counter.handle)] = global_step.handle
+            self.saved[id(counter.handle)] = SavedVariable(global_step, list(STEP_NAMES))
 
     def call(self, step: Step, data: Nest, metric_set: str = "") -> Nest:
         """Add a step to the graph, and return its result. Calls that name the same `metric_set` share running sums."""
@@ -36,27 +48,35 @@ class Mirror:
         return call_flat(trace, tf.nest.flatten(data, expand_composites=True), captures)
 
     def _copy_variables(self, trace: ConcreteFunction, metric_set: str) -> None:
-        model = self._twin.model
         with eagerly():
-            names = checkpoint_names(model, self._checkpoint_format)
-            metric_variables = keras_models.metric_variables(model)
-            candidates = [*trace.variables, *metric_variables, *keras_models.optimizer_variables(model.optimizer)]
-            iterations = keras_models.iteration_count(model.optimizer)
+            metric_variables = keras_models.metric_variables(self._twin.model)
+            optimizer_variables = self._twin.optimizer_variables()
+            weight_ids = {id(weight.handle) for weight in self._twin.weights()}
         captured_ids = {id(capture) for capture in trace.captured_inputs}
-        captured = [variable for variable in (*candidates, iterations) if id(variable.handle) in captured_ids]
-        metric_ids = {id(variable) for variable in metric_variables}
+        metric_ids = {id(variable.handle) for variable in metric_variables}
+        slot_ids = {id(variable.handle) for variable in optimizer_variables if variable.shape.rank}
 
         # All of the model's are copied, so that each mode has them all under the same names.
-        for variable in (*self._twin.variables(), *captured):
-            key = id(variable.handle)
-            if key in self._copies or (metric_set, key) in self._metric_copies:
-                continue
-            if variable is iterations:
-                self._copies[key] = _v1.train.get_global_step().handle
-            elif id(variable) in metric_ids:
-                self._metric_copies[metric_set, key] = self._local_variable(variable)
-            elif id(variable) in names:
-                self._copies[key] = self._saved_variable(variable, names[id(variable)])
+        variables = self._twin.variables()
+        variables.extend(
+            variable for variable in (*trace.variables, *metric_variables) if id(variable.handle) in captured_ids
+        )
+        if any(id(variable.handle) in captured_ids for variable in optimizer_variables):
+            variables.extend(optimizer_variables)
+        uncopied = {id(variable.handle): variable for variable in variables if id(variable.handle) not in self._copies}
+        names = {}
+        if uncopied.keys() - metric_ids:
+            with eagerly():
+                names = checkpoint_names(self._twin.model, self._checkpoint_format)
+
+        for key, variable in uncopied.items():
+            if key in metric_ids:
+                if (metric_set, key) not in self._metric_copies:
+                    self._metric_copies[metric_set, key] = self._local_variable(variable)
+            elif key in names:
+                is_learned = key in weight_ids or key in slot_ids
+                self.saved[key] = self._saved_variable(variable, names[key], is_learned)
+                self._copies[key] = self.saved[key].variable.handle
             else:
                 self._copies[key] = self._local_variable(variable)
 
@@ -67,32 +87,23 @@ class Mirror:
             return self._metric_copies[metric_set, key]
         if key not in self._copies:
             if capture.dtype == tf.resource:
-                self._copies[key] = self._table(capture)
+                self._copies[key] = copy_of_table(self._twin.model, capture)
             else:
                 self._copies[key] = tf.constant(capture.numpy())
         return self._copies[key]
 
-    def _saved_variable(self, variable: tf.Variable, name: str) -> tf.Tensor:
-        """Return the handle of a copy that goes into checkpoints."""
+    def _saved_variable(self, variable: tf.Variable, names: list[str], is_learned: bool) -> SavedVariable:
+        """Return a copy that goes into checkpoints. They may lack what is not learned, such as a setting or a seed."""
         placeholder = _v1.placeholder(variable.dtype, variable.shape, "initial_value")
-        self.initial_values[placeholder] = self._twin.initial_value(variable)
-        return _v1.Variable(placeholder, trainable=variable.trainable, name=name, use_resource=True).handle
+        value = self._twin.initial_value(variable)
+        self.initial_values[placeholder] = value
+        copy = _v1.Variable(placeholder, trainable=variable.trainable, name=valid_op_name(names[0]), use_resource=True)
+        if is_learned:
+            return SavedVariable(copy, names)
+        return SavedVariable(copy, names, fallback=value)
 
     def _local_variable(self, variable: tf.Variable) -> tf.Tensor:
         """Return the handle of a copy that starts afresh in each session."""
         value = self._twin.initial_value(variable)
         collections = [_v1.GraphKeys.LOCAL_VARIABLES]
         return _v1.Variable(value, trainable=False, collections=collections, name="local", use_resource=True).handle
-
-    def _table(self, handle: tf.Tensor) -> tf.Tensor:
-        """Return the handle of a copy of a layer's lookup table."""
-        for table in keras_models.lookup_tables(self._twin.model):
-            if table.resource_handle is handle:
-                with eagerly():
-                    keys, values = (tensor.numpy() for tensor in table.export())
-                pairs = tf.lookup.KeyValueTensorInitializer(keys, values, table.key_dtype, table.value_dtype)
-                # Each lookup brings its own default.
-                return tf.lookup.StaticHashTable(pairs, tf.zeros([], table.value_dtype)).resource_handle
-        return refuse(
-            "A Keras model with a resource other than a variable or a layer's static table", "Move it to the input_fn."
-        )

@@ -7,17 +7,22 @@ from typing import TypeAlias
 
 import tensorflow as tf
 
+from harness.compat import keras_models
+from harness.compat.functions import eagerly
 from harness.compat.types import Nest, TensorLike
-from harness.reference.estimator import EstimatorSpec, ModeKeys
+from harness.reference.estimator import EstimatorSpec, ModeKeys, RunConfig
 from harness.reference.estimator._types import MetricPair, Scaffold, Warn
 from harness.reference.estimator.export import ExportOutput, PredictOutput
 from harness.reference.estimator.metrics.ops import LossMetric
 from harness.reference.keras_conversion import _steps, _structures
 from harness.reference.keras_conversion._checkpoint_names import CheckpointFormat
 from harness.reference.keras_conversion._mirror import Mirror
+from harness.reference.keras_conversion._object_graph import OBJECT_GRAPH_KEY, VALUE_SUFFIX, ObjectGraph
+from harness.reference.keras_conversion._saver import KerasSaver
 from harness.reference.keras_conversion._twin import Twin
 
 ExportOutputClass: TypeAlias = Callable[[tf.Tensor], ExportOutput]
+_SAVERS = tf.compat.v1.GraphKeys.SAVERS
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class KerasModelFn:
     options: ConversionOptions
     warn_once: Warn
 
-    def __call__(self, features: Nest, labels: Nest, mode: str) -> EstimatorSpec:
+    def __call__(self, features: Nest, labels: Nest, mode: str, config: RunConfig) -> EstimatorSpec:
         model = self.twin.model
         mirror = Mirror(self.twin, self.options.checkpoint_format)
         features, weights = _structures.split_sample_weights(_as_tensors(features), self.twin.input_names)
@@ -46,18 +51,65 @@ class KerasModelFn:
         predictions = _structures.outputs_by_name(model, outputs)
         if mode == ModeKeys.PREDICT:
             export_outputs = self._export_outputs(predictions)
-            return EstimatorSpec(mode, predictions, export_outputs=export_outputs, scaffold=_scaffold(mirror))
+            scaffold = self._scaffold(mirror, mode, config)
+            return EstimatorSpec(mode, predictions, export_outputs=export_outputs, scaffold=scaffold)
 
         labels = _structures.arrange_labels(model, _as_tensors(labels), outputs, self.warn_once)
         weights = _structures.arrange_sample_weights(model, weights, outputs, self.warn_once)
         batch = _keras_batch(inputs, labels, weights)
         if mode == ModeKeys.TRAIN:
             loss = mirror.call(_steps.train, batch)
-            return EstimatorSpec(mode, predictions, loss, train_op=loss.op, scaffold=_scaffold(mirror))
+            return EstimatorSpec(
+                mode, predictions, loss, train_op=loss.op, scaffold=self._scaffold(mirror, mode, config)
+            )
 
         metrics = self._metrics(mirror, batch, output_names=list(predictions))
         loss = mirror.call(_steps.test_alone, batch, metric_set="alone")
-        return EstimatorSpec(mode, predictions, loss, eval_metric_ops=metrics, scaffold=_scaffold(mirror))
+        return EstimatorSpec(
+            mode, predictions, loss, eval_metric_ops=metrics, scaffold=self._scaffold(mirror, mode, config)
+        )
+
+    def _scaffold(self, mirror: Mirror, mode: str, config: RunConfig) -> Scaffold:
+        extra_tensors = {}
+        if self.options.checkpoint_format == "checkpoint":
+            extra_tensors = self._object_graph_tensors(mirror, mode)
+        saver = KerasSaver(list(mirror.saved.values()), extra_tensors, config)
+        # A user's CheckpointSaverHook looks in the collection, and so does a Scaffold that has no saver.
+        if mode != ModeKeys.PREDICT and not tf.compat.v1.get_collection(_SAVERS):
+            tf.compat.v1.add_to_collection(_SAVERS, saver)
+        # The saver sets every variable, so the checks for unset ones, which are slow to build, have nothing to find.
+        none_unset = tf.constant([], tf.string)
+        scaffold = Scaffold(
+            init_feed_dict=mirror.initial_values, ready_op=none_unset, ready_for_local_init_op=none_unset
+        )
+        if mode == ModeKeys.EVAL:  # InMemoryEvaluatorHook refuses a Scaffold that has a saver.
+            return scaffold
+        return Scaffold(saver=saver, copy_from_scaffold=scaffold)
+
+    def _object_graph_tensors(self, mirror: Mirror, mode: str) -> dict[str, tf.Tensor]:
+        """Return what a checkpoint needs beside the graph's variables, for `tf.train.Checkpoint` to restore from it."""
+        with eagerly():
+            object_graph = ObjectGraph(self.twin.model)
+        if mode == ModeKeys.TRAIN:
+            self._warn_of_untracked_weights(object_graph)
+        keys, tensors = {}, {}
+        for handle_id, saved in mirror.saved.items():
+            keys[handle_id] = saved.variable.op.name
+            if not keys[handle_id].endswith(VALUE_SUFFIX):  # The global step, which is the optimizer's count.
+                keys[handle_id] += VALUE_SUFFIX
+                tensors[keys[handle_id]] = saved.variable.read_value()
+        with tf.device("/cpu:0"):
+            return {**tensors, OBJECT_GRAPH_KEY: tf.constant(object_graph.serialize(keys))}
+
+    def _warn_of_untracked_weights(self, object_graph: ObjectGraph) -> None:
+        tracked_ids = {id(variable.handle) for variable in object_graph.variables_outside_the_optimizer()}
+        untracked = [weight for weight in self.twin.weights() if id(weight.handle) not in tracked_ids]
+        if untracked:
+            self.warn_once(
+                f"The checkpoints hold every weight, but tf.train.Checkpoint(model).restore will miss {len(untracked)}, "
+                f"such as {keras_models.variable_name(untracked[0])}, as TensorFlow sees no attribute that leads to "
+                "them. Give each layer an attribute of its own, or read them with get_variable_value."
+            )
 
     def _metrics(self, mirror: Mirror, batch: _steps.Batch, output_names: list[str]) -> dict[str, MetricPair]:
         update = mirror.call(_steps.test, batch, metric_set="running")
@@ -84,10 +136,6 @@ class KerasModelFn:
             raise KeyError(f"export_outputs has {list(classes)}, and the model's outputs are {list(predictions)}.")
         requested = {name: output_class(predictions[name]) for name, output_class in classes.items()}
         return {tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY: PredictOutput(predictions), **requested}
-
-
-def _scaffold(mirror: Mirror) -> Scaffold:
-    return Scaffold(init_feed_dict=mirror.initial_values)
 
 
 def _keras_batch(inputs: Nest, labels: Nest, weights: Nest) -> _steps.Batch:
