@@ -2,8 +2,6 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from harness.compat.keras import load_keras
-
 from ..timing import sizes
 from .metrics import fed, state_of
 
@@ -20,14 +18,14 @@ def at_its_best(finalizers, make):
 @sizes(200, slow=False)
 def test_one_call(benchmark, finalizers, size):
     def make():
-        return load_keras(2).metrics.AUC(num_thresholds=size)
+        return tf.keras.metrics.AUC(num_thresholds=size)
 
     result = benchmark(at_its_best(finalizers, make), state_of(fed(make(), *METRICS["AUC"])))
     assert float(result) == pytest.approx(RESULTS["AUC"])
 
 
 def time_states(benchmark, finalizers, implementation, name, size, jit_compile):
-    make = getattr(load_keras(2).metrics, name)
+    make = getattr(tf.keras.metrics, name)
     state = state_of(fed(make(), *METRICS[name]))
     if implementation == "upstream":  # It has no batch form.
         one = at_its_best(finalizers, make)
