@@ -61,13 +61,27 @@ def test_lookup_layers_keep_their_vocabularies(keras, vocabulary, assert_convert
         }
         encoded = [
             layers.CategoryEncoding(3, "multi_hot")(layers.StringLookup(vocabulary=vocabulary)(inputs["words"])),
-            layers.IntegerLookup(vocabulary=[10, 20], output_mode="multi_hot")(inputs["numbers"]),
-            layers.TextVectorization(vocabulary=["z", "b"], output_mode="count")(inputs["words"]),
+            layers.CategoryEncoding(3, "multi_hot")(layers.IntegerLookup(vocabulary=[10, 20])(inputs["numbers"])),
         ]
         joined = layers.Concatenate()([layers.Flatten()(counts) for counts in encoded])
         return compiled(keras.Model(inputs, dense(keras, name="y")(joined)))
 
     assert assert_converts(make_model, {"words": WORDS, "numbers": NUMBERS}) == ["words.txt"]
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_layers_that_count_their_own_words_keep_their_vocabularies(keras, vocabulary, assert_converts):
+    def make_model():
+        layers = keras.layers
+        words = keras.Input((1,), dtype="string", name="words")
+        encoded = [
+            layers.StringLookup(vocabulary=vocabulary, output_mode="multi_hot")(words),
+            layers.TextVectorization(vocabulary=["z", "b"], output_mode="count")(words),
+        ]
+        joined = layers.Concatenate()([layers.Flatten()(counts) for counts in encoded])
+        return compiled(keras.Model({"words": words}, dense(keras, name="y")(joined)))
+
+    assert assert_converts(make_model, {"words": WORDS}) == ["words.txt"]
 
 
 @pytest.mark.usefixtures("only_the_reference")

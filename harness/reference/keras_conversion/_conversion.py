@@ -70,7 +70,7 @@ def model_to_estimator(
     with eagerly():
         if keras_model_path is not None:
             keras_model = _load_model(Path(keras_model_path), custom_objects)
-        if not keras_models.is_model(keras_model):
+        if keras_model is None or not keras_models.is_model(keras_model):
             raise ValueError(f"keras_model is a {type(keras_model).__name__}. Give a compiled keras.Model.")
         if keras_models.is_in_v1_graph(keras_model):
             refuse("A Keras model built in a v1 graph", "Build it eagerly, or save it and give keras_model_path.")

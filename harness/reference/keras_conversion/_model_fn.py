@@ -106,9 +106,10 @@ class KerasModelFn:
         untracked = [weight for weight in self.twin.weights() if id(weight.handle) not in tracked_ids]
         if untracked:
             self.warn_once(
-                f"The checkpoints hold every weight, but tf.train.Checkpoint(model).restore will miss {len(untracked)}, "
-                f"such as {keras_models.variable_name(untracked[0])}, as TensorFlow sees no attribute that leads to "
-                "them. Give each layer an attribute of its own, or read them with get_variable_value."
+                "The checkpoints hold every weight, but tf.train.Checkpoint(model).restore will miss "
+                f"{len(untracked)}, such as {keras_models.variable_name(untracked[0])}, as TensorFlow sees no "
+                "attribute that leads to them. Give each layer an attribute of its own, or read them with "
+                "get_variable_value."
             )
 
     def _metrics(self, mirror: Mirror, batch: _steps.Batch, output_names: list[str]) -> dict[str, MetricPair]:

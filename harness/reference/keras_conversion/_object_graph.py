@@ -21,7 +21,7 @@ class Slot(NamedTuple):
 
     name: str
     original_index: int
-    index: int
+    slot_index: int
 
 
 @dataclass
@@ -94,11 +94,11 @@ class ObjectGraph:
                 if index not in absent:
                     stored.children.add(local_name=name, node_id=index)
             for slot in node.slots:
-                if slot.index not in absent:
+                if slot.slot_index not in absent:
                     stored.slot_variables.add(
                         slot_name=slot.name,
                         original_variable_node_id=slot.original_index,
-                        slot_variable_node_id=slot.index,
+                        slot_variable_node_id=slot.slot_index,
                     )
         return proto.SerializeToString(deterministic=True)
 
