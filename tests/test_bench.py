@@ -138,7 +138,7 @@ def on_a_second_cpu(monkeypatch):
 
     def run(path, implementation="", keyword=""):
         side = Side("tf:newest", targets.managed(runtimes.select("newest")[0]), implementation)
-        return compare([side, side], BenchPlan([path], keyword, device="CPU:1"), {}, Job())
+        return compare([side, side], BenchPlan([path], keyword, device="CPU:1", most_pairs=1), {}, Job())
 
     return run
 

@@ -41,7 +41,13 @@ def test_pedantic(benchmark):
 def test_iterations(benchmark):
     calls = []
     benchmark.pedantic(calls.append, [0], rounds=4, iterations=5)
-    assert len(calls) == 20
+    assert len(calls) == 21
+
+def test_two_sources_of_arguments(benchmark):
+    benchmark.pedantic(int, ["1"], setup=lambda: (["2"], {}))
+
+def test_setup_with_iterations(benchmark):
+    benchmark.pedantic(int, setup=list, iterations=2)
 
 def test_only_once(benchmark):
     assert benchmark.pedantic(iter([1]).__next__) == 1
@@ -83,8 +89,17 @@ def test_a_test_that_passes_under_pytest_benchmark_is_timed(results, name):
     assert results[name].measures.get("pairs") == 4, results[name].detail
 
 
-def test_a_test_that_fails_under_pytest_benchmark_fails(results):
-    assert (results["twice"].status, "only be used once" in results["twice"].detail) == ("failed", True)
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("twice", "only be used once"),
+        ("two_sources_of_arguments", "Keep one"),
+        ("setup_with_iterations", "more rounds"),
+    ],
+)
+def test_a_test_that_fails_under_pytest_benchmark_fails(results, name, cause):
+    assert (results[name].status, cause in results[name].detail) == ("failed", True)
+    assert f"at {results[name].id.partition('::')[0]}:" in results[name].detail
 
 
 def test_a_single_call_is_not_passed_off_as_a_steady_state(results):

@@ -36,6 +36,11 @@ def test_a_real_change_below_the_least_effect_is_the_same_and_noise_is_inconclus
     assert (noisy.status, noisy.smallest_visible > 0.5) == ("inconclusive", True)
 
 
+def test_the_interval_beside_same_is_within_the_least_effect():
+    verdict = verdicts.judge([0.004, -0.004, 0.003, -0.003], 30, 0.03)
+    assert (verdict.status, 0.97 < verdict.low < verdict.high < 1.03) == ("same", True)
+
+
 def test_memory_counts_only_if_every_pair_shows_a_large_rise():
     large = (0, 100 << 20)
     assert [verdicts.needs_more_memory([large, pair]) for pair in (large, (0, 1 << 20))] == [True, False]

@@ -18,6 +18,7 @@ from harness.results.status import Status
 _KNOWN_WORK = Path(known_work.__file__).parent
 _LEAST_SHARE_RIGHT = 0.95
 _RUNS_IN_ONE_SET_OF_PROCESSES = 10  # Importing TensorFlow for each run anew would take longer than the runs.
+_MOST_PAIRS = 12  # Half of what a real run may use, which keeps a calibration short and its rates on the safe side.
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ def _compare(file: str, target: targets.Target, copies: int, job: Job) -> list[R
     variables = {known_work.COPIES_VARIABLE: str(copies)}
     slowed = {**variables, known_work.SLOWED_VARIABLE: "1"}
     sides = [Side("as it is", target, variables=variables), Side("slowed", target, variables=slowed)]
-    return compare(sides, BenchPlan([_KNOWN_WORK / file], budget=math.inf, copies=copies), {}, job).results
+    plan = BenchPlan([_KNOWN_WORK / file], budget=math.inf, copies=copies, most_pairs=_MOST_PAIRS)
+    return compare(sides, plan, {}, job).results
 
 
 def _as_run(runs: Sequence[Sequence[Result]], problems: Sequence[Result]) -> Run:

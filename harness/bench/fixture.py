@@ -36,6 +36,22 @@ class _Work(Generic[_Answer]):
     warmup_rounds: int = 0
     iterations: int = 1
 
+    def check(self) -> None:
+        """Raise ValueError for the options that pytest-benchmark's `pedantic` refuses."""
+        for name, least in (("rounds", 1), ("iterations", 1), ("warmup_rounds", 0)):
+            count = getattr(self, name)
+            if not isinstance(count, int) or count < least:
+                raise ValueError(f"benchmark.pedantic got {name}={count!r}. Give a whole number of {least} or more.")
+        if self.setup and self.iterations > 1:
+            raise ValueError("A `setup` runs once for each round, so give more rounds in place of iterations.")
+
+    def arguments(self) -> _Arguments:
+        """Run the set-up, and return the arguments for a round."""
+        from_setup = self.setup() if self.setup else None
+        if from_setup and (self.args or self.kwargs):
+            raise TypeError("benchmark.pedantic got arguments both directly and from `setup`. Keep one of the two.")
+        return from_setup or (self.args, self.kwargs)
+
 
 class SupervisedFixture(BenchmarkFixture):
     """What a test gets as `benchmark`. Only the loops that call its function are ours."""
@@ -53,9 +69,11 @@ class SupervisedFixture(BenchmarkFixture):
         self, target: Callable[..., _Answer], kwargs: Mapping[str, object] | None, **options: Any
     ) -> _Answer:
         work = _Work(target, kwargs=kwargs or {}, **options)
-        if min(work.rounds, work.iterations) < 1 or work.warmup_rounds < 0:
-            raise ValueError("benchmark.pedantic needs at least one round of at least one iteration.")
-        return self._serve(work)
+        work.check()
+        answer = self._serve(work)
+        if work.iterations > 1:  # As pytest-benchmark does, for a test that counts its calls.
+            _, answer = self._time_round(work, calls=1)
+        return answer
 
     def _serve(self, work: _Work[_Answer]) -> _Answer:
         """Follow the supervisor's orders, and return what the first call gave."""
@@ -112,9 +130,7 @@ class SupervisedFixture(BenchmarkFixture):
         clock: Callable[[], float] = time.perf_counter,
         measures_demand: bool = False,
     ) -> tuple[Timed, _Answer]:
-        args, kwargs = work.args, work.kwargs
-        if work.setup and (arguments := work.setup()):
-            args, kwargs = arguments
+        args, kwargs = work.arguments()
         target, timer = work.target, self._timer_on(clock)
         demand = clocks.Demand()
         self._device.wait()

@@ -88,7 +88,7 @@ class Ledger:
         entry.trial, entry.cost = outcome.trial, cost
         if len(entry.samples) in LOOKS:
             result = self._judge(name)
-            if figures.is_final(result) or len(entry.samples) == LOOKS[-1]:
+            if figures.is_final(result) or len(entry.samples) >= self.plan.most_pairs:
                 self._settled[name] = result
         return None
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.bench import clocks
 from harness.bench.model.workload import Workload
+from harness.bench.verdicts import LOOKS
 from harness.matrix.extras import Extra
 
 DEFAULT_BUDGET = 540.0
@@ -32,6 +33,7 @@ class BenchPlan:
     extras: Sequence[Extra] = ()
     in_turns: bool = False
     copies: int = 1
+    most_pairs: int = LOOKS[-1]
     workload: Workload | None = None
 
     @property

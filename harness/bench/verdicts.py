@@ -64,6 +64,7 @@ def _judge(log_ratios: Sequence[float], false_alarm_rate: float, least_effect: f
     """A change must pass a two-sided t-test, and `same` must pass a test of equivalence."""
     mean = statistics.fmean(log_ratios)
     margin = _margin(log_ratios, false_alarm_rate / 2)
+    margin_for_same = _margin(log_ratios, _FALSE_SAME_RATE)
     least_change = math.log1p(least_effect)
 
     is_a_change = abs(mean) > margin and abs(mean) >= least_change
@@ -71,8 +72,8 @@ def _judge(log_ratios: Sequence[float], false_alarm_rate: float, least_effect: f
         status = Status.SLOWER
     elif is_a_change:
         status = Status.FASTER
-    elif abs(mean) + _margin(log_ratios, _FALSE_SAME_RATE) < least_change:
-        status = Status.SAME
+    elif abs(mean) + margin_for_same < least_change:
+        status, margin = Status.SAME, margin_for_same  # Each verdict comes with the interval that it rests on.
     else:
         status = Status.INCONCLUSIVE
     return Verdict(

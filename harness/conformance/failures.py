@@ -43,9 +43,9 @@ def _describe(error: pytest.ExceptionInfo[BaseException], suites: Path) -> str:
 def without_paths(text: str, suites: Path) -> str:
     """Return `text` with this machine's folders left out or named, and with no colour codes."""
     for folder, name in (
-        (suites, "suites"),
-        (Path(__file__).parents[1], "harness"),
-        (tempfile.gettempdir(), "$TMPDIR"),
+        (suites, "suites/" if suites.name == "suites" else ""),
+        (Path(__file__).parents[1], "harness/"),
+        (tempfile.gettempdir(), "$TMPDIR/"),
     ):
-        text = text.replace(f"{folder}/", f"{name}/")
+        text = text.replace(f"{folder}/", name)
     return _COLOUR_CODE.sub("", _PATH_TO_A_LIBRARY.sub("", text))

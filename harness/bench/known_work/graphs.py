@@ -23,14 +23,18 @@ def _build_graphs(count: int) -> int:
     return outputs.count([2, 4])
 
 
+def _time_graphs(benchmark: BenchmarkFixture, count: int) -> None:
+    """The first call is short and alike on both sides, so that only the steady state can be caught."""
+    counts = itertools.chain([1], itertools.repeat(count))
+    assert benchmark(lambda: _build_graphs(next(counts))) == 1
+
+
 @_each_copy
 def test_identical_graphs(benchmark: BenchmarkFixture, copy: int) -> None:
-    assert benchmark(_build_graphs, _GRAPHS) == _GRAPHS
+    _time_graphs(benchmark, _GRAPHS)
 
 
 @_each_copy
 @pytest.mark.parametrize("percent", [5, 3])
 def test_slowed_graphs(benchmark: BenchmarkFixture, percent: int, copy: int) -> None:
-    """The first call is short and alike on both sides, so that only the steady state can be caught."""
-    counts = itertools.chain([1], itertools.repeat(amount(_GRAPHS, percent)))
-    assert benchmark(lambda: _build_graphs(next(counts))) == 1
+    _time_graphs(benchmark, amount(_GRAPHS, percent))
