@@ -19,7 +19,7 @@ _BLANK = re.compile(r"\s*")
 def parse_requests(text: str) -> list[RawRequest]:
     """Return the requests of a text that holds one, several in a row, or a list of them, or raise ValueError."""
     decoder = json.JSONDecoder(object_pairs_hook=_object, parse_float=_float)
-    requests = []
+    requests: list[RawRequest] = []
     position = _skip_blanks(text, 0)
     while position < len(text):
         try:
