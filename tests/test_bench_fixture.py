@@ -49,6 +49,11 @@ def test_two_sources_of_arguments(benchmark):
 def test_setup_with_iterations(benchmark):
     benchmark.pedantic(int, setup=list, iterations=2)
 
+@pytest.mark.benchmark(cprofile=True)
+def test_profiled(benchmark):
+    benchmark(textwrap.dedent, " a")
+    assert "dedent" in str(benchmark.stats.as_dict()["cprofile"])
+
 def test_only_once(benchmark):
     assert benchmark.pedantic(iter([1]).__next__) == 1
 
@@ -84,7 +89,7 @@ def results(run):
     return {result.id.rpartition("::test_")[2]: result for result in run.results}
 
 
-@pytest.mark.parametrize("name", ["reads_itself[999]", "woven", "pedantic", "iterations", "only_once"])
+@pytest.mark.parametrize("name", ["reads_itself[999]", "woven", "pedantic", "iterations", "profiled", "only_once"])
 def test_a_test_that_passes_under_pytest_benchmark_is_timed(results, name):
     assert results[name].measures.get("pairs") == 4, results[name].detail
 

@@ -1,11 +1,13 @@
 """pytest-benchmark's fixture, made to time one round at a time on the supervisor's orders."""
 
 import contextlib
+import cProfile
+import functools
 import gc
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import pytest
@@ -105,7 +107,15 @@ class SupervisedFixture(BenchmarkFixture):
         statistics = self._make_stats(work.iterations).stats
         for one_call in seconds or [first_call.seconds]:
             statistics.update(one_call)
+        if self.cprofile:
+            self._profile(work)
         return answer
+
+    def _profile(self, work: _Work[_Answer]) -> None:
+        """Make one more call, whose profile goes into pytest-benchmark's JSON."""
+        profile = cProfile.Profile()
+        self._time_round(replace(work, target=functools.partial(profile.runcall, work.target)), calls=1)
+        self._save_cprofile(profile)
 
     def _first_call(self, work: _Work[_Answer]) -> tuple[FirstCall, _Answer]:
         self._device.reset_peak()

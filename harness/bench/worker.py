@@ -99,7 +99,9 @@ class _Runner:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self.broken_modules[report.nodeid] = failures.without_paths(report.longreprtext, self.request.layout.root)
+            self.broken_modules[report.nodeid] = failures.without_paths(
+                report.longreprtext, self.request.layout.root, label=""
+            )
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if _is_a_benchmark(item):
@@ -142,7 +144,7 @@ class _Runner:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if call.excinfo and self.outcome.status is Status.PASSED:
-            self.outcome = failures.outcome_of(report, call, self.request.layout.root)
+            self.outcome = failures.outcome_of(report, call, self.request.layout.root, label="")
         return report
 
     def _is_wanted(self, item: pytest.Item) -> bool:

@@ -12,11 +12,14 @@ from harness.results.status import Status
 _MACHINERY = re.compile(r"/(_pytest|pluggy|hypothesis)/|^<|__autograph_generated")
 _PATH_TO_A_LIBRARY = re.compile(r"(?<![^\s\"'(])[./][^\s\"']*/(?:site-packages|lib/python[\d.]+(?!\S*/site-packages))/")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+_SUITES = "suites/"
 _LONGEST = 4000
 _INNER_FRAMES = 4
 
 
-def outcome_of(report: pytest.TestReport, call: pytest.CallInfo[None], suites: Path) -> CaseOutcome:
+def outcome_of(
+    report: pytest.TestReport, call: pytest.CallInfo[None], suites: Path, label: str = _SUITES
+) -> CaseOutcome:
     """Return the outcome of a step that did not pass.
 
     An xfail mark counts for nothing: known failures belong in the expectations.
@@ -25,25 +28,25 @@ def outcome_of(report: pytest.TestReport, call: pytest.CallInfo[None], suites: P
         return CaseOutcome(Status.FAILED, report.longreprtext)
     if report.skipped and not hasattr(report, "wasxfail"):
         return CaseOutcome(Status.UNSUPPORTED, str(call.excinfo.value))
-    return CaseOutcome(Status.FAILED, _describe(call.excinfo, suites))
+    return CaseOutcome(Status.FAILED, _describe(call.excinfo, suites, label))
 
 
-def _describe(error: pytest.ExceptionInfo[BaseException], suites: Path) -> str:
+def _describe(error: pytest.ExceptionInfo[BaseException], suites: Path, label: str) -> str:
     frames = [
         frame for frame in error.traceback if not frame.ishidden(error) and not _MACHINERY.search(str(frame.path))
     ]
     shown = frames[:1] + frames[1:][-_INNER_FRAMES:]
     places = [f"  at {frame.path}:{frame.lineno + 1} in {frame.name}" for frame in shown]
-    message = without_paths(error.exconly().strip(), suites)  # Before the cut, which could fall inside a path.
+    message = without_paths(error.exconly().strip(), suites, label)  # Before the cut, which could fall inside a path.
     if len(message) > _LONGEST:  # TensorFlow puts the cause last, after a stack of its own.
         message = f"{message[: _LONGEST // 2]}\n[...]\n{message[-_LONGEST // 2 :]}"
-    return "\n".join([message, *(without_paths(place, suites) for place in places)])
+    return "\n".join([message, *(without_paths(place, suites, label) for place in places)])
 
 
-def without_paths(text: str, suites: Path) -> str:
-    """Return `text` with this machine's folders left out or named, and with no colour codes."""
+def without_paths(text: str, suites: Path, label: str = _SUITES) -> str:
+    """Return `text` with no colour codes, and with this machine's folders left out or named, `suites` as `label`."""
     for folder, name in (
-        (suites, "suites/" if suites.name == "suites" else ""),
+        (suites, label),
         (Path(__file__).parents[1], "harness/"),
         (tempfile.gettempdir(), "$TMPDIR/"),
     ):
