@@ -1,5 +1,6 @@
 """A small run with one of everything that a report shows."""
 
+from harness.findings import Finding
 from harness.results.model import Part, Result, Run
 
 HOSTILE = '</pre><script>window.ran = 1</script> ``` | & " \x1b[31m \x00'
@@ -29,4 +30,26 @@ RUN = Run(
         ),
     ],
     [Part(runtime) for runtime in ("2.22", "2.15", "2.9")],
+)
+
+
+def model(name, **statuses_by_loader):
+    """The results of `check` on one model. Each loader has a status for 2.15, and may have one for 2.22."""
+    results = []
+    for loader, statuses in statuses_by_loader.items():
+        case = f"{name}::serve[{loader}]"
+        for runtime, status in zip(["2.15", "2.22"], statuses.split(), strict=False):
+            findings = [Finding(status, f"It is <b>{status}</b>.", "Mend it.")] if status != "ok" else []
+            results.append(Result(case, runtime, status, case=case, model=f"base/{name}").with_findings(findings))
+    return results
+
+
+FLEET = Run(
+    "check",
+    [
+        *model("search", python="ok ok", cpp="ok ok"),
+        *model("pinned", cpp="load_failed load_failed"),
+        *model("ads/ctr", python="ok differs", cpp="ok differs"),
+        *model("ranker/7", python="ok ok", cpp="ok load_failed"),
+    ],
 )

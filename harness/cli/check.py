@@ -4,12 +4,15 @@ example: tfharness check models/ranker --tf 2.15,2.22 --inputs requests.json
 """
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.cli import models, options, output, progress
-from harness.matrix.targets import select_targets
+from harness.matrix.extras import Extra
+from harness.matrix.targets import Target, select_targets
 from harness.models.calls.runner import RunSettings
 from harness.models.check import check_fleet
+from harness.models.config import Config, read_config
 from harness.models.fleet import read_fleet
 from harness.models.inputs.files import read_requests
 from harness.results.errors import BadInputError
@@ -19,15 +22,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     models.add_models(parser)
     options.add_targets(parser, "HARNESS_TF, or 2.12, 2.15 and the newest")
     parser.add_argument("--save-inputs", type=Path, metavar="FILE", help="write the requests that worked, for --inputs")
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="each model's inputs, packages and tolerances, in TOML"
+    )
+    parser.add_argument("--shard", type=options.shard, default=(1, 1), metavar="I/N", help="only the Ith of N shares")
     models.add_loaders(parser)
     models.add_running(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    if arguments.save_inputs and len(arguments.models) > 1:
-        raise BadInputError("--save-inputs holds the requests of one model. Check one at a time.")
-    targets = select_targets(arguments.tf, arguments.python, arguments.extras, needs_tools=False)
+    def targets_with(packages: Sequence[Extra]) -> list[Target]:
+        return select_targets(arguments.tf, arguments.python, [*arguments.extras, *packages], needs_tools=False)
+
+    targets = targets_with([])
     output.check_destination(arguments)
+    config = Config()
+    if arguments.config:
+        config = read_config(arguments.config)
+    fleet = read_fleet(arguments.models, arguments.shard)
+    if arguments.save_inputs and len(fleet.locations) > 1:
+        raise BadInputError("--save-inputs holds the requests of one model. Check one at a time.")
+    for sentence in config.unused(fleet):
+        output.complain(f"{arguments.config}: {sentence}")
     requests = read_requests(arguments.inputs) if arguments.inputs else []
     settings = RunSettings(
         targets,
@@ -37,7 +53,7 @@ def execute(arguments: argparse.Namespace) -> int:
         arguments.imports,
         arguments.loaders,
     )
-    checked = check_fleet(read_fleet(arguments.models), requests, settings)
+    checked = check_fleet(fleet, requests, settings, config, targets_with)
     if arguments.save_inputs:
         checked.save_answered(arguments.save_inputs)
     return output.finish(checked.run, arguments, settings.scheduler)

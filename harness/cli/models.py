@@ -11,7 +11,7 @@ from harness.models.loaders import DEFAULT_LOADERS, LoaderName
 def add_models(parser: argparse.ArgumentParser) -> None:
     """Add the MODEL... arguments."""
     parser.add_argument(
-        "models", nargs="+", metavar="MODEL", help="a folder, its saved_model.pb, or a parent of versions"
+        "models", nargs="+", metavar="MODEL", help="a model's folder or saved_model.pb, or a folder of models"
     )
 
 

@@ -57,9 +57,9 @@ def publish(
 
 def show(run: Run, arguments: argparse.Namespace, changes: Changes | None = None) -> None:
     """Print a run's summary or its JSON. Bad input and lost runtimes also go to standard error."""
-    for result in run.problems:
-        if result.exit_code > ExitCode.FAILURE:
-            complain(": ".join(filter(None, [result.runtime, result.detail])))
+    grave = [result for result in run.problems if result.exit_code > ExitCode.FAILURE]
+    for complaint in dict.fromkeys(": ".join(filter(None, [result.runtime, result.detail])) for result in grave):
+        complain(complaint)
     if arguments.json:
         print(folder.as_json(run, changes))
     else:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from harness.compare.arrays import Rules
 from harness.compat.types import Array
 from harness.findings import Finding, FindingKind, Json
 from harness.models.calls.messages import PackedArray
@@ -110,7 +111,12 @@ class _Pair(NamedTuple):
 
 
 def compare_answers(
-    actual: SignatureRun, expected: SignatureRun, names: Mapping[str, str], random: Collection[str], against: str
+    actual: SignatureRun,
+    expected: SignatureRun,
+    names: Mapping[str, str],
+    random: Collection[str],
+    against: str,
+    tolerances: Mapping[str, Rules] | None = None,
 ) -> Comparison:
     """Return how two runs compare, on the requests that both answered.
 
@@ -120,6 +126,7 @@ def compare_answers(
         names: The name in `actual` of each output of `expected`.
         random: The outputs of `expected` to leave out.
         against: What the findings call `expected`.
+        tolerances: The user's own, by output.
     """
     signature = expected.plan.signature
     specs = expected.plan.model.output_specs(signature)
@@ -133,7 +140,8 @@ def compare_answers(
             continue
         pairs = {key: _Pair(actual.answers[key].get(actual_name), expected.answers[key].get(name)) for key in shared}
         elements, nan_elements, infinite_elements = _count_into(comparison, pairs)
-        examples = [example for pair in pairs.values() if (example := value_difference(*pair, specs.get(name)))]
+        spec, allowed = specs.get(name), (tolerances or {}).get(name)
+        examples = [example for pair in pairs.values() if (example := value_difference(*pair, spec, allowed))]
         if examples:
             facts: dict[str, Json] = {"against": against, "example": examples[-1], "requests": len(examples)}
             comparison.differences.append(_difference(signature, name, list(pairs.values()), facts))

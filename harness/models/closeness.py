@@ -1,5 +1,7 @@
 """Whether two values of one output are close enough to be called the same."""
 
+import dataclasses
+
 import numpy as np
 
 from harness.compare.arrays import Rules, array_difference
@@ -12,7 +14,9 @@ from harness.models.savedmodel.specs import TensorSpec
 _FLOAT32_TOLERANCE = Tolerance(rtol=1e-4, atol=1e-5)
 
 
-def value_difference(actual: Value | None, expected: Value | None, declared: TensorSpec | None) -> str | None:
+def value_difference(
+    actual: Value | None, expected: Value | None, declared: TensorSpec | None, allowed: Rules | None = None
+) -> str | None:
     """Return a phrase for how `actual` differs, or None.
 
     The tolerance is that of the expected value's dtype, so that a lower precision does not earn itself a looser one.
@@ -21,6 +25,7 @@ def value_difference(actual: Value | None, expected: Value | None, declared: Ten
         actual: The value that is judged, or None if its answer lacks the output.
         expected: The value that it is held to, or None likewise.
         declared: The spec of the expected output.
+        allowed: The user's own `rtol` or `atol` for it.
     """
     if actual is None and expected is None:
         return None
@@ -31,7 +36,12 @@ def value_difference(actual: Value | None, expected: Value | None, declared: Ten
         return f"{len(actual_parts)} parts, expected {len(expected_parts)}"
     for actual_part, expected_part in zip(actual_parts, expected_parts, strict=True):
         tolerance = _tolerance(expected_part, declared)
-        if problem := array_difference(actual_part, expected_part, Rules(rtol=tolerance.rtol, atol=tolerance.atol)):
+        rules = Rules(rtol=tolerance.rtol, atol=tolerance.atol)
+        if allowed and allowed.rtol is not None:
+            rules = dataclasses.replace(rules, rtol=allowed.rtol)
+        if allowed and allowed.atol is not None:
+            rules = dataclasses.replace(rules, atol=allowed.atol)
+        if problem := array_difference(actual_part, expected_part, rules):
             return problem.partition("\n")[0]
     return None
 

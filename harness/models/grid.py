@@ -11,6 +11,7 @@ from harness.models.calls.runner import RunSettings
 from harness.models.check import check_candidates
 from harness.models.grid_writer.writer import GridModels, write_models
 from harness.models.judgement import Judgement
+from harness.models.loaders import LoaderName
 from harness.models.savedmodel.model import SavedModel
 from harness.portability.subject import Outlook
 from harness.results.evidence import require_evidence
@@ -61,13 +62,27 @@ def _cells(label: str, model: SavedModel, writer: str, results: Sequence[Result]
     for reader, worst in worst_by_reader.items():
         is_promised = works_at_home and runtime_order(reader) >= runtime_order(writer)
         is_excused = not is_promised or worst.status is Status.DIFFERS  # Exact values are never promised.
-        measures = {"writer": writer, "promised": is_promised, "predicted": _prediction(model, reader).value}
+        measures: dict[str, Json] = {
+            "writer": writer,
+            "promised": is_promised,
+            "predicted": _prediction(model, reader).value,
+        }
+        measures["loaders"] = _status_by_loader(results_by_reader[reader])
         for count in NOTHING_COMPARED:
             measures[count] = sum(result.measures.get(count, 0) for result in results_by_reader[reader])
         is_advisory = worst.exit_code is ExitCode.FAILURE and is_excused
         findings = [finding for finding in worst.findings if not finding.is_warning or finding.kind in LEFT_OUT_KINDS]
         cell = Result(label, reader, worst.status, case=f"grid/{label}", measures=measures, advisory=is_advisory)
         yield cell.with_findings(_without_folder(finding, model) for finding in findings)
+
+
+def _status_by_loader(results: Sequence[Result]) -> dict[str, Json]:
+    """Return the worst status that each loader gave, over a model's signatures."""
+    statuses: dict[str, Json] = {}
+    for loader in LoaderName:
+        if own := [result for result in results if result.id.endswith(f"[{loader.value}]")]:
+            statuses[loader.value] = max(own, key=_gravity).status.value
+    return statuses
 
 
 def _gravity(result: Result) -> tuple[bool, ...]:

@@ -20,7 +20,7 @@ def inspect_models(fleet: Fleet, required: Collection[str]) -> Run:
             results += [_result(label, model, runtime, runtime in required) for runtime in model.portability]
             descriptions[model.path_as_given] = describe_model(model)
         except Exception as error:
-            results.append(lost_model(model.path_as_given, error))
+            results.append(lost_model(model.path_as_given, error, label))
     return Run("inspect", results, context={"models": descriptions})
 
 

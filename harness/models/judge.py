@@ -2,8 +2,9 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from harness.compare.arrays import Rules
 from harness.findings import Finding, FindingKind
 from harness.models.answers import (
     CONSTANT_ANSWER,
@@ -16,12 +17,12 @@ from harness.models.answers import (
 from harness.models.calls.plan import GIVE_INPUTS, request_template
 from harness.models.calls.run import SignatureRun
 from harness.models.judgement import Judgement
+from harness.models.loaders import LoaderName
 from harness.portability.subject import Outlook
 from harness.results.status import Status
 
-_SERVE_ELSEWHERE = "Serve it where it works, or export it again on this runtime."
-LOAD_FAILED = FindingKind("load_failed", "At load: {error}", _SERVE_ELSEWHERE)
-CALL_FAILED = FindingKind("call_failed", "When called: {error}", _SERVE_ELSEWHERE)
+LOAD_FAILED = FindingKind("load_failed", "At load: {error}")
+CALL_FAILED = FindingKind("call_failed", "When called: {error}")
 NO_INPUT_WORKED = FindingKind("no_input_worked", "No made-up input worked; the first gave {error}", GIVE_INPUTS)
 NO_OTHER_ANSWERS = FindingKind(
     "no_other_answers",
@@ -45,9 +46,17 @@ _ERROR_OF_THE_GRAPH = re.compile(
 )
 
 
-def judge_run(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement:
-    """Return the judgement on `run`. `all_runs` are those of its plan, in the order of the runtimes and loaders."""
-    judgement = _failure(run, all_runs) or _agreement(run, all_runs)
+def judge_run(
+    run: SignatureRun, all_runs: Sequence[SignatureRun], tolerances: Mapping[str, Rules] | None = None
+) -> Judgement:
+    """Return the judgement on `run`.
+
+    Args:
+        run: The run to judge.
+        all_runs: Those of its plan, in the order of the runtimes and loaders.
+        tolerances: The user's own, by output.
+    """
+    judgement = _failure(run, all_runs) or _agreement(run, all_runs, tolerances or {})
     measures = {"inputs": run.plan.origin.value, **run.timings, **NOTHING_COMPARED, **judgement.measures}
     return Judgement(judgement.status, [*judgement.findings, *_warnings(run)], measures)
 
@@ -57,13 +66,15 @@ def _failure(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement |
     plan = run.plan
     if run.fault and run.fault.status is Status.RUN_FAILED:
         (failure,) = Judgement.of_fault(run.fault, plan.signature).findings
-        return _explained(Status.RUN_FAILED, dataclasses.replace(failure, remedy=_SERVE_ELSEWHERE), run)
+        return _explained(Status.RUN_FAILED, failure, run, all_runs)
     if run.fault:
         return Judgement.of_fault(run.fault, plan.signature)
     if run.load_error:
-        return _explained(Status.LOAD_FAILED, LOAD_FAILED.at(signature=plan.signature, error=run.load_error), run)
+        return _explained(
+            Status.LOAD_FAILED, LOAD_FAILED.at(signature=plan.signature, error=run.load_error), run, all_runs
+        )
     if errors := _errors_that_count(run, all_runs):
-        return _explained(Status.RUN_FAILED, CALL_FAILED.at(signature=plan.signature, error=errors[0]), run)
+        return _explained(Status.RUN_FAILED, CALL_FAILED.at(signature=plan.signature, error=errors[0]), run, all_runs)
     if not run.answers:
         template = request_template(plan.model, plan.signature)
         finding = NO_INPUT_WORKED.at(signature=plan.signature, error=run.first_error, template=template)
@@ -101,14 +112,27 @@ def _foretold_breaks(run: SignatureRun) -> list[Finding]:
     return verdict.causes[:_MOST_CAUSES_SHOWN]
 
 
-def _explained(status: Status, failure: Finding, run: SignatureRun) -> Judgement:
+def _explained(status: Status, failure: Finding, run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement:
     """Return the judgement on a failure. Where the rules know its cause, their remedy replaces the general one."""
     if causes := _foretold_breaks(run):
-        return Judgement(status, [dataclasses.replace(failure, remedy=""), *causes])
-    return Judgement(status, [failure])
+        return Judgement(status, [failure, *causes])
+    return Judgement(status, [dataclasses.replace(failure, remedy=_general_remedy(run, all_runs))])
 
 
-def _agreement(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement:
+def _general_remedy(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> str:
+    """Return the nearest place that answered what `run` did not."""
+    working = [other.side for other in all_runs if other.answers.keys() - run.answers.keys()]
+    for side in working:
+        if side.loader is run.side.loader:
+            return f"Serve it on {side.runtime}, or export it again on {run.side.runtime}."
+    if working:
+        return f"Use the {working[0].loader.value} loader, or correct the model and export it again."
+    if run.plan.is_from_user and run.errors:
+        return "Nothing that was tried answers that request, so correct it or the model."
+    return "Nothing that was tried can run it, so correct the model and export it again."
+
+
+def _agreement(run: SignatureRun, all_runs: Sequence[SignatureRun], tolerances: Mapping[str, Rules]) -> Judgement:
     """Return how a run's answers stand against the others.
 
     It is held to the first runtime that answered through its loader, and to the first loader that answered on its
@@ -119,7 +143,7 @@ def _agreement(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement
     random = {name for other in all_runs for name in other.random_outputs}
 
     def compare_with(other: SignatureRun) -> Comparison:
-        return compare_answers(run, other, names, random, against=_name_of(other, beside=run))
+        return compare_answers(run, other, names, random, _name_of(other, beside=run), tolerances)
 
     answering = [other for other in all_runs if other.answers]
     same_loader = [other for other in answering if other.side.loader is run.side.loader]
@@ -161,3 +185,15 @@ def _warnings(run: SignatureRun) -> Iterator[Finding]:
         yield SOME_BATCH_SIZES.at(signature=plan.signature, error=errors[0])
     if ignores_its_inputs(run):
         yield CONSTANT_ANSWER.at(signature=plan.signature)
+    if run.side.loader is LoaderName.CPP:
+        yield from _foretold_warnings(run)
+
+
+def _foretold_warnings(run: SignatureRun) -> list[Finding]:
+    """Return what `inspect` warns of. A model that answers here may still be one that a server cannot offer."""
+    verdict = run.plan.model.portability.get(run.side.runtime)
+    if verdict is None:
+        return []
+    return [
+        finding for finding in verdict.findings if finding.is_warning and finding.signature in ("", run.plan.signature)
+    ]

@@ -3,23 +3,48 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from harness.report import timings
+from harness.report import models, timings
+from harness.report.fleet import ModelVerdict, Outcome, model_verdicts
 from harness.report.wording import explanation, place, printable, verdict
 from harness.results.changes import Changes
-from harness.results.model import Run
+from harness.results.model import Result, Run
 
 # GitHub takes 65,536 characters in a comment.
 _MOST_SHOWN = 20
 _LONGEST_DETAIL = 2000
+_MOST_MODELS_SHOWN = 60
 
 
 def render(run: Run, changes: Changes | None = None) -> str:
     """Return the summary of `run`. Users' text stands in code spans and fences, so it stays text."""
-    blocks = [f"## {_code(f'tfharness {run.command}')}: {verdict(run, changes)}", _counts(run), _timings(run)]
+    blocks = [f"## {_code(f'tfharness {run.command}')}: {verdict(run, changes)}"]
+    verdicts = model_verdicts(run)
+    blocks += [*_models(verdicts), _counts(run), _loaders(run), _timings(run)]
     if changes:
         blocks += _changes(changes)
-    blocks += _problems(run)
+    blocks += _problems([result for result in run.problems if len(verdicts) < 2 or not result.model])
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _models(verdicts: Sequence[ModelVerdict]) -> Iterator[str]:
+    rows = []
+    for model in verdicts[:_MOST_MODELS_SHOWN]:
+        outcome = model.outcome.of_one
+        if model.outcome in (Outcome.BREAKS, Outcome.CHANGES):
+            outcome = f"**{outcome}**"
+        texts = (model.name, model.where, model.cause, model.remedy)
+        name, *account = (text and _cell(text) for text in texts)
+        rows.append([name, outcome, *account])
+    if rows:
+        yield _table(["Model", "Verdict", "Where", "What", "Remedy"], ["---"] * 5, *rows)
+        yield _how_many_more(verdicts, _MOST_MODELS_SHOWN)
+
+
+def _loaders(run: Run) -> str:
+    if table := models.by_loader(run):
+        headings, *rows = table
+        return _table(headings, ["---"] * len(headings), *([_cell(row[0]), *row[1:]] for row in rows))
+    return ""
 
 
 def _counts(run: Run) -> str:
@@ -48,21 +73,21 @@ def _changes(changes: Changes) -> Iterator[str]:
         yield _how_many_more(changed)
 
 
-def _problems(run: Run) -> Iterator[str]:
-    for result in run.problems[:_MOST_SHOWN]:
+def _problems(problems: Sequence[Result]) -> Iterator[str]:
+    for result in problems[:_MOST_SHOWN]:
         yield f"**{result.status}** {_code(place(result.id, result.runtime))}"
         text = explanation(result)
         if len(text) > _LONGEST_DETAIL:
             text = f"{text[: _LONGEST_DETAIL // 2]}\n[...]\n{text[-_LONGEST_DETAIL // 2 :]}"
         fence = _ticks(text, 3)
         yield f"{fence}text\n{text}\n{fence}"
-    yield _how_many_more(run.problems)
+    yield _how_many_more(problems)
 
 
-def _how_many_more(items: Sequence[object]) -> str:
-    if len(items) <= _MOST_SHOWN:
+def _how_many_more(items: Sequence[object], shown: int = _MOST_SHOWN) -> str:
+    if len(items) <= shown:
         return ""
-    return f"And {len(items) - _MOST_SHOWN} more, in the HTML report."
+    return f"And {len(items) - shown} more, in the HTML report."
 
 
 def _table(*rows: Sequence[str]) -> str:

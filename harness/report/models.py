@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from harness.models.loaders import LoaderName
 from harness.models.savedmodel.describe import Description
 from harness.results.model import Result, Run
-from harness.results.status import MODEL_RUNS
+from harness.results.status import MODEL_RUNS, Status
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,28 @@ def by_writer(run: Run) -> dict[str, dict[str, GridCell]]:
         if "writer" in result.measures:
             results[result.measures["writer"]][result.runtime].append(result)
     return {writer: {reader: _cell(results[writer][reader]) for reader in results[writer]} for writer in results}
+
+
+def by_loader(run: Run) -> list[list[str]]:
+    """Return the grid's table of how many models work, with a row for each reader and a column for each loader.
+
+    The first row is the headings. A run that is no grid, or one from before loaders were counted, has no rows.
+    """
+    outcomes: dict[tuple[str, str], list[bool]] = defaultdict(list)
+    for result in run.results:
+        statuses = result.measures.get("loaders")
+        if isinstance(statuses, dict):
+            for loader, status in statuses.items():
+                if status != Status.UNSUPPORTED:
+                    outcomes[result.runtime, loader].append(status in MODEL_RUNS)
+    loaders = [name.value for name in LoaderName if any(loader == name.value for _, loader in outcomes)]
+    if not loaders:
+        return []
+    table = [["Models that work on", *loaders]]
+    for reader in run.runtimes:
+        cells = [outcomes[reader, loader] for loader in loaders]
+        table.append([reader, *(f"{sum(cell)} of {len(cell)}" for cell in cells)])
+    return table
 
 
 def _lines(model: Description) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import jinja2
 
 from harness.report import models, plots, timings, wording
+from harness.report.fleet import Outcome, model_verdicts
 from harness.report.grid import rows_by_suite
 from harness.results.changes import Changes
 from harness.results.model import Run
@@ -21,6 +22,13 @@ _TONES = {
     Evidence.WRONG: "expected_failure",
     Evidence.DOUBTFUL: "expected_failure",
     Evidence.NONE: "unsupported",
+}
+_OUTCOME_TONES = {
+    Outcome.BREAKS: "problem",
+    Outcome.CHANGES: "problem",
+    Outcome.ALREADY_BROKEN: "expected_failure",
+    Outcome.NOT_JUDGED: "unsupported",
+    Outcome.FINE: "passed",
 }
 
 
@@ -41,6 +49,9 @@ def render(run: Run, changes: Changes | None = None, history: Sequence[Run] = ()
         suites=rows_by_suite(run),
         changes=changes,
         descriptions=models.descriptions(run),
+        model_verdicts=model_verdicts(run),
+        outcome_tones=_OUTCOME_TONES,
+        by_loader=models.by_loader(run),
         by_writer=models.by_writer(run),
         timing_headings=timings.PAGE_HEADINGS,
         timings=timings.rows(run),

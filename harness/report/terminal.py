@@ -1,8 +1,9 @@
 """The summary that a command prints."""
 
+import dataclasses
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from rich.console import Console
@@ -10,6 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from harness.report import models, timings
+from harness.report.fleet import ModelVerdict, Outcome, model_verdicts
 from harness.report.wording import explanation, has_failed, place, printable, verdict
 from harness.results.changes import Changes
 from harness.results.model import Result, Run
@@ -18,6 +20,8 @@ from harness.results.status import ExitCode, Status
 _MOST_SHOWN = 20
 _WIDTH_OF_A_LOG = 140
 _LONGEST_ON_THE_SAME_LINE = 60
+_WIDEST_COLUMN_OF_NAMES = 40
+_STYLES = {Outcome.BREAKS: "bold red", Outcome.CHANGES: "bold red", Outcome.FINE: "green"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,36 @@ def show(run: Run, changes: Changes | None = None) -> None:
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     if not console.is_terminal:
         console.width = _WIDTH_OF_A_LOG
+    verdicts = model_verdicts(run)
+    _show_models(console, verdicts)
+    if len(verdicts) > 1:  # The results of each model are left to the report.
+        _show_failures(
+            console, dataclasses.replace(run, results=[result for result in run.results if not result.model])
+        )
+    else:
+        _show_results(console, run)
+    if changes:
+        _show_changes(console, changes)
+    colour = "green"
+    if has_failed(run, changes):
+        colour = "red"
+    console.print(f"{verdict(run, changes)}.", style=f"bold {colour}")
+
+
+def _show_models(console: Console, verdicts: Sequence[ModelVerdict]) -> None:
+    """Print one line for each model."""
+    if not verdicts:
+        return
+    outcome_width = max(len(model.outcome.of_one) for model in verdicts)
+    name_width = min(max(len(model.name) for model in verdicts), _WIDEST_COLUMN_OF_NAMES)
+    for model in verdicts:
+        outcome = (model.outcome.of_one.ljust(outcome_width), _STYLES.get(model.outcome, "yellow"))
+        name = " ".join(model.name.splitlines())
+        console.print(Text.assemble(outcome, printable(f"  {name:{name_width}}  {model.line}".rstrip())))
+    console.print()
+
+
+def _show_results(console: Console, run: Run) -> None:
     _show_failures(console, run)
     _show_timings(console, run)
     for path, description in models.descriptions(run).items():
@@ -41,12 +75,16 @@ def show(run: Run, changes: Changes | None = None) -> None:
     _show_answers(console, run)
     if run.runtimes and run.command != "inspect":
         console.print(_counts(run))
-    if changes:
-        _show_changes(console, changes)
-    colour = "green"
-    if has_failed(run, changes):
-        colour = "red"
-    console.print(f"{verdict(run, changes)}.", style=f"bold {colour}")
+    if loaders := models.by_loader(run):
+        console.print("", _loader_table(loaders))
+
+
+def _loader_table(loaders: Sequence[Sequence[str]]) -> Table:
+    headings, *rows = loaders
+    table = Table(*headings, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(printable, row))
+    return table
 
 
 def _show_failures(console: Console, run: Run) -> None:

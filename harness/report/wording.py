@@ -1,7 +1,9 @@
 """The phrases that every form of the report shares."""
 
 import re
+from collections.abc import Sequence
 
+from harness.report.fleet import ModelVerdict, Outcome, model_verdicts, tally
 from harness.report.timings import duration
 from harness.results.changes import Changes
 from harness.results.model import Result, Run
@@ -19,6 +21,9 @@ def verdict(run: Run, changes: Changes | None = None) -> str:
     """Return the headline of a report. All is well only if no result and no change leaves a doubt."""
     if changes and changes.broke:
         return f"{len(changes.broke)} broke"
+    verdicts = model_verdicts(run)
+    if any(model.outcome is not Outcome.FINE for model in verdicts):
+        return _fleet_verdict(run, verdicts)
     if run.problems:
         return counted(len(run.problems), "problem")
     doubts = []
@@ -27,11 +32,22 @@ def verdict(run: Run, changes: Changes | None = None) -> str:
     for status, count in run.counts().items():
         if status.evidence is Evidence.DOUBTFUL:
             doubts.append(f"{count} {status}")
-    if noted := sum(result.advisory or bool(result.warnings) for result in run.results):
+    noted = sum(result.advisory or bool(result.warnings) for result in run.results)
+    if verdicts:
+        noted = sum(model.has_notes for model in verdicts)
+    if noted:
         doubts.append(f"{noted} to note")
     if doubts:
         return f"Nothing failed, with {' and '.join(doubts)}"
     return "All is well"
+
+
+def _fleet_verdict(run: Run, verdicts: Sequence[ModelVerdict]) -> str:
+    """Return a headline that counts models, since one model has a result for each signature, loader and runtime."""
+    counts = [outcome.counted(count) for outcome, count in tally(verdicts).items()]
+    if of_the_run := sum(not result.model for result in run.problems):
+        counts.append(f"and {counted(of_the_run, 'problem')} of the run")
+    return f"{counted(len(verdicts), 'model')}: {', '.join(counts)}"
 
 
 def has_failed(run: Run, changes: Changes | None = None) -> bool:

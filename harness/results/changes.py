@@ -10,7 +10,7 @@ from harness.results.model import Result, Run
 from harness.results.status import MODEL_DOES_NOT_RUN, MODEL_RUNS, Evidence, ExitCode
 
 _ABSENT = "absent"
-_VERSION_OF_A_MODEL = re.compile(r"^([^/]*)/\d+(?=$|::| \(\d+\))")
+_VERSION_OF_A_MODEL = re.compile(r"^((?:(?!::).)*?)/\d+(?=$|::| \(\d+\))")
 
 
 @dataclass(frozen=True)

@@ -54,9 +54,10 @@ def _absent_pieces(runtime: str, all_parts: Sequence[Part], results: Sequence[Re
         if not any(result.runtime == runtime for result in results):
             yield _absent(_ABSENT, runtime, f"TF {runtime}")
         return
-    total = parts[0].shards
-    for shard in sorted(set(range(1, total + 1)) - {part.shard for part in parts}):
-        yield _absent(f"{_ABSENT} {shard}/{total}", runtime, f"shard {shard}/{total} of TF {runtime}")
+    for total in sorted({part.shards for part in parts}):
+        present = {part.shard for part in parts if part.shards == total}
+        for shard in sorted(set(range(1, total + 1)) - present):
+            yield _absent(f"{_ABSENT} {shard}/{total}", runtime, f"shard {shard}/{total} of TF {runtime}")
 
 
 def _absent(name: str, runtime: str, piece: str) -> Result:

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from harness.report import folder
-from tests.samples import RUN
+from tests.samples import FLEET, RUN
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
@@ -81,3 +81,15 @@ def test_a_click_shows_the_detail_as_text(show):
     page.keyboard.press("Escape")
     page.get_by_role("button", name="known").first.click()
     expect(page.get_by_role("dialog")).to_contain_text("Workaround: Wait.")
+
+
+def test_a_fleet_leads_with_its_models_and_a_name_shows_its_results(show):
+    page = show(FLEET)
+    assert page.locator("#models td:nth-child(2)").all_inner_texts() == [
+        "breaks",
+        "changes its answers",
+        "already broken",
+        "fine",
+    ]
+    page.get_by_role("button", name="ranker/7").click()
+    assert visible_cases(page) == ["serve[python]", "serve[cpp]"]

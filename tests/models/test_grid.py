@@ -21,3 +21,9 @@ def test_a_mistyped_model_beside_a_real_one_is_bad_input(user):
     finished = user.run("grid", "--tf", "2.22", "--model", "dense", "--model", "dnese", "--keep", "mistyped")
     assert (finished.code, "no model 'dnese'" in finished.err) == (2, True)
     assert not (user.folder / "mistyped").exists()
+
+
+def test_each_loader_has_a_column(user):
+    cell = by_runtime(user.grid)["dense written by 2.15", "2.22"]
+    assert cell["measures"]["loaders"] == {"python": "ok", "session": "ok", "cpp": "ok"}
+    assert "| Models that work on | python | session | cpp |" in (user.folder / "grid/summary.md").read_text()

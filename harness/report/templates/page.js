@@ -27,6 +27,15 @@ function showDetail(event) {
   dialog.showModal();
 }
 
+function showResultsOfModel(event) {
+  const button = event.target.closest("button");
+  if (!button) return;
+  filters.search.value = `${button.textContent}::`;
+  applyFilters();
+  filters.scrollIntoView();
+}
+
+document.querySelector("#models")?.addEventListener("click", showResultsOfModel);
 filters.addEventListener("input", applyFilters);
 filters.addEventListener("submit", (event) => event.preventDefault());
 document.querySelector("#grid").addEventListener("click", showDetail);

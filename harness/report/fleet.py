@@ -1,0 +1,188 @@
+"""One verdict for each model that `check` ran, made from all its results."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from harness.results.model import Result, Run
+from harness.results.status import MODEL_DOES_NOT_RUN, Status
+
+_LONGEST_TEXT = 240
+_MOST_SIGNATURES_NAMED = 2
+
+
+class Outcome(Enum):
+    """What becomes of a model. Reports list models in this order."""
+
+    BREAKS = "breaks", "break"
+    CHANGES = "changes its answers", "change their answers"
+    ALREADY_BROKEN = "already broken", "already broken"
+    NOT_JUDGED = "not judged", "not judged"
+    FINE = "fine", "fine"
+
+    def __init__(self, of_one: str, of_several: str) -> None:
+        self.of_one = of_one
+        self.of_several = of_several
+
+    def counted(self, count: int) -> str:
+        """Return `1 breaks` or `2 break`."""
+        if count == 1:
+            return f"1 {self.of_one}"
+        return f"{count} {self.of_several}"
+
+
+@dataclass(frozen=True)
+class ModelVerdict:
+    """What a report says of one model.
+
+    Attributes:
+        name: The model's label.
+        outcome: The gravest thing that its results show.
+        where: The runtimes that show it, and the signatures and loaders unless all do.
+        cause: What happened there, in one sentence or a few.
+        remedy: What the user can do about it.
+        has_notes: Whether a result has a warning or an accepted difference.
+    """
+
+    name: str
+    outcome: Outcome
+    where: str = ""
+    cause: str = ""
+    remedy: str = ""
+    has_notes: bool = False
+
+    @property
+    def line(self) -> str:
+        """All but its name and its outcome, on one line."""
+        cause = self.cause
+        if self.remedy and not cause.endswith("."):  # TensorFlow's errors end in anything.
+            cause += "."
+        return " ".join(filter(None, [self.where and f"{self.where}:", cause, self.remedy]))
+
+
+def model_verdicts(run: Run) -> list[ModelVerdict]:
+    """Return the verdict on each model of a `check`, the gravest first. Other commands have none."""
+    if run.command != "check":
+        return []
+    verdicts = [verdict_on(results, compared_runtimes(run)) for results in results_by_model(run).values()]
+    return sorted(verdicts, key=lambda verdict: list(Outcome).index(verdict.outcome))
+
+
+def results_by_model(run: Run) -> dict[str, list[Result]]:
+    """Return the results of each model, by its path."""
+    by_model = defaultdict(list)
+    for result in run.results:
+        if result.model:
+            by_model[result.model].append(result)
+    return by_model
+
+
+def compared_runtimes(run: Run) -> list[str]:
+    """Return the runtimes, starting with the one that the others were held to."""
+    return sorted(run.runtimes, key=lambda runtime: runtime != run.context.get("first_runtime"))
+
+
+def tally(verdicts: Iterable[ModelVerdict]) -> dict[Outcome, int]:
+    """Return how many models have each outcome."""
+    counts = Counter(verdict.outcome for verdict in verdicts)
+    return {outcome: counts[outcome] for outcome in Outcome if counts[outcome]}
+
+
+def verdict_on(results: Sequence[Result], runtimes: Sequence[str]) -> ModelVerdict:
+    """Return the verdict on one model. What fails on the first of several runtimes was broken before the upgrade."""
+    broken = [result for result in results if result.status in MODEL_DOES_NOT_RUN]
+    broken_before = set()
+    if len(runtimes) > 1:
+        broken_before = {result.id for result in broken if result.runtime == runtimes[0]}
+    if newly_broken := [result for result in broken if result.id not in broken_before]:
+        return _verdict(Outcome.BREAKS, newly_broken, results)
+    if differing := [result for result in results if result.status is Status.DIFFERS and not result.advisory]:
+        return _verdict(Outcome.CHANGES, differing, results)
+    if broken:
+        return _verdict(Outcome.ALREADY_BROKEN, broken, results)
+
+    tried = [result for result in results if result.status is not Status.UNSUPPORTED]
+    unsettled = [result for result in tried if result.status not in (Status.OK, Status.DIFFERS)]
+    if unsettled or not tried:
+        return _verdict(Outcome.NOT_JUDGED, unsettled or results, results)
+    if untried := [runtime for runtime in runtimes if not _was_run_whole(tried, results, runtime)]:
+        return ModelVerdict(
+            _name(results), Outcome.NOT_JUDGED, f"On {', '.join(untried)}", "It was not run, or only in part."
+        )
+    return _fine(tried)
+
+
+def _was_run_whole(tried: Sequence[Result], results: Sequence[Result], runtime: str) -> bool:
+    ids_there = {result.id for result in results if result.runtime == runtime}
+    return any(result.runtime == runtime for result in tried) and ids_there == {result.id for result in results}
+
+
+def _fine(results: Sequence[Result]) -> ModelVerdict:
+    notes = [f"Accepted: {result.reason}" for result in results if result.advisory]
+    notes += [f"Warning: {warning}" for result in results for warning in result.warnings]
+    if notes:
+        return ModelVerdict(_name(results), Outcome.FINE, cause=_short(notes[0]), has_notes=True)
+    elements_by_signature: Counter[str] = Counter()
+    for result in results:
+        elements, signature = result.measures.get("elements_compared"), _signature(result)
+        if isinstance(elements, int):
+            elements_by_signature[signature] = max(elements_by_signature[signature], elements)
+    cause = ""
+    if elements_by_signature:
+        cause = f"Values compared: {elements_by_signature.total():,}."
+    return ModelVerdict(_name(results), Outcome.FINE, cause=cause)
+
+
+def _verdict(outcome: Outcome, telling: Sequence[Result], results: Sequence[Result]) -> ModelVerdict:
+    """Return a verdict that `telling` are the reason for. A finding with a remedy says more than a raw error."""
+    findings = [finding for finding in telling[0].findings if not finding.is_warning]
+    findings += [finding for finding in telling[0].findings if finding.is_warning]
+    cause, remedy = telling[0].detail, ""
+    if findings:
+        finding = next((finding for finding in findings if finding.remedy), findings[0])
+        if finding.is_warning and outcome is not Outcome.NOT_JUDGED:
+            finding = findings[0]
+        cause, remedy = finding.message, finding.remedy
+    return ModelVerdict(_name(results), outcome, _where(telling, results), _short(cause), _short(remedy))
+
+
+def _where(telling: Sequence[Result], results: Sequence[Result]) -> str:
+    runtimes = _distinct(result.runtime for result in telling)
+    if not runtimes:
+        return ""
+    places = [f"On {', '.join(runtimes)}"]
+    loaders = _distinct(map(_loader, telling))
+    if loaders != _distinct(map(_loader, results)):
+        places.append(f"through {', '.join(loaders)}")
+    signatures = _distinct(map(_signature, telling))
+    if len(signatures) < len(_distinct(map(_signature, results))):
+        named = ", ".join(signatures)
+        if len(signatures) > _MOST_SIGNATURES_NAMED:
+            named = f"{len(signatures)} signatures"
+        places.append(f"in {named}")
+    return " ".join(places)
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(filter(None, dict.fromkeys(names)))
+
+
+def _short(text: str) -> str:
+    line = " ".join(text.split())
+    if len(line) > _LONGEST_TEXT:
+        return f"{line[:_LONGEST_TEXT]}..."
+    return line
+
+
+def _name(results: Sequence[Result]) -> str:
+    """An id is `name::signature[loader]`, or the name alone where the model could not be read."""
+    return results[0].id.partition("::")[0]
+
+
+def _signature(result: Result) -> str:
+    return result.id.partition("::")[2].rpartition("[")[0]
+
+
+def _loader(result: Result) -> str:
+    return result.id.partition("::")[2].rpartition("[")[2].removesuffix("]")
