@@ -12,10 +12,18 @@ from harness.compat.types import Proto
 from harness.matrix.channel import Channel
 from harness.portability import snapshot
 from harness.portability.attributes import plain
+from maintenance import snapshot_trials
 
 
-def serve(_: None, channel: Channel) -> None:
-    """Send the bytes of the snapshot's file, and then those of the descriptors of TensorFlow's protos."""
+def serve(refused_without_onednn: list[str] | None, channel: Channel) -> None:
+    """Send the bytes of the snapshot's file, and then those of the descriptors of TensorFlow's protos.
+
+    oneDNN is on or off for a whole process. So a first worker, which has it off and is given None, sends only the
+    settings that it refuses, and a second is given those.
+    """
+    if refused_without_onednn is None:
+        channel.send(list(snapshot_trials.refused_settings()))
+        return
     files = registries.proto_files()
     numbers: dict[str, list[int]] = {}
     for file in files:
@@ -27,6 +35,9 @@ def serve(_: None, channel: Channel) -> None:
         "type_specs": registries.type_spec_names(),
         "needs_static_length": [op.name for op in registries.ops() if _takes(op, [4]) and not _takes(op, [None])],
         "protos": numbers,
+        "refused_without_onednn": refused_without_onednn,
+        "refused_with_onednn": list(snapshot_trials.refused_settings()),
+        "xla": snapshot_trials.xla_facts(),
     }
     channel.send(snapshot.dumps(fields))
     descriptors = [descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb) for file in files]
@@ -34,17 +45,18 @@ def serve(_: None, channel: Channel) -> None:
 
 
 def _ops() -> dict[str, dict[str, Any]]:
-    """Return each op's attributes, and the constraints of its CPU kernels."""
+    """Return each op's attributes, and the constraints of its kernels."""
     ops: dict[str, dict[str, Any]] = {
-        op.name: {"attributes": {attribute.name: _attribute(attribute) for attribute in op.attr}, "kernels": []}
+        op.name: {"attributes": {attribute.name: _attribute(attribute) for attribute in op.attr}}
         for op in registries.ops()
     }
-    for kernel in registries.cpu_kernels():
-        if kernel.op in ops:
-            constraints = {constraint.name: plain(constraint.allowed_values) for constraint in kernel.constraint}
-            ops[kernel.op]["kernels"].append(constraints)
-    for op in ops.values():
-        op["kernels"] = sorted({repr(kernel): kernel for kernel in op["kernels"]}.values(), key=repr)
+    for field, kernels in (("kernels", registries.cpu_kernels()), ("xla_kernels", registries.xla_kernels())):
+        for kernel in kernels:
+            if kernel.op in ops:
+                constraints = {constraint.name: plain(constraint.allowed_values) for constraint in kernel.constraint}
+                ops[kernel.op].setdefault(field, []).append(constraints)
+        for op in ops.values():
+            op[field] = sorted({repr(kernel): kernel for kernel in op.get(field, [])}.values(), key=repr)
     if not registries.gathers_past_bad_indices():
         ops["GatherNd"]["attributes"].pop("bad_indices_policy", None)
     return ops

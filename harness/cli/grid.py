@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     settings = RunSettings(select_targets(arguments.tf, []), progress.scheduler(arguments.jobs), arguments.timeout)
     output.check_destination(arguments)
-    source = bundled_suites() / "serialization" / "grid_models.py"
+    sources = [bundled_suites() / "serialization" / name for name in ("grid_models.py", "grid_hazards.py")]
     with tempfile.TemporaryDirectory(prefix="tfharness-") as scratch:
         folder = (arguments.keep or Path(scratch)).resolve()
-        run = run_grid(GridModels(source, arguments.model, folder), settings)
+        run = run_grid(GridModels(sources, arguments.model, folder), settings)
     return output.finish(run, arguments, settings.scheduler)

@@ -4,7 +4,7 @@ import tensorflow as tf
 from google.protobuf.descriptor import FileDescriptor
 from tensorflow.core.example import example_pb2
 from tensorflow.core.framework import op_def_pb2
-from tensorflow.core.protobuf import saved_model_pb2
+from tensorflow.core.protobuf import saved_model_pb2, tensor_bundle_pb2
 from tensorflow.python.client import pywrap_tf_session
 from tensorflow.python.framework import kernels, type_spec_registry
 
@@ -23,13 +23,19 @@ def cpu_kernels() -> list[Proto]:
     return [kernel for kernel in registered if kernel.device_type in ("CPU", "DEFAULT") and not kernel.label]
 
 
+def xla_kernels() -> list[Proto]:
+    """Return the KernelDef of every op that XLA can compile for a CPU. They are registered at its first compilation."""
+    tf.function(lambda x: x + 1, jit_compile=True, autograph=False)(tf.ones([]))
+    return [kernel for kernel in kernels.get_all_registered_kernels().kernel if kernel.device_type == "XLA_CPU_JIT"]
+
+
 def type_spec_names() -> list[str]:
     """Return the names under which a SavedModel may refer to a type spec."""
     return sorted(type_spec_registry._NAME_TO_TYPE_SPEC)
 
 
 def proto_files() -> list[FileDescriptor]:
-    """Return the descriptors of SavedModel and Example, each after those that it imports."""
+    """Return the descriptors of SavedModel, Example and the index of variables, each after those that it imports."""
     ordered: dict[str, FileDescriptor] = {}
 
     def add(file: FileDescriptor) -> None:
@@ -39,6 +45,7 @@ def proto_files() -> list[FileDescriptor]:
 
     add(saved_model_pb2.DESCRIPTOR)
     add(example_pb2.DESCRIPTOR)
+    add(tensor_bundle_pb2.DESCRIPTOR)
     return list(ordered.values())
 
 

@@ -9,10 +9,12 @@ from harness.findings import Finding, FindingKind, Json
 from harness.models.answers import LEFT_OUT_KINDS, NOTHING_COMPARED
 from harness.models.calls.runner import RunSettings
 from harness.models.check import check_candidates
-from harness.models.grid_writer.writer import GridModels, write_models
+from harness.models.grid_writer.writer import GridModels, model_name, write_models
 from harness.models.judgement import Judgement
 from harness.models.loaders import LoaderName
 from harness.models.savedmodel.model import SavedModel
+from harness.portability.rules.refused_setting import NEEDS_ONEDNN
+from harness.portability.settings import WITHOUT_ONEDNN
 from harness.portability.subject import Outlook
 from harness.results.evidence import require_evidence
 from harness.results.faults import Fault
@@ -20,6 +22,7 @@ from harness.results.model import Result, Run, runtime_order
 from harness.results.status import MODEL_DOES_NOT_RUN, MODEL_RUNS, ExitCode, Status
 
 SCORE = FindingKind("score", "{wrong} of {total} cells.")
+KIND_SCORE = FindingKind("kind_score", "{wrong} of {total} kinds.")
 MISJUDGED_CELL = FindingKind("misjudged_cell", "{model}, read on {reader}")
 
 
@@ -28,7 +31,12 @@ _MOST_FALSE_ALARM_SHARE = 0.0099
 
 
 def run_grid(models: GridModels, settings: RunSettings) -> Run:
-    """Return a cell for each model, writer and reader, and the scores of `inspect`."""
+    """Return a cell for each model, writer and reader, and the scores of `inspect`.
+
+    oneDNN is off, so that a cell is the same on any processor.
+    """
+    targets = [target.with_variables(WITHOUT_ONEDNN) for target in settings.targets]
+    settings = dataclasses.replace(settings, targets=targets)
     jobs = {
         f"{target.name} writing": functools.partial(write_models, models, target, settings.timeout)
         for target in settings.targets
@@ -62,12 +70,14 @@ def _cells(label: str, model: SavedModel, writer: str, results: Sequence[Result]
     for reader, worst in worst_by_reader.items():
         is_promised = works_at_home and runtime_order(reader) >= runtime_order(writer)
         is_excused = not is_promised or worst.status is Status.DIFFERS  # Exact values are never promised.
+        outlook, kind = _prediction(model, reader)
         measures: dict[str, Json] = {
             "writer": writer,
             "promised": is_promised,
-            "predicted": _prediction(model, reader).value,
+            "predicted": outlook.value,
+            "predicted_kind": kind,
+            "loaders": _status_by_loader(results_by_reader[reader]),
         }
-        measures["loaders"] = _status_by_loader(results_by_reader[reader])
         for count in NOTHING_COMPARED:
             measures[count] = sum(result.measures.get(count, 0) for result in results_by_reader[reader])
         is_advisory = worst.exit_code is ExitCode.FAILURE and is_excused
@@ -98,10 +108,16 @@ def _gravity(result: Result) -> tuple[bool, ...]:
     )
 
 
-def _prediction(model: SavedModel, reader: str) -> Outlook:
+def _prediction(model: SavedModel, reader: str) -> tuple[Outlook, str]:
+    """Return what `inspect` foretells for a server without oneDNN, and the kind of the first cause of a break."""
     if reader not in model.portability:
-        return Outlook.UNSURE
-    return model.portability[reader].status
+        return Outlook.UNSURE, ""
+    verdict = model.portability[reader]
+    if verdict.status is Outlook.BREAKS:
+        return Outlook.BREAKS, verdict.causes[0].kind
+    if any(cause.kind == NEEDS_ONEDNN.name for cause in verdict.causes):
+        return Outlook.BREAKS, NEEDS_ONEDNN.name
+    return verdict.status, ""
 
 
 def _without_folder(finding: Finding, model: SavedModel) -> Finding:
@@ -116,9 +132,20 @@ def _scores(cells: Sequence[Result]) -> Iterator[Result]:
     if broken := [cell for cell in cells if cell.status in MODEL_DOES_NOT_RUN]:
         missed = [cell for cell in broken if cell.measures["predicted"] != Outlook.BREAKS]
         yield _score("breaks that inspect missed", missed, len(broken), _MOST_MISSED_SHARE)
+        yield _score_by_kind(broken)
     if working := [cell for cell in cells if cell.status in MODEL_RUNS]:
         alarms = [cell for cell in working if cell.measures["predicted"] == Outlook.BREAKS]
         yield _score("false alarms of inspect", alarms, len(working), _MOST_FALSE_ALARM_SHARE)
+
+
+def _score_by_kind(broken: Sequence[Result]) -> Result:
+    """Count each kind of break once, however many cells have it. A model with a missed break is a kind of its own."""
+    found = {cell.measures["predicted_kind"] for cell in broken} - {""}
+    missed = {model_name(cell.id) for cell in broken if not cell.measures["predicted_kind"]}
+    total = len(found) + len(missed)
+    status = Status.PASSED if len(missed) <= _MOST_MISSED_SHARE * total else Status.FAILED
+    score = KIND_SCORE.at(wrong=len(missed), total=total, found=[*sorted(found)], missed=[*sorted(missed)])
+    return Result("kinds of break that inspect missed", "", status).with_findings([score])
 
 
 def _score(name: str, wrong: Sequence[Result], total: int, allowed_share: float) -> Result:

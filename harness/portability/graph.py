@@ -13,6 +13,7 @@ from harness.portability.protos import (
     TensorInfo,
     TensorShapeProto,
     attribute,
+    is_set,
 )
 
 INIT_SIGNATURE = "__saved_model_init_op"
@@ -27,7 +28,7 @@ class NodeUse:
     function: str = ""
     is_compiled: bool = False
 
-    def finding(self, kind: FindingKind, signature: str = "", **facts: Json) -> Finding:
+    def finding(self, kind: FindingKind, signature: str = "", file: str = "", **facts: Json) -> Finding:
         """Return a finding about this node. Its template may use `{where}`, which names the function or the node."""
         function = self.function.removeprefix("__inference_").rstrip("0123456789").removesuffix("_")
         where = f"node {self.node.name}"
@@ -35,7 +36,8 @@ class NodeUse:
             where = f"in function {function}"
             facts["function"] = self.function
         facts["where"] = where
-        return kind.at(signature=signature, input="", output="", node=self.node.name, op=self.node.op, file="", **facts)
+        node = self.node
+        return kind.at(signature=signature, input="", output="", node=node.name, op=node.op, file=file, **facts)
 
 
 def node_name(reference: str) -> str:
@@ -84,6 +86,11 @@ class Graph:
         yield from map(NodeUse, self.nodes.values())
         for name, function in self.functions.items():
             yield from (NodeUse(node, name) for node in function.node_def)
+
+    @functools.cached_property
+    def at_restore(self) -> list[NodeUse]:
+        """The nodes that restoring the variables reaches."""
+        return self._reached_from([self.meta_graph.saver_def.restore_op_name], fed=())
 
     @functools.cached_property
     def at_load(self) -> list[NodeUse]:
@@ -158,15 +165,16 @@ class Graph:
         for use in uses:  # It grows as functions are entered.
             for name in self.called_by(use.node):
                 function = self.functions[name]
-                is_compiled = use.is_compiled or _must_compile(use.node) or _must_compile(function)
+                is_compiled = use.is_compiled or must_compile(use.node) or must_compile(function)
                 if (name, is_compiled) not in entered:
                     entered.add((name, is_compiled))
                     uses += [NodeUse(node, name, is_compiled) for node in function.node_def]
         return uses
 
 
-def _must_compile(owner: NodeDef | FunctionDef) -> bool:
-    return "_XlaMustCompile" in owner.attr and owner.attr["_XlaMustCompile"].b
+def must_compile(owner: NodeDef | FunctionDef) -> bool:
+    """Return whether a function, or a call, has `jit_compile`."""
+    return is_set(owner, "_XlaMustCompile")
 
 
 def _are_compatible(one: TensorShapeProto, other: TensorShapeProto) -> bool:

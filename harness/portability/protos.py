@@ -46,6 +46,11 @@ def attribute(node: NodeDef, name: str) -> AttrValue:
     return message("AttrValue")()
 
 
+def is_set(owner: NodeDef | FunctionDef, name: str) -> bool:
+    """Return whether a node or a function has a boolean attribute, and it is true."""
+    return name in owner.attr and owner.attr[name].b
+
+
 @functools.cache
 def _pool() -> descriptor_pool.DescriptorPool:
     """Return a pool of our own, which cannot clash with a TensorFlow in the same process."""

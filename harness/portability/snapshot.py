@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict
 
-from harness.portability.attributes import PlainValue, Scalar
+from harness.portability.attributes import PlainValue, Scalar, items_of
 
 FOLDER = Path(__file__).with_name("snapshots")
 _parse_op = functools.cache(json.loads)  # Most ops are the same in every runtime.
@@ -27,10 +27,30 @@ class AttributeDefinition(TypedDict, total=False):
 
 
 class OpDefinition(TypedDict):
-    """An op's attributes, and its CPU kernels."""
+    """An op's attributes, its CPU kernels, and those with which XLA compiles it for a CPU."""
 
     attributes: dict[str, AttributeDefinition]
     kernels: list[KernelConstraints]
+    xla_kernels: list[KernelConstraints]
+
+
+@dataclass(frozen=True)
+class Xla:
+    """What a runtime's XLA takes.
+
+    Attributes:
+        drops_unused_ops: Whether a function compiles though it has an op that XLA lacks, if nothing uses that op.
+        module_versions: The lowest and the highest version of `XlaCallModule`. The highest is None if any is taken.
+        stablehlo_release: Its release of StableHLO, if it can tell.
+        bytecode: The version of MLIR's file format that it writes, if it can tell.
+        stablehlo_ops: The versioned ops that it reads, such as `tanh_v2`.
+    """
+
+    drops_unused_ops: bool
+    module_versions: tuple[int, int | None]
+    stablehlo_release: list[int] | None
+    bytecode: int | None
+    stablehlo_ops: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +64,8 @@ class Snapshot:
         type_specs: The names of its registered type specs.
         protos: The field numbers of each message, and the values of each enum.
         needs_static_length: The ops of one input that take a vector of four floats, and reject one of unknown length.
+        refused_without_onednn, refused_with_onednn: The trials of `harness.portability.settings` that failed.
+        xla: What its XLA takes.
     """
 
     tensorflow: str
@@ -52,6 +74,9 @@ class Snapshot:
     type_specs: list[str]
     protos: dict[str, list[int]]
     needs_static_length: list[str]
+    refused_without_onednn: list[str]
+    refused_with_onednn: list[str]
+    xla: Xla
 
     def defaults(self, op: str) -> dict[str, PlainValue]:
         """Return the default of each attribute of `op` that has one."""
@@ -59,6 +84,14 @@ class Snapshot:
             return {}
         definitions = self.ops[op]["attributes"]
         return {name: definition["default"] for name, definition in definitions.items() if "default" in definition}
+
+    def has_kernel(self, op: str, attributes: Mapping[str, PlainValue], is_compiled: bool = False) -> bool:
+        """Return whether a CPU can run a known op with these attributes, or else whether XLA can compile it."""
+        values = self.defaults(op) | dict(attributes)
+        return any(
+            all(item in allowed for name, allowed in kernel.items() for item in items_of(values.get(name, [])))
+            for kernel in self.ops[op]["xla_kernels" if is_compiled else "kernels"]
+        )
 
 
 def path_of(release: str) -> Path:
@@ -76,7 +109,7 @@ def releases() -> list[str]:
 def load(release: str) -> Snapshot:
     """Return a release's snapshot."""
     stored = json.loads(gzip.decompress(path_of(release).read_bytes()))
-    return Snapshot(**{**stored, "ops": _LazyOps(stored["ops"])})
+    return Snapshot(**{**stored, "ops": _LazyOps(stored["ops"]), "xla": Xla(**stored["xla"])})
 
 
 def dumps(fields: Mapping[str, Any]) -> bytes:

@@ -37,14 +37,16 @@ class Verdict:
         return " ".join(sentences)
 
 
-def verdicts(meta_graph: MetaGraphDef, releases: Sequence[str]) -> dict[str, Verdict]:
+def verdicts(
+    meta_graph: MetaGraphDef, releases: Sequence[str], in_files: Sequence[Obstacle] = ()
+) -> dict[str, Verdict]:
     """Return the verdict for each of `releases`, which come oldest first.
 
-    `breaks` means that either loader fails, for some valid input.
+    `breaks` means that some loader fails, for some valid input. `in_files` is what was found outside the graph.
     """
     runtimes = {release: snapshot.load(release) for release in releases}
     writer = runtimes[_release_most_like_writer(meta_graph, releases)]
-    obstacles = find_obstacles(Subject(Graph(meta_graph), list(runtimes.values()), writer))
+    obstacles = [*in_files, *find_obstacles(Subject(Graph(meta_graph), list(runtimes.values()), writer))]
     obstacles_by_release = {
         release: [obstacle for obstacle in obstacles if obstacle.runtime in (None, runtime)]
         for release, runtime in runtimes.items()
@@ -77,10 +79,8 @@ def _verdict(obstacles: Sequence[Obstacle], working: Sequence[str]) -> Verdict:
     findings_by_message: dict[str, Finding] = {}
     for obstacle in obstacles:
         finding = obstacle.finding
-        if obstacle.outlook is Outlook.OK:
+        if obstacle.outlook is Outlook.OK or obstacle.outlook is not status:
             finding = finding.as_warning()
-        elif obstacle.outlook is not status:
-            continue
         elif status is Outlook.BREAKS and working:
             finding = _with_working_runtime(finding, working[0])
         findings_by_message.setdefault(finding.message, finding)

@@ -7,7 +7,7 @@ from harness.findings import Json
 
 @dataclass(frozen=True)
 class Catalogue:
-    """The names of the models that the source file has."""
+    """The names of the models that the source files have."""
 
     names: list[str]
 

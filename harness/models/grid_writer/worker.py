@@ -8,12 +8,13 @@ from harness.models.grid_writer.messages import Catalogue, Write, Written
 _LONGEST_ERROR = 2000
 
 
-def serve(source_file: str, channel: Channel) -> None:
-    """Write each model that is ordered, from a file that has `MODELS` and `AbsentError`."""
-    source = runpy.run_path(source_file)
-    channel.send(Catalogue(list(source["MODELS"])))
+def serve(source_files: list[str], channel: Channel) -> None:
+    """Write each model that is ordered, from files that each have `MODELS` and `AbsentError`."""
+    sources = {name: source for source in map(runpy.run_path, source_files) for name in source["MODELS"]}
+    channel.send(Catalogue(list(sources)))
     while True:
         order = channel.receive(Write)
+        source = sources[order.name]
         try:
             reply = Written(inputs=source["MODELS"][order.name](order.folder))
         except source["AbsentError"]:

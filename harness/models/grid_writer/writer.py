@@ -25,13 +25,14 @@ from harness.results.status import Status
 WRITE_FAILED = FindingKind("write_failed", "{error}")
 
 _WORKER = "harness.models.grid_writer.worker"
+_WRITTEN_BY = " written by "
 
 
 @dataclass(frozen=True)
 class GridModels:
-    """Which models to write: those named, or else all that the file `source` has. They go below `folder`."""
+    """Which models to write: those named, or else all that the `sources` have. They go below `folder`."""
 
-    source: Path
+    sources: Sequence[Path]
     names: Sequence[str]
     folder: Path
 
@@ -42,6 +43,11 @@ class WrittenModels:
 
     candidates: dict[str, Candidate] = field(default_factory=dict)
     problems: list[Result] = field(default_factory=list)
+
+
+def model_name(label: str) -> str:
+    """Return the name that a model has in its source, whichever runtime wrote it."""
+    return label.partition(_WRITTEN_BY)[0]
 
 
 def write_models(models: GridModels, target: Target, timeout: float, job: Job) -> WrittenModels:
@@ -67,7 +73,7 @@ class _WritingWork:
     waiting: deque[str] = field(default_factory=deque)
 
     def launches(self) -> Sequence[Launch]:
-        return [Launch(self.environment, _WORKER, str(self.models.source))]
+        return [Launch(self.environment, _WORKER, [str(source) for source in self.models.sources])]
 
     def greet(self, workers: Sequence[Worker]) -> None:
         known = workers[0].receive(Catalogue, START_SECONDS).names
@@ -93,7 +99,7 @@ class _WritingWork:
         self._report(item, Judgement.of_fault(fault))
 
     def _label(self, name: str) -> str:
-        return f"{name} written by {self.runtime}"
+        return f"{name}{_WRITTEN_BY}{self.runtime}"
 
     def _report(self, name: str, judgement: Judgement) -> None:
         result = Result(self._label(name), self.runtime, judgement.status, case=self._label(name))

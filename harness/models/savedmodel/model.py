@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.matrix import runtimes
+from harness.models.savedmodel.file_rules import find_file_obstacles
 from harness.models.savedmodel.specs import TensorSpec, specs_of
 from harness.portability.graph import Graph
 from harness.portability.protos import Proto
@@ -47,7 +48,8 @@ class SavedModel:
     @functools.cached_property
     def portability(self) -> dict[str, Verdict]:
         """What the portability rules foretell for each runtime of the matrix."""
-        return verdicts(self.graph.meta_graph, [runtime.name for runtime in runtimes.listed()])
+        releases = [runtime.name for runtime in runtimes.listed()]
+        return verdicts(self.graph.meta_graph, releases, find_file_obstacles(self.graph, self.folder))
 
     def input_specs(self, signature: str) -> dict[str, TensorSpec]:
         """Return what a signature really takes, which an early writer may not have declared."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
+from harness.models.savedmodel.file_rules.missing_asset import LFS_POINTER
 from harness.models.savedmodel.model import SavedModel
 from harness.portability.graph import Graph
 from harness.portability.protos import Proto, message
@@ -13,7 +14,6 @@ from harness.results.errors import BadInputError
 _MOST_BYTES = {".pb": 2**31 - 1, ".pbtxt": 256 << 20}
 _DEEPEST = 100
 _FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
-_LFS_POINTER = b"version https://git-lfs"
 _INDEX_ENDING = bytes.fromhex("57fb808b247547db")
 
 
@@ -88,10 +88,10 @@ def _shallow(text: str) -> str:
 
 def _refuse_empty_or_pointer(file: Path) -> None:
     with file.open("rb") as stream:
-        start = stream.read(len(_LFS_POINTER))
+        start = stream.read(len(LFS_POINTER))
     if not start:
         raise BadInputError(f"{file} is empty. Copy or export the model again.")
-    if start == _LFS_POINTER:
+    if start == LFS_POINTER:
         raise BadInputError(f"{file} is a Git LFS pointer. Run `git lfs pull`.")
 
 

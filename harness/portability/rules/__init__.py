@@ -11,14 +11,20 @@ RULES = (
     "invalid_attribute",
     "ignored_attribute",
     "missing_kernel",
+    "pinned_device",
+    "refused_setting",
+    "uncompilable",
+    "xla_module",
     "static_length",
     "uninitialized_resource",
     "python_call",
     "legacy_optimizer",
     "registered_saver",
+    "unknown_tensor",
     "v1_signature",
     "graph_version",
     "unknown_object",
+    "tf_serving",
 )
 """The files of this folder, in the order in which their findings are shown."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from harness.findings import FindingKind
-from harness.portability.attributes import PlainValue, items_of
+from harness.portability.attributes import PlainValue
 from harness.portability.graph import NodeUse
 from harness.portability.protos import dtype_name
 from harness.portability.snapshot import KernelConstraints
@@ -18,17 +18,9 @@ def find(subject: Subject) -> Iterator[Obstacle]:
     placed = [*map(NodeUse, subject.graph.nodes.values()), *subject.graph.reachable()]
     for op in subject.distinct_ops(use for use in placed if not use.is_compiled):
         for runtime in subject.runtimes:
-            if op.name not in runtime.ops:
-                continue
-            kernels = runtime.ops[op.name]["kernels"]
-            attributes = runtime.defaults(op.name) | op.attributes
-            if not any(_takes(kernel, attributes) for kernel in kernels):
-                finding = op.use.finding(MISSING_KERNEL, dtypes=_constrained_dtypes(kernels, attributes))
-                yield Obstacle(Outlook.BREAKS, finding, runtime)
-
-
-def _takes(kernel: KernelConstraints, attributes: Mapping[str, PlainValue]) -> bool:
-    return all(item in allowed for name, allowed in kernel.items() for item in items_of(attributes.get(name, [])))
+            if op.name in runtime.ops and not runtime.has_kernel(op.name, op.attributes):
+                dtypes = _constrained_dtypes(runtime.ops[op.name]["kernels"], runtime.defaults(op.name) | op.attributes)
+                yield Obstacle(Outlook.BREAKS, op.use.finding(MISSING_KERNEL, dtypes=dtypes), runtime)
 
 
 def _constrained_dtypes(kernels: Sequence[KernelConstraints], attributes: Mapping[str, PlainValue]) -> str:

@@ -1,4 +1,4 @@
-"""A variable or a table that a signature reads, and that the Session loader never gives its content."""
+"""A variable, a table or an iterator that a signature reads, and that the Session loader never gives its content."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,6 +12,16 @@ UNRESTORED_VARIABLE = FindingKind(
     "unrestored_variable",
     "The Session loader, and so TF Serving, never restores the variable {node}.",
     "Export a Keras 3 model with an ExportArchive.",
+)
+UNINITIALIZED_VARIABLE = FindingKind(
+    "uninitialized_variable",
+    "No loader restores or initializes the variable {node}.",
+    "Have the Saver store it, or export it with local_variables_initializer() in the main_op.",
+)
+UNSTARTED_ITERATOR = FindingKind(
+    "unstarted_iterator",
+    "Signature {signature} reads from the iterator {node}, which nothing initializes.",
+    "Export a graph that takes its inputs from placeholders, and not the one that was trained.",
 )
 UNFILLED_TABLE = FindingKind(
     "unfilled_table",
@@ -30,8 +40,10 @@ class _Resource:
     may_load_in_function: bool = False
 
 
-_RESOURCES = (
-    _Resource(UNRESTORED_VARIABLE, ("VarHandleOp",)),
+_OBJECT_VARIABLES = _Resource(UNRESTORED_VARIABLE, ("VarHandleOp",))
+_GRAPH_VARIABLES = _Resource(UNINITIALIZED_VARIABLE, ("VarHandleOp", "VariableV2"), filling_ops=("Assign",))
+_OTHER_RESOURCES = (
+    _Resource(UNSTARTED_ITERATOR, ("Iterator", "IteratorV2"), filling_ops=("MakeIterator",), may_load_in_function=True),
     _Resource(
         UNFILLED_TABLE,
         ("HashTable", "HashTableV2"),
@@ -43,7 +55,8 @@ _RESOURCES = (
 
 def find(subject: Subject) -> Iterator[Obstacle]:
     graph = subject.graph
-    for resource in _RESOURCES:
+    variables = _OBJECT_VARIABLES if graph.meta_graph.object_graph_def.nodes else _GRAPH_VARIABLES
+    for resource in (variables, *_OTHER_RESOURCES):
         loaded = _handles(resource, (use for use in graph.at_load if resource.may_load_in_function or not use.function))
         for signature, uses in graph.by_signature.items():
             if any(use.node.op.startswith(resource.filling_ops) for use in uses):

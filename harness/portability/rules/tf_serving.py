@@ -1,0 +1,57 @@
+"""What loads and runs, and still cannot be asked for through TF Serving with its default flags."""
+
+from collections.abc import Iterator
+
+from harness.findings import Finding, FindingKind
+from harness.portability.graph import Graph
+from harness.portability.protos import TensorInfo, dtype_name
+from harness.portability.subject import Obstacle, Outlook, Subject
+
+NOT_TAGGED_SERVE = FindingKind(
+    "not_tagged_serve",
+    "No graph has just the tag `serve`, which is what TF Serving loads. The graph that was judged has {tags}.",
+    "Export it with that tag, or start the server with --saved_model_tags.",
+)
+NO_SIGNATURE = FindingKind(
+    "no_signature", "It has no signature, so TF Serving has nothing to call.", "Export it with one."
+)
+UNFEEDABLE_INPUT = FindingKind(
+    "unfeedable_input",
+    "TF Serving's Predict cannot be given the {what} input `{input}` of signature {signature}.",
+    "Take dense tensors, and build it from them inside the model.",
+)
+UNFETCHABLE_OUTPUT = FindingKind(
+    "unfetchable_output",
+    "TF Serving's Predict cannot return the {what} output `{output}` of signature {signature}.",
+    "Return dense tensors.",
+)
+
+
+def find(subject: Subject) -> Iterator[Obstacle]:
+    return (Obstacle(Outlook.OK, finding) for finding in _warnings(subject.graph))
+
+
+def _warnings(graph: Graph) -> Iterator[Finding]:
+    tags = list(graph.meta_graph.meta_info_def.tags)
+    if set(tags) != {"serve"}:
+        yield NOT_TAGGED_SERVE.at(tags=", ".join(tags))
+    if not graph.signatures:
+        yield NO_SIGNATURE.at()
+    for signature, definition in graph.signatures.items():
+        for name, info in sorted(definition.inputs.items()):
+            if what := _beyond_predict(info):
+                yield UNFEEDABLE_INPUT.at(signature=signature, input=name, what=what)
+        for name, info in sorted(definition.outputs.items()):
+            if what := _beyond_predict(info):
+                yield UNFETCHABLE_OUTPUT.at(signature=signature, output=name, what=what)
+
+
+def _beyond_predict(info: TensorInfo) -> str:
+    """Return what sort of value it is, unless it is one tensor of plain values, which is all that Predict handles."""
+    if info.HasField("coo_sparse"):
+        return "sparse"
+    if info.HasField("composite_tensor"):
+        return "ragged or composite"
+    if dtype_name(info.dtype) == "resource":
+        return "resource"
+    return ""
