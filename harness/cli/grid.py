@@ -17,7 +17,9 @@ from harness.models.grid_writer.writer import GridModels
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tf", metavar="LIST", help="default: HARNESS_TF, or 2.12, 2.15 and the newest")
-    parser.add_argument("--model", action="append", default=[], metavar="NAME", help="only this model")
+    parser.add_argument(
+        "--model", action="append", default=[], metavar="NAME", help="only this model, or those of this file"
+    )
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the models in this new folder")
     options.add_workers(parser)
     options.add_output(parser)

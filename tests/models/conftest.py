@@ -52,5 +52,14 @@ def user(tmp_path_factory, python_of):
     return project
 
 
+@pytest.fixture(scope="package")
+def hazards(tmp_path_factory):
+    """A folder with the grid's hazards as 2.22 writes them, and the grid's run over them."""
+    project = Project(tmp_path_factory.mktemp("hazards"), dict(os.environ))
+    project.grid = project.run("grid", "--tf", "2.22", "--model", "grid_hazards", "--keep", "models", "--json")
+    project.model = lambda name: str(project.folder / "models/2.22" / name)
+    return project
+
+
 def by_runtime(finished):
     return {(each["id"], each["runtime"]): each for each in json.loads(finished.out)["results"]}

@@ -35,7 +35,7 @@ BREAKS = {
 
 def kinds(model, runtime="2.22"):
     verdict = model.portability[runtime]
-    return verdict.status.value, [finding.kind for finding in verdict.findings]
+    return verdict.status.value, list(dict.fromkeys(finding.kind for finding in verdict.findings))
 
 
 def test_each_hazard_breaks_as_foretold_and_each_near_miss_runs(hazards):

@@ -7,9 +7,9 @@ from harness.findings import Json
 
 @dataclass(frozen=True)
 class Catalogue:
-    """The names of the models that the source files have."""
+    """The names of the models that each source file has, by the file's stem."""
 
-    names: list[str]
+    names_by_source: dict[str, list[str]]
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ _WRITTEN_BY = " written by "
 
 @dataclass(frozen=True)
 class GridModels:
-    """Which models to write: those named, or else all that the `sources` have. They go below `folder`."""
+    """Which models to write: those named, singly or by their file's stem, or else all. They go below `folder`."""
 
     sources: Sequence[Path]
     names: Sequence[str]
@@ -76,12 +76,15 @@ class _WritingWork:
         return [Launch(self.environment, _WORKER, [str(source) for source in self.models.sources])]
 
     def greet(self, workers: Sequence[Worker]) -> None:
-        known = workers[0].receive(Catalogue, START_SECONDS).names
+        names_by_source = workers[0].receive(Catalogue, START_SECONDS).names_by_source
         if self.waiting:  # This worker replaces one that was lost.
             return
-        if unknown := [name for name in self.models.names if name not in known]:
-            raise BadInputError(f"The grid has no model {unknown[0]!r}. Give --model one of: {', '.join(known)}.")
-        self.waiting += [name for name in known if name in (self.models.names or known)]
+        known = [name for names in names_by_source.values() for name in names]
+        chosen = [name for word in self.models.names for name in names_by_source.get(word, [word])]
+        if unknown := [name for name in chosen if name not in known]:
+            choices = ", ".join([*names_by_source, *known])
+            raise BadInputError(f"The grid has no model {unknown[0]!r}. Give --model one of: {choices}.")
+        self.waiting += [name for name in known if name in (chosen or known)]
 
     def handle(self, item: str, workers: Sequence[Worker]) -> None:
         self.job.announce(f"{len(self.written.candidates)} models")
