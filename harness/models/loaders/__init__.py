@@ -5,12 +5,14 @@ To add one, write a file whose `load(folder, tags)` returns a `Loader`, and name
 
 import importlib
 from enum import Enum
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from harness.findings import Finding, describe
-from harness.models.inputs.request import Outputs, Request
 from harness.results.errors import HarnessError
 from harness.results.status import Status
+
+if TYPE_CHECKING:  # It needs NumPy, which `inspect` must not wait for.
+    from harness.models.inputs.request import Outputs, Request
 
 
 class LoaderName(Enum):
@@ -36,7 +38,7 @@ class LoaderError(HarnessError):
 class Loader(Protocol):
     """One loaded copy of a model."""
 
-    def call(self, signature: str, request: Request) -> Outputs:
+    def call(self, signature: str, request: "Request") -> "Outputs":
         """Return the signature's answer, or raise LoaderError or whatever the back end raises."""
 
 
