@@ -28,7 +28,7 @@ _TREE_WALKS = ("variables", "trainable_variables", "non_trainable_variables", "s
 _PLAIN_VARIABLES = (resource_variable_ops.ResourceVariable, resource_variable_ops.UninitializedVariable)
 
 
-class Copies(object_identity.ObjectIdentityDictionary):  # type: ignore[misc]
+class Copies(object_identity.ObjectIdentityDictionary):
     """The copy that each object or tensor has in a graph. The method `make` is asked to add one that is missing."""
 
     def __init__(self, make: Callable[[Trackable], None]) -> None:
@@ -156,7 +156,7 @@ def copy_into_graph(
     captures = value._export_to_saved_model_graph(object_map=objects, tensor_map=tensors, options=options)
     if isinstance(value, Resource) and objects.get(value, value) is not value:
         # A shallow copy shares its original's destructor, and would run it when it is collected.
-        vars(objects[value])["_destroy_resource"] = lambda: None
+        objects[value].__dict__["_destroy_resource"] = lambda: None
     return [capture for capture in captures or () if capture is not None]
 
 
