@@ -65,6 +65,15 @@ def many_functions(count):
     return root
 
 
+def many_weighted_functions(count):
+    """Each function captures a variable of its own, and the same table."""
+    root = tf.Module()
+    root.weights, root.table = [tf.Variable(0.5) for _ in range(count)], table_of(0.5)
+    root.steps = [step_that_adds(float(index), weight, root.table) for index, weight in enumerate(root.weights)]
+    root.serve = tf.function(lambda x: root.steps[-1](x), [SCALAR])
+    return root
+
+
 def many_tables(count):
     """Each function captures a variable and a table of its own."""
     root = tf.Module()
@@ -105,6 +114,11 @@ def test_saving_variables(benchmark, serialization, size, tmp_path):
 @sizes(300)
 def test_saving_functions(benchmark, serialization, size, tmp_path):
     time_saving(benchmark, serialization, many_functions(size), size, tmp_path)
+
+
+@sizes(300)
+def test_saving_functions_with_their_own_variables(benchmark, serialization, size, tmp_path):
+    time_saving(benchmark, serialization, many_weighted_functions(size), size, tmp_path)
 
 
 @sizes(30)
