@@ -14,7 +14,7 @@ from harness.matrix.environments import Environment, build_runtime
 from harness.matrix.jobs import Job
 from harness.matrix.worker_process import START_SECONDS, Launch, start_worker
 from harness.portability import protos, snapshot
-from harness.portability.settings import WITHOUT_ONEDNN
+from harness.portability.settings import WITH_ONEDNN, WITHOUT_ONEDNN
 from harness.results.errors import BadInputError
 from harness.results.files import write_bytes
 from maintenance import task
@@ -42,7 +42,7 @@ def _take(runtime: runtimes.Runtime, is_newest: bool, job: Job) -> None:
     without_onednn = Environment(python, tools=task.ROOT, overrides=WITHOUT_ONEDNN)
     with start_worker(Launch(without_onednn, _WORKER), job) as worker:
         refused_settings = worker.receive(list, START_SECONDS)
-    with_onednn = Environment(python, tools=task.ROOT, overrides=dict.fromkeys(WITHOUT_ONEDNN, "1"))
+    with_onednn = Environment(python, tools=task.ROOT, overrides=WITH_ONEDNN)
     with start_worker(Launch(with_onednn, _WORKER, refused_settings), job) as worker:
         stored_snapshot = worker.receive(bytes, START_SECONDS)
         descriptors = worker.receive(bytes, START_SECONDS)

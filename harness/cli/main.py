@@ -21,6 +21,7 @@ COMMANDS = (
     "inspect",
     "check",
     "diff",
+    "repair",
     "run",
     "report",
     "grid",

@@ -12,6 +12,7 @@ from harness.models.check import check_candidates
 from harness.models.grid_writer.writer import GridModels, model_name, write_models
 from harness.models.judgement import Judgement
 from harness.models.loaders import LoaderName
+from harness.models.repair.offer import REPAIRABLE
 from harness.models.savedmodel.model import SavedModel
 from harness.portability.rules.refused_setting import NEEDS_ONEDNN
 from harness.portability.settings import WITHOUT_ONEDNN
@@ -82,6 +83,7 @@ def _cells(label: str, model: SavedModel, writer: str, results: Sequence[Result]
             measures[count] = sum(result.measures.get(count, 0) for result in results_by_reader[reader])
         is_advisory = worst.exit_code is ExitCode.FAILURE and is_excused
         findings = [finding for finding in worst.findings if not finding.is_warning or finding.kind in LEFT_OUT_KINDS]
+        findings = [finding for finding in findings if finding.kind != REPAIRABLE.name]  # Its folder may not last.
         cell = Result(label, reader, worst.status, case=f"grid/{label}", measures=measures, advisory=is_advisory)
         yield cell.with_findings(_without_folder(finding, model) for finding in findings)
 

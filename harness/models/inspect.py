@@ -3,8 +3,10 @@
 import dataclasses
 from collections.abc import Collection
 
+from harness.findings import describe
 from harness.models.fleet import Fleet, lost_model
 from harness.models.judgement import Judgement
+from harness.models.repair.offer import offer_repair
 from harness.models.savedmodel.describe import describe_model
 from harness.models.savedmodel.model import SavedModel
 from harness.results.model import Result, Run
@@ -17,14 +19,23 @@ def inspect_models(fleet: Fleet, required: Collection[str]) -> Run:
     descriptions = {}
     for label, model in fleet.models.items():
         try:
-            results += [_result(label, model, runtime, runtime in required) for runtime in model.portability]
+            results += _results(label, model, required)
             descriptions[model.path_as_given] = describe_model(model)
         except Exception as error:
             results.append(lost_model(model.path_as_given, error, label))
     return Run("inspect", results, context={"models": descriptions})
 
 
-def _result(label: str, model: SavedModel, runtime: str, is_required: bool) -> Result:
-    verdict = model.portability[runtime]
-    result = Judgement(Status.named(verdict.status.value), verdict.findings).as_result(label, runtime, model)
-    return dataclasses.replace(result, detail=verdict.detail, advisory=bool(result.exit_code) and not is_required)
+def _results(label: str, model: SavedModel, required: Collection[str]) -> list[Result]:
+    """A repair is offered for each required runtime, or else once, for the newest runtime that needs it."""
+    offers = {runtime: offer for runtime in model.portability if (offer := offer_repair(model, runtime))}
+    offered_on = required or list(offers)[-1:]
+    results = []
+    for runtime, verdict in model.portability.items():
+        offer = offers.get(runtime, []) if runtime in offered_on else []
+        judgement = Judgement(Status.named(verdict.status.value), [*verdict.findings, *offer])
+        result = judgement.as_result(label, runtime, model)
+        detail = "\n".join(filter(None, [verdict.detail, describe(offer)]))
+        is_advisory = bool(result.exit_code) and runtime not in required
+        results.append(dataclasses.replace(result, detail=detail, advisory=is_advisory))
+    return results

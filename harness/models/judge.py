@@ -18,6 +18,10 @@ from harness.models.calls.plan import GIVE_INPUTS, request_template
 from harness.models.calls.run import SignatureRun
 from harness.models.judgement import Judgement
 from harness.models.loaders import LoaderName
+from harness.models.repair.offer import offer_repair
+from harness.models.savedmodel.file_rules.missing_asset import UNFETCHED_ASSET
+from harness.models.savedmodel.file_rules.outside_file import OUTSIDE_FILE
+from harness.portability.rules.refused_setting import NEEDS_ONEDNN
 from harness.portability.subject import Outlook
 from harness.results.status import Status
 
@@ -39,6 +43,8 @@ SOME_BATCH_SIZES = FindingKind(
 )
 
 _MOST_CAUSES_SHOWN = 3
+_ERROR_WITHOUT_ONEDNN = re.compile("ND?HWC|dilat|strides", re.IGNORECASE)
+_DEPEND_ON_THE_MACHINE = (NEEDS_ONEDNN.name, OUTSIDE_FILE.name, UNFETCHED_ASSET.name)
 _ERROR_OF_THE_GRAPH = re.compile(
     "^UnimplementedError|^FailedPreconditionError|not registered|No registered|Resource .* does not exist"
     "|is not in the graph|must feed a value for placeholder|Detected unsupported operations"
@@ -107,15 +113,19 @@ def _can_never_run(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> bool:
 
 def _foretold_breaks(run: SignatureRun) -> list[Finding]:
     verdict = run.plan.model.portability.get(run.side.runtime)
-    if verdict is None or verdict.status is not Outlook.BREAKS:
+    if verdict is None:
         return []
-    return verdict.causes[:_MOST_CAUSES_SHOWN]
+    if verdict.status is Outlook.BREAKS:
+        return verdict.causes[:_MOST_CAUSES_SHOWN]
+    if _ERROR_WITHOUT_ONEDNN.search(run.first_error):
+        return [cause for cause in verdict.causes if cause.kind == NEEDS_ONEDNN.name][:_MOST_CAUSES_SHOWN]
+    return []
 
 
 def _explained(status: Status, failure: Finding, run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement:
     """Return the judgement on a failure. Where the rules know its cause, their remedy replaces the general one."""
     if causes := _foretold_breaks(run):
-        return Judgement(status, [failure, *causes])
+        return Judgement(status, [failure, *causes, *offer_repair(run.plan.model, run.side.runtime)])
     return Judgement(status, [dataclasses.replace(failure, remedy=_general_remedy(run, all_runs))])
 
 
@@ -194,6 +204,8 @@ def _foretold_warnings(run: SignatureRun) -> list[Finding]:
     verdict = run.plan.model.portability.get(run.side.runtime)
     if verdict is None:
         return []
-    return [
-        finding for finding in verdict.findings if finding.is_warning and finding.signature in ("", run.plan.signature)
-    ]
+    doubts = [cause for cause in verdict.causes if cause.kind in _DEPEND_ON_THE_MACHINE]
+    if doubts:
+        doubts += offer_repair(run.plan.model, run.side.runtime)
+    warnings = [finding for finding in verdict.findings if finding.is_warning]
+    return [finding.as_warning() for finding in (*doubts, *warnings) if finding.signature in ("", run.plan.signature)]

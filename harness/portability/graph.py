@@ -30,7 +30,7 @@ class NodeUse:
 
     def finding(self, kind: FindingKind, signature: str = "", file: str = "", **facts: Json) -> Finding:
         """Return a finding about this node. Its template may use `{where}`, which names the function or the node."""
-        function = self.function.removeprefix("__inference_").rstrip("0123456789").removesuffix("_")
+        function = plain_function_name(self.function)
         where = f"node {self.node.name}"
         if function:
             where = f"in function {function}"
@@ -38,6 +38,11 @@ class NodeUse:
         facts["where"] = where
         node = self.node
         return kind.at(signature=signature, input="", output="", node=node.name, op=node.op, file=file, **facts)
+
+
+def plain_function_name(function: str) -> str:
+    """Return the name that a traced function has in its source."""
+    return function.removeprefix("__inference_").rstrip("0123456789").removesuffix("_")
 
 
 def node_name(reference: str) -> str:

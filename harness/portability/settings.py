@@ -8,6 +8,7 @@ from harness.portability.attributes import PlainValue, items_of
 CHANNELS_FIRST_FORMATS = ("NCHW", "NCDHW", "CHANNELS_FIRST")
 WITHOUT_ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": "0"}
 """The environment of a server whose processor leaves oneDNN off."""
+WITH_ONEDNN = {"TF_ENABLE_ONEDNN_OPTS": "1"}
 
 
 class Setting(str, Enum):

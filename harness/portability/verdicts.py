@@ -45,7 +45,7 @@ def verdicts(
     `breaks` means that some loader fails, for some valid input. `in_files` is what was found outside the graph.
     """
     runtimes = {release: snapshot.load(release) for release in releases}
-    writer = runtimes[_release_most_like_writer(meta_graph, releases)]
+    writer = runtimes[release_most_like_writer(meta_graph, releases)]
     obstacles = [*in_files, *find_obstacles(Subject(Graph(meta_graph), list(runtimes.values()), writer))]
     obstacles_by_release = {
         release: [obstacle for obstacle in obstacles if obstacle.runtime in (None, runtime)]
@@ -55,8 +55,8 @@ def verdicts(
     return {release: _verdict(obstacles_by_release[release], working) for release in releases}
 
 
-def _release_most_like_writer(meta_graph: MetaGraphDef, releases: Sequence[str]) -> str:
-    """A writer that is not listed is taken to have stripped the defaults of the nearer end of the matrix."""
+def release_most_like_writer(meta_graph: MetaGraphDef, releases: Sequence[str]) -> str:
+    """Return the release that wrote a graph, or else the nearer end of `releases`, whose defaults are nearest."""
     written_by = ".".join(meta_graph.meta_info_def.tensorflow_version.split(".")[:2])
     if written_by in releases:
         return written_by

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+from harness.models.repair.offer import REPAIRABLE
 from harness.results.model import Result, Run
 from harness.results.status import MODEL_DOES_NOT_RUN, Status
 
@@ -122,7 +123,8 @@ def _fine(results: Sequence[Result]) -> ModelVerdict:
     notes = [f"Accepted: {result.reason}" for result in results if result.advisory]
     notes += [f"Warning: {warning}" for result in results for warning in result.warnings]
     if notes:
-        return ModelVerdict(_name(results), Outcome.FINE, cause=_short(notes[0]), has_notes=True)
+        remedy = _repair_command(results)
+        return ModelVerdict(_name(results), Outcome.FINE, cause=_short(notes[0]), remedy=remedy, has_notes=True)
     elements_by_signature: Counter[str] = Counter()
     for result in results:
         elements, signature = result.measures.get("elements_compared"), _signature(result)
@@ -144,7 +146,14 @@ def _verdict(outcome: Outcome, telling: Sequence[Result], results: Sequence[Resu
         if finding.is_warning and outcome is not Outcome.NOT_JUDGED:
             finding = findings[0]
         cause, remedy = finding.message, finding.remedy
-    return ModelVerdict(_name(results), outcome, _where(telling, results), _short(cause), _short(remedy))
+    remedy = " ".join(filter(None, [_short(remedy), _repair_command(telling)]))
+    return ModelVerdict(_name(results), outcome, _where(telling, results), _short(cause), remedy)
+
+
+def _repair_command(results: Sequence[Result]) -> str:
+    """Return the offer for the last runtime that has one. It is never cut short."""
+    offers = [finding for result in results for finding in result.findings if finding.kind == REPAIRABLE.name]
+    return "".join(offer.remedy for offer in offers[-1:])
 
 
 def _where(telling: Sequence[Result], results: Sequence[Result]) -> str:

@@ -37,6 +37,7 @@ class Status(str, Enum):
     OK = "ok", ExitCode.SUCCESS, Evidence.RIGHT
     UNSURE = "unsure", ExitCode.SUCCESS, Evidence.DOUBTFUL
     ADDED = "added", ExitCode.SUCCESS, Evidence.RIGHT
+    REPAIRED = "repaired", ExitCode.SUCCESS, Evidence.RIGHT
 
     FAILED = "failed", ExitCode.FAILURE, Evidence.WRONG
     UNEXPECTED_PASS = "unexpected_pass", ExitCode.FAILURE, Evidence.RIGHT
@@ -51,6 +52,7 @@ class Status(str, Enum):
     NO_INPUTS = "no_inputs", ExitCode.FAILURE, Evidence.WRONG
     REFUSED = "refused", ExitCode.FAILURE, Evidence.WRONG
     CHANGED = "changed", ExitCode.FAILURE, Evidence.WRONG
+    UNREPAIRABLE = "unrepairable", ExitCode.FAILURE, Evidence.WRONG
 
     BAD_INPUT = "bad_input", ExitCode.BAD_INPUT, Evidence.NONE
     ENVIRONMENT_FAILED = "environment_failed", ExitCode.NO_ENVIRONMENT, Evidence.NONE

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness.models.savedmodel.dataflow import Scope, Site
-from harness.portability.graph import Graph, NodeUse, node_name
+from harness.portability.graph import Graph, NodeUse, all_tensor_names, node_name
 from harness.portability.protos import MetaGraphDef, message
 
 VOCABULARY_OPS = ("InitializeTableFromTextFile", "InitializeTableFromTextFileV2")
@@ -78,13 +78,19 @@ def _reads_of(reader: Site, assets: dict[str, str], is_at_load: bool) -> Iterato
     is_fed = is_at_load
     if source and source.node.op == "VarHandleOp":
         source, is_fed = _assigned_at_load(source), True
-    if source is None:
+    if source is None or _is_an_input(source):
         return
     if is_fed and source.scope.function is None and source.node.name in assets:
         yield FileRead(_use_of(reader), _use_of(source), assets[source.node.name], is_asset=True)
     elif source.node.op == "Const":
         for path in source.node.attr["value"].tensor.string_val:
             yield FileRead(_use_of(reader), _use_of(source), os.fsdecode(path), is_asset=False)
+
+
+def _is_an_input(site: Site) -> bool:
+    signatures = site.scope.graph.signatures.values()
+    inputs = {node_name(name) for signature in signatures for name in all_tensor_names(signature.inputs)}
+    return site.scope.function is None and site.node.name in inputs
 
 
 def _assigned_at_load(variable: Site) -> Site | None:

@@ -26,4 +26,5 @@ def find(subject: Subject) -> Iterator[Obstacle]:
 def _constrained_dtypes(kernels: Sequence[KernelConstraints], attributes: Mapping[str, PlainValue]) -> str:
     constrained = sorted({name for kernel in kernels for name in kernel})
     dtypes = [f"{name}={dtype_name(value)}" for name in constrained if isinstance(value := attributes.get(name), int)]
-    return ", ".join(dtypes) or "its dtypes"
+    layouts = [f"{name}={value}" for name in constrained if isinstance(value := attributes.get(name), str)]
+    return ", ".join([*dtypes, *layouts]) or "its dtypes"

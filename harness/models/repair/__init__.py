@@ -1,0 +1,1 @@
+"""`repair`: a copy of a model that runs on a named runtime, proved against its source."""
