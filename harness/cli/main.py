@@ -21,6 +21,7 @@ COMMANDS = (
     "inspect",
     "check",
     "diff",
+    "explain",
     "repair",
     "run",
     "report",

@@ -59,7 +59,7 @@ def diff_models(old: SavedModel, new: SavedModel, raw_requests: Sequence[RawRequ
             judgements[f"values of {signature}"] = old_plan
             continue
         try:
-            new_plan = _plan_for_new(old_plan, new, settings.allow_writes)
+            new_plan = plan_for_new(old_plan, new, settings.allow_writes)
         except Exception as error:
             new_plan = Judgement.of_fault(Fault.of(error), signature)
         if isinstance(new_plan, SignaturePlan):
@@ -105,7 +105,7 @@ def _compare_contents(
         return {"tables and assets": Judgement.of_fault(Fault.of(error))}
 
 
-def _plan_for_new(old_plan: SignaturePlan, new: SavedModel, allow_writes: bool) -> SignaturePlan | Judgement | None:
+def plan_for_new(old_plan: SignaturePlan, new: SavedModel, allow_writes: bool) -> SignaturePlan | Judgement | None:
     """Return the same requests under NEW's names, or None if the signature's own result says that they cannot fit."""
     old, signature = old_plan.model, old_plan.signature
     if signature not in new.graph.signatures:

@@ -40,6 +40,8 @@ class Result:
     measures: dict[str, Any] = field(default_factory=dict)
     advisory: bool = False
     findings: list[Finding] = field(default_factory=list)
+    node: str = ""
+    variable: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "status", Status.named(self.status))

@@ -52,6 +52,7 @@ class Status(str, Enum):
     NO_INPUTS = "no_inputs", ExitCode.FAILURE, Evidence.WRONG
     REFUSED = "refused", ExitCode.FAILURE, Evidence.WRONG
     CHANGED = "changed", ExitCode.FAILURE, Evidence.WRONG
+    DIVERGES = "diverges", ExitCode.FAILURE, Evidence.WRONG
     UNREPAIRABLE = "unrepairable", ExitCode.FAILURE, Evidence.WRONG
 
     BAD_INPUT = "bad_input", ExitCode.BAD_INPUT, Evidence.NONE

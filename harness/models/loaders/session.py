@@ -23,11 +23,13 @@ def load(folder: str, tags: list[str]) -> Loader:
     session = tf.compat.v1.Session(graph=tf.Graph())
     with session.graph.as_default():
         meta_graph = tf.compat.v1.saved_model.load(session, tags, folder)
-    return _SessionLoader(session, meta_graph.signature_def)
+    return SessionLoader(session, meta_graph.signature_def)
 
 
 @dataclass(frozen=True)
-class _SessionLoader:
+class SessionLoader:
+    """A session that holds a model, and the signatures of that model."""
+
     session: tf.compat.v1.Session
     signatures: Mapping[str, SignatureDef]
 

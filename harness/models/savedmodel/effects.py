@@ -30,6 +30,11 @@ def random_op(graph: Graph, signature: str) -> NodeUse | None:
     return next(filter(_draws, ops), None)
 
 
+def is_random(op: str) -> bool:
+    """Return whether an op of that type draws random numbers, or reads the clock."""
+    return bool(_DRAWING_OP.search(op))
+
+
 def draws_at_load(graph: Graph) -> bool:
     """Return whether loading the model draws random numbers."""
     return any(_draws(use) for use in graph.at_load if use.node.op not in graph.functions)
@@ -50,4 +55,4 @@ def _writes_files(use: NodeUse) -> bool:
 
 
 def _draws(use: NodeUse) -> bool:
-    return bool(_DRAWING_OP.search(use.node.op))
+    return is_random(use.node.op)

@@ -1,0 +1,121 @@
+"""Why the two sides part at a suspect: something stored, a change of meaning, or rounding that grows."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import TypeAlias
+
+import numpy as np
+
+from harness.compat.types import Array
+from harness.models.explain.matching import Matching, Trace
+from harness.models.explain.messages import Role, Step
+from harness.models.explain.search import Suspect, find_suspects
+
+Rerun: TypeAlias = Callable[[Mapping[int, Array], list[int]], list[Array]]
+"""Runs NEW with the values of some steps replaced, and returns those of others."""
+
+_ARITHMETIC = frozenset(
+    """Add AddV2 AddN BiasAdd Sub Neg Mul RealDiv Sum Mean Cumsum MatMul BatchMatMulV2 Einsum
+    Conv2D Conv3D DepthwiseConv2dNative Reshape""".split()  # noqa: SIM905
+)
+_ROUNDINGS_IN_A_SUM = 8
+
+
+class Cause(Enum):
+    """The kinds of cause."""
+
+    STORED = auto()
+    FILE = auto()
+    ATTRIBUTES = auto()
+    OTHER_OPS = auto()
+    REWIRED = auto()
+    SAME_OP = auto()
+    ROUNDING = auto()
+
+    @property
+    def may_lie_in_the_runtime(self) -> bool:
+        """Whether an optimizer or a kernel could be behind it."""
+        return self in (Cause.SAME_OP, Cause.ROUNDING)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """A cause, its place, and the later place where a difference that began small grew past rounding."""
+
+    cause: Cause
+    suspect: Suspect
+    grew_at: Suspect | None = None
+
+
+def diagnose(matching: Matching, suspect: Suspect, rerun: Rerun) -> Diagnosis:
+    """Return the cause of a suspect's difference, which may lie further back."""
+    cause = _apparent_cause(matching, suspect)
+    if cause in (Cause.STORED, Cause.REWIRED, Cause.FILE):
+        return Diagnosis(cause, suspect)
+    if _only_amplifies(matching, suspect, cause, rerun):
+        exact = replace(matching, is_exact=True)
+        origin = find_suspects(exact, suspect.ends)[0]
+        cause = _apparent_cause(exact, origin)
+        if cause not in (Cause.STORED, Cause.ATTRIBUTES):
+            cause = Cause.ROUNDING
+        return Diagnosis(cause, origin, grew_at=suspect if origin.ends != suspect.ends else None)
+    if cause is not Cause.ATTRIBUTES and _is_cancellation(matching, suspect):
+        return Diagnosis(Cause.ROUNDING, suspect)
+    return Diagnosis(cause, suspect)
+
+
+def changed_attributes(old: Step, new: Step) -> list[str]:
+    """Return the attributes that differ. One that only one runtime knows counts unless it has its default."""
+    shared = [name for name in old.attributes if new.attributes.get(name, old.attributes[name]) != old.attributes[name]]
+    only_old = old.attributes.keys() - new.attributes.keys() - old.defaulted
+    only_new = new.attributes.keys() - old.attributes.keys() - new.defaulted
+    return sorted({*shared, *only_old, *only_new})
+
+
+def _apparent_cause(matching: Matching, suspect: Suspect) -> Cause:
+    if suspect.stored:
+        return Cause.STORED
+    if suspect.is_rewired:
+        return Cause.REWIRED
+    old, new = matching.old[suspect.ends.old], matching.new[suspect.ends.new]
+    if (suspect.old_ops, suspect.new_ops) != ([suspect.ends.old], [suspect.ends.new]) or old.op != new.op:
+        return Cause.OTHER_OPS
+    if new.op == "ReadFile":
+        return Cause.FILE
+    if changed_attributes(old, new):
+        return Cause.ATTRIBUTES
+    return Cause.SAME_OP
+
+
+def _only_amplifies(matching: Matching, suspect: Suspect, cause: Cause, rerun: Rerun) -> bool:
+    """Return whether NEW's ops give OLD's result once they are given OLD's inputs, to the last bit."""
+    old, new = matching.old, matching.new
+    inexact = [pair for pair in suspect.inputs if matching.distance(pair).error]
+    if not inexact or not suspect.new_ops:
+        return False
+    if any(new[pair.new].role in (Role.VARIABLE, Role.STATE) for pair in inexact):  # A variable cannot be fed.
+        return cause is Cause.SAME_OP
+    replaced = {pair.new: old.value(pair.old).reshape(new.value(pair.new).shape) for pair in inexact}
+    steps = [suspect.new_ops[0], suspect.ends.new]
+    return any(map(matching.has_twin_in_old, rerun(replaced, steps), steps))
+
+
+def _is_cancellation(matching: Matching, suspect: Suspect) -> bool:
+    """Return whether both sides only add and multiply, and differ by no more than their largest terms were rounded."""
+    sides = ((matching.old, suspect.old_ops), (matching.new, suspect.new_ops))
+    if any(trace[step].op not in _ARITHMETIC for trace, ops in sides for step in ops):
+        return False
+    largest = max(
+        _last_bit(trace, term) for trace, ops in sides for step in ops for term in (step, *trace[step].inputs)
+    )
+    return 0 < matching.distance(suspect.ends).gap <= _ROUNDINGS_IN_A_SUM * largest
+
+
+def _last_bit(trace: Trace, step: int) -> float:
+    """Return the worth of the last bit of a step's largest element."""
+    if trace[step].role is Role.TABLE or trace[step].dtype not in ("float16", "float32", "float64"):
+        return 0.0
+    value = trace.value(step)
+    largest = max(abs(float(value.max(initial=0))), abs(float(value.min(initial=0))))
+    return largest * float(np.finfo(value.dtype).eps) if np.isfinite(largest) else 0.0

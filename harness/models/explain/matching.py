@@ -1,0 +1,168 @@
+"""The recorded values of both sides, and which tensors of one side have their like on the other."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from harness.compat.types import Array
+from harness.models.explain.distance import Distance, distance, rounding_of, sample_of, squeezed, typical_size
+from harness.models.explain.messages import Role, Step, Unfolded
+from harness.models.tables.contents import Table, TableChange
+
+_DISTINCT_VALUES_OF_A_TELLING_TENSOR = 4
+
+
+class Pair(NamedTuple):
+    """A step of each side."""
+
+    old: int
+    new: int
+
+
+class _Sketch(NamedTuple):
+    """The little of a value that stays in memory. Only values of one `form` can agree."""
+
+    form: tuple[object, ...]
+    sample: Array
+    typical: float
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One side's steps, with their values for one request. The values stay on disk."""
+
+    name: str
+    unfolded: Unfolded
+    folder: Path
+
+    def __getitem__(self, step: int) -> Step:
+        return self.unfolded.steps[step]
+
+    def value(self, step: int) -> Array:
+        """Return the value of a step that is no table."""
+        return np.load(self.folder / f"{step}.npy", mmap_mode="r")
+
+    def table(self, step: int) -> Table | None:
+        """Return the entries of a step that is a table, if they could be read."""
+        return self._tables.get(self[step].label)
+
+    def is_telling(self, step: int) -> bool:
+        """Return whether another tensor is unlikely to have a step's value by chance, as it is likely for zeros."""
+        sample = self.sketches[step].sample
+        if sample.dtype.kind == "f" and np.any(np.isfinite(sample) & (sample != np.round(sample))):
+            return True
+        return len(np.unique(sample)) >= _DISTINCT_VALUES_OF_A_TELLING_TENSOR
+
+    def behind(self, steps: Iterable[int]) -> set[int]:
+        """Return those steps, and all that they are computed from."""
+        reached = set(steps)
+        for step in range(max(reached, default=-1), -1, -1):
+            if step in reached:
+                reached.update(self[step].inputs)
+        return reached
+
+    @functools.cached_property
+    def sketches(self) -> list[_Sketch]:
+        """The sketch of each step."""
+        return [self._sketch(step) for step in range(len(self.unfolded.steps))]
+
+    @functools.cached_property
+    def by_form(self) -> dict[tuple[object, ...], list[int]]:
+        """The steps that have each form."""
+        steps = defaultdict(list)
+        for step, sketch in enumerate(self.sketches):
+            steps[sketch.form].append(step)
+        return steps
+
+    @functools.cached_property
+    def _tables(self) -> dict[str, Table]:
+        contents = self.unfolded.tables.contents
+        return {node: Table.of(node, [part.unpack() for part in parts]) for node, parts in contents.items()}
+
+    def _sketch(self, step: int) -> _Sketch:
+        if self[step].role is Role.TABLE:
+            return _Sketch((Role.TABLE,), np.zeros(0), 0.0)
+        value = self.value(step)
+        form = (self[step].from_inputs, value.dtype.kind == "S", *squeezed(value.shape))
+        return _Sketch(form, sample_of(value), typical_size(value))
+
+
+@dataclass(frozen=True)
+class Matching:
+    """Compares the steps of two traces. With `is_exact`, they agree only if equal, and otherwise up to rounding."""
+
+    old: Trace
+    new: Trace
+    is_exact: bool = False
+    _distances: dict[Pair, Distance] = field(default_factory=dict)
+
+    def distance(self, pair: Pair) -> Distance:
+        """Return how far apart two steps' values are."""
+        if pair not in self._distances:
+            self._distances[pair] = self._measure(pair)
+        return self._distances[pair]
+
+    def agree(self, pair: Pair) -> bool:
+        """Return whether two steps have the same value."""
+        return self.distance(pair).error <= self._tolerance(pair.old)
+
+    def twin(self, trace: Trace, step: int) -> Pair | None:
+        """Return a step with the nearest step of the other side that agrees with it, if any does."""
+        for _, pair in self._candidates(trace, step, agreeing=True):
+            if self.agree(pair):
+                return pair
+        return None
+
+    def nearest(self, trace: Trace, step: int) -> Pair | None:
+        """Return a step with its namesake on the other side, or else with the step whose value looks nearest."""
+        candidates = [pair for _, pair in self._candidates(trace, step, agreeing=False)]
+        namesakes = [pair for pair in candidates if self.old[pair.old].path == self.new[pair.new].path]
+        return next(iter([*namesakes, *candidates]), None)
+
+    def has_twin_in_old(self, value: Array, like: int) -> bool:
+        """Return whether a new value for NEW's step `like` agrees with any step of OLD."""
+        return any(
+            distance(self.old.value(step), value, self.old.sketches[step].typical).error <= self._tolerance(step)
+            for step in self.old.by_form.get(self.new.sketches[like].form, ())
+        )
+
+    def table_change(self, pair: Pair) -> TableChange | None:
+        """Return how two tables differ, if both could be read and are alike."""
+        old, new = self.old.table(pair.old), self.new.table(pair.new)
+        if old is None or new is None or not old.is_like(new):
+            return None
+        return TableChange.between(old, new)
+
+    def _candidates(self, trace: Trace, step: int, agreeing: bool) -> list[tuple[tuple[float, bool], Pair]]:
+        """Return the step's pairs with those of its form, nearest sample first, and then those of the same op."""
+        form = trace.sketches[step].form
+        if trace is self.old:
+            pairs = [Pair(step, other) for other in self.new.by_form.get(form, ())]
+        else:
+            pairs = [Pair(other, step) for other in self.old.by_form.get(form, ())]
+        ranked = []
+        for pair in pairs:
+            old, new = self.old.sketches[pair.old], self.new.sketches[pair.new]
+            error = distance(old.sample, new.sample, old.typical).error
+            if not agreeing or error <= self._tolerance(pair.old):
+                ranked.append(((error, self.old[pair.old].op != self.new[pair.new].op), pair))
+        return sorted(ranked)
+
+    def _tolerance(self, old: int) -> float:
+        return 0.0 if self.is_exact else rounding_of(self.old[old].dtype)
+
+    def _measure(self, pair: Pair) -> Distance:
+        roles = [self.old[pair.old].role, self.new[pair.new].role]
+        if Role.TABLE not in roles:
+            return distance(self.old.value(pair.old), self.new.value(pair.new), self.old.sketches[pair.old].typical)
+        if roles[0] is not roles[1]:
+            return Distance(np.inf)
+        if self.old.table(pair.old) is None or self.new.table(pair.new) is None:
+            return Distance()  # Nothing is known against them.
+        change = self.table_change(pair)
+        return Distance(np.inf if change is None or change.size else 0.0)
