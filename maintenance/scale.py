@@ -63,7 +63,16 @@ def fleet(folder: Path) -> Iterator[Cost]:
         yield _measure(f"check, {count} small models on two runtimes", folder, words)
 
 
-MEASUREMENTS: dict[str, Callable[[Path], Iterator[Cost]]] = {"outputs": outputs, "weights": weights, "fleet": fleet}
+def explain(folder: Path) -> Iterator[Cost]:
+    """Diff and explain two ResNet-50s that differ in one activation."""
+    _write(folder, "resnet_0", "resnet_1")
+    for command in ("diff", "explain"):
+        yield _measure(f"{command}, ResNet-50", folder, [command, "resnet_0", "resnet_1"], ExitCode.FAILURE)
+
+
+MEASUREMENTS: dict[str, Callable[[Path], Iterator[Cost]]] = {
+    measurement.__name__: measurement for measurement in (outputs, weights, fleet, explain)
+}
 
 
 def main(parser: argparse.ArgumentParser) -> int:

@@ -12,10 +12,12 @@ from harness.matrix.extras import Extra
 from harness.matrix.targets import Target, select_targets
 from harness.models.calls.runner import RunSettings
 from harness.models.check import check_fleet
-from harness.models.config import Config, read_config
+from harness.models.config import Config, ModelSettings, read_config
+from harness.models.explain.command import differs_against, explain_command, with_command
 from harness.models.fleet import read_fleet
 from harness.models.inputs.files import read_requests
 from harness.results.errors import BadInputError
+from harness.results.model import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,4 +58,20 @@ def execute(arguments: argparse.Namespace) -> int:
     checked = check_fleet(fleet, requests, settings, config, targets_with)
     if arguments.save_inputs:
         checked.save_answered(arguments.save_inputs)
+    for label, results in checked.results_by_model.items():
+        if any(map(differs_against, results)):
+            own = config.settings_of(fleet.locations[label])
+            own_targets = targets_with(own.packages) if own.packages else targets
+            results[:] = [_with_explain_command(result, own_targets, own, arguments) for result in results]
     return output.finish(checked.run, arguments, settings.scheduler)
+
+
+def _with_explain_command(
+    result: Result, targets: Sequence[Target], own: ModelSettings, arguments: argparse.Namespace
+) -> Result:
+    """Return a result with the command that explains it, if it differs from another runtime's."""
+    pair = [target for target in targets if target.name in (result.runtime, *differs_against(result))]
+    if len(pair) != 2:
+        return result
+    inputs, imports = own.inputs or arguments.inputs, [*arguments.imports, *own.imports]
+    return with_command(result, explain_command([result.model], pair, inputs, imports, arguments.allow_writes))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+from harness.models.explain.command import EXPLAIN_COMMAND
 from harness.models.repair.offer import REPAIRABLE
 from harness.results.model import Result, Run
 from harness.results.status import MODEL_DOES_NOT_RUN, Status
@@ -146,13 +147,14 @@ def _verdict(outcome: Outcome, telling: Sequence[Result], results: Sequence[Resu
         if finding.is_warning and outcome is not Outcome.NOT_JUDGED:
             finding = findings[0]
         cause, remedy = finding.message, finding.remedy
-    remedy = " ".join(filter(None, [_short(remedy), _repair_command(telling)]))
+    remedy = " ".join(filter(None, [_short(remedy), _command(telling)]))
     return ModelVerdict(_name(results), outcome, _where(telling, results), _short(cause), remedy)
 
 
-def _repair_command(results: Sequence[Result]) -> str:
-    """Return the offer for the last runtime that has one. It is never cut short."""
-    offers = [finding for result in results for finding in result.findings if finding.kind == REPAIRABLE.name]
+def _command(results: Sequence[Result]) -> str:
+    """Return the `repair` or `explain` command for the last runtime that has one. It is never cut short."""
+    kinds = (REPAIRABLE.name, EXPLAIN_COMMAND.name)
+    offers = [finding for result in results for finding in result.findings if finding.kind in kinds]
     return "".join(offer.remedy for offer in offers[-1:])
 
 

@@ -57,6 +57,7 @@ def render(run: Run, changes: Changes | None = None, history: Sequence[Run] = ()
         timings=timings.rows(run),
         sides=timings.sides_of(run),
         plots=list(plots.render(run, history)),
+        error_plot=plots.error_plot,
         verdict=wording.verdict(run, changes),
         has_failed=wording.has_failed(run, changes),
         explanation=wording.explanation,

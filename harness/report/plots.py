@@ -1,7 +1,8 @@
-"""The plots of a benchmark report, as SVG images."""
+"""The plots of a report, as SVG images."""
 
 import base64
 import io
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from harness.report import timings
 from harness.report.wording import printable
-from harness.results.model import Run, runtime_order
+from harness.results.model import Result, Run, runtime_order
 from harness.results.status import Status
 
 if TYPE_CHECKING:
@@ -19,6 +20,9 @@ _Points: TypeAlias = dict[int | str, float]
 _SIZE = re.compile(r"(?<=[\[-])\d+(?=[\]-])")
 _COLOURS = {Status.FASTER: "#14632f", Status.SLOWER: "#a3160c"}
 _GREY = "#5c6570"
+_RED = _COLOURS[Status.SLOWER]
+_EQUAL, _NOT_COMPARABLE = 1e-10, 1e3  # Where errors of 0 and of infinity are drawn, on an axis of logarithms.
+_MOST_OPS_NAMED = 40
 
 
 def render(run: Run, history: Sequence[Run]) -> Iterator[tuple[str, str]]:
@@ -33,6 +37,36 @@ def render(run: Run, history: Sequence[Run]) -> Iterator[tuple[str, str]]:
     ):
         if long_enough := {name: points for name, points in lines.items() if len(points) > 1}:
             yield title, _lines(long_enough, unit)
+
+
+def error_plot(result: Result) -> str:
+    """Return the plot of the error along a graph that `explain` measured, as a data URL, or nothing."""
+    points = result.measures.get("errors")
+    if not points:
+        return ""
+    errors = [min(max(float(point["error"]), _EQUAL), _NOT_COMPARABLE) for point in points]
+    axes = _axes(5)
+    axes.plot(errors, color=_GREY, marker=".", linewidth=0.8)
+    for place, point in enumerate(points):
+        if point["is_first"]:
+            axes.plot(place, errors[place], "o", color=_RED, label=f"first difference: {_op_label(point['node'])}")
+            axes.axvline(place, color=_RED, linewidth=0.8, linestyle=":")
+            axes.figure.legend(loc="outside upper left", frameon=False)
+    axes.set(yscale="log", ylim=(_EQUAL / 5, _NOT_COMPARABLE * 5), ylabel="relative error")
+    ticks = {_EQUAL: "equal", 1e-7: "1e-7", 1e-4: "1e-4", 1e-2: "1e-2", 1: "1", _NOT_COMPARABLE: "no match"}
+    axes.set_yticks(list(ticks), list(ticks.values()))
+    axes.minorticks_off()
+    axes.grid(axis="y", linewidth=0.3)
+    named = range(0, len(points), math.ceil(len(points) / _MOST_OPS_NAMED))
+    labels = [_op_label(points[place]["node"]) for place in named]
+    axes.set_xticks(named, labels, rotation=50, ha="right", rotation_mode="anchor", fontsize="x-small")
+    axes.set(xlabel="ops, from the inputs to the output")
+    return _url(axes)
+
+
+def _op_label(path: str) -> str:
+    """Return the end of an op's path: its layer and its name."""
+    return _label("/".join(path.split("/")[-2:])[-40:])
 
 
 def _seconds_by_size(run: Run) -> dict[str, _Points]:

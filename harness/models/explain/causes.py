@@ -8,9 +8,10 @@ from typing import TypeAlias
 import numpy as np
 
 from harness.compat.types import Array
+from harness.models.explain.distance import rounding_of
 from harness.models.explain.matching import Matching, Trace
 from harness.models.explain.messages import Role, Step
-from harness.models.explain.search import Suspect, find_suspects
+from harness.models.explain.search import Suspect, find_origin
 
 Rerun: TypeAlias = Callable[[Mapping[int, Array], list[int]], list[Array]]
 """Runs NEW with the values of some steps replaced, and returns those of others."""
@@ -20,6 +21,7 @@ _ARITHMETIC = frozenset(
     Conv2D Conv3D DepthwiseConv2dNative Reshape""".split()  # noqa: SIM905
 )
 _ROUNDINGS_IN_A_SUM = 8
+_SHARE_OF_A_FEW_OPS = 0.1  # Of the rounding that is allowed to a whole network.
 
 
 class Cause(Enum):
@@ -54,15 +56,21 @@ def diagnose(matching: Matching, suspect: Suspect, rerun: Rerun) -> Diagnosis:
     if cause in (Cause.STORED, Cause.REWIRED, Cause.FILE):
         return Diagnosis(cause, suspect)
     if _only_amplifies(matching, suspect, cause, rerun):
-        exact = replace(matching, is_exact=True)
-        origin = find_suspects(exact, suspect.ends)[0]
-        cause = _apparent_cause(exact, origin)
-        if cause not in (Cause.STORED, Cause.ATTRIBUTES):
-            cause = Cause.ROUNDING
-        return Diagnosis(cause, origin, grew_at=suspect if origin.ends != suspect.ends else None)
+        worst = max(suspect.inputs, key=lambda pair: matching.distance(pair).error)
+        return replace(diagnose_small(matching, worst), grew_at=suspect)
     if cause is not Cause.ATTRIBUTES and _is_cancellation(matching, suspect):
         return Diagnosis(Cause.ROUNDING, suspect)
     return Diagnosis(cause, suspect)
+
+
+def diagnose_small(matching: Matching, pair: Pair) -> Diagnosis:
+    """Return the cause of the difference between two tensors that agree, though not to the last bit."""
+    origin = find_origin(matching, pair)
+    cause = _apparent_cause(matching, origin)
+    allowed = rounding_of(matching.old[origin.ends.old].dtype) * _SHARE_OF_A_FEW_OPS
+    if cause is Cause.SAME_OP or (cause is Cause.OTHER_OPS and matching.distance(origin.ends).error <= allowed):
+        cause = Cause.ROUNDING
+    return Diagnosis(cause, origin)
 
 
 def changed_attributes(old: Step, new: Step) -> list[str]:

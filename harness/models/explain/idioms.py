@@ -1,7 +1,7 @@
 """Functions that a graph spells as several ops, known by their values. No name in a graph says `hard_sigmoid`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from harness.compat.types import Array
 from harness.models.explain.matching import Trace
 
 _erf = np.vectorize(math.erf, otypes=[float])
+_MOST_STEPS = 24
 _IDIOMS: dict[str, Callable[[Array], Array]] = {
     "hard_sigmoid as in Keras 2 (0.2 x + 0.5, clipped)": lambda x: np.clip(0.2 * x + 0.5, 0, 1),
     "hard_sigmoid as in Keras 3 (x / 6 + 0.5, clipped)": lambda x: np.clip(x / 6 + 0.5, 0, 1),
@@ -28,14 +29,14 @@ class Idiom(NamedTuple):
     step: int
 
 
-def recognise(trace: Trace, argument: int, steps: Sequence[int]) -> Idiom | None:
-    """Return the last of `steps` that is a known function of `argument`, and fits no other."""
+def recognise(trace: Trace, argument: int, first: int) -> Idiom | None:
+    """Return the first step from `first` on that is one known function of `argument`, and no other."""
     given = trace.sketches[argument]
     if given.sample.dtype.kind != "f":
         return None
     with np.errstate(all="ignore"):
         expected = {name: function(given.sample.astype(float)) for name, function in _IDIOMS.items()}
-    for step in reversed(steps):
+    for step in range(first, min(first + _MOST_STEPS, len(trace.sketches))):
         result = trace.sketches[step]
         if result.form == given.form and trace.is_telling(step):
             fitting = [name for name in expected if np.allclose(result.sample, expected[name], rtol=2e-6, atol=5e-7)]

@@ -1,28 +1,32 @@
 """Explaining one output of one request: recording both sides, and naming where and why they part."""
 
 import contextlib
+import filecmp
 import math
 import tempfile
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.compat.types import Array
 from harness.findings import Finding, FindingKind, Json
 from harness.matrix.jobs import Job
 from harness.models.closeness import value_difference
-from harness.models.explain.causes import diagnose
+from harness.models.explain.causes import diagnose, diagnose_small
 from harness.models.explain.draws import share_draws
 from harness.models.explain.matching import Matching, Pair, Trace
-from harness.models.explain.search import find_suspects
+from harness.models.explain.search import Suspect, find_suspects
 from harness.models.explain.sides import Asked, ModelError
 from harness.models.explain.switches import try_switches
 from harness.models.explain.wording import describe_diagnosis, describe_other, rounded
-from harness.models.tables.compare import compare_assets
-from harness.results.status import Status
+from harness.models.savedmodel.model import SavedModel
+from harness.models.tables.find import vocabulary_files
 
 ONLY_AS_A_WHOLE = FindingKind(
     "first_difference",
     "No op differs while each is watched. The sides part only when the ops before `{node}` are optimized together.",
 )
+VOCABULARY_DIFFERS = FindingKind("asset_differs", "The vocabulary {file} has changed.")
 
 _MOST_OTHERS_SHOWN = 3
 _MOST_POINTS = 3000
@@ -81,16 +85,19 @@ def _look(old: Asked, new: Asked, opens_compiled: bool) -> Located | None:
         ]
         if not differing:
             return None
-        if matching.agree(differing[0]):  # The difference is in elements that are small beside the others.
-            matching = replace(matching, is_exact=True)
 
-        first, *others = find_suspects(matching, differing[0])
-        diagnosis = diagnose(
-            matching, first, lambda replaced, steps: new.side.fetch(new.request, {**draws.new, **replaced}, steps)
-        )
+        def rerun(replaced: Mapping[int, Array], steps: list[int]) -> list[Array]:
+            return new.side.fetch(new.request, {**draws.new, **replaced}, steps)
+
+        others: list[Suspect] = []
+        if matching.agree(differing[0]):  # The difference is in elements that are small beside the others.
+            diagnosis = diagnose_small(matching, differing[0])
+        else:
+            first, *others = find_suspects(matching, differing[0])
+            diagnosis = diagnose(matching, first, rerun)
         findings = describe_diagnosis(matching, diagnosis)
         if any(finding.kind == "table_differs" for finding in findings):
-            findings += _changed_assets(old, new)
+            findings += _changed_vocabularies(old.side.model, new.side.model)
         findings += [describe_other(matching, other) for other in others[:_MOST_OTHERS_SHOWN]]
         errors = _errors_along(
             matching, differing[0].new, min([diagnosis.suspect.ends.new, *diagnosis.suspect.new_ops])
@@ -98,9 +105,13 @@ def _look(old: Asked, new: Asked, opens_compiled: bool) -> Located | None:
         return Located(findings, errors, diagnosis.cause.may_lie_in_the_runtime)
 
 
-def _changed_assets(old: Asked, new: Asked) -> list[Finding]:
-    assets = compare_assets(old.side.model, new.side.model, are_tables_same=False).values()
-    return [finding for asset in assets if asset.status is Status.CHANGED for finding in asset.findings]
+def _changed_vocabularies(old: SavedModel, new: SavedModel) -> list[Finding]:
+    old_files = [old.folder / file for file in vocabulary_files(old.graph)]
+    return [
+        VOCABULARY_DIFFERS.at(file=file)
+        for file in sorted(vocabulary_files(new.graph))
+        if not any(filecmp.cmp(new.folder / file, other, shallow=False) for other in old_files)
+    ]
 
 
 def _errors_along(matching: Matching, end: int, first: int) -> list[Json]:

@@ -94,11 +94,10 @@ class Trace:
 
 @dataclass(frozen=True)
 class Matching:
-    """Compares the steps of two traces. With `is_exact`, they agree only if equal, and otherwise up to rounding."""
+    """Compares the steps of two traces, which agree if they differ by no more than rounding."""
 
     old: Trace
     new: Trace
-    is_exact: bool = False
     _distances: dict[Pair, Distance] = field(default_factory=dict)
 
     def distance(self, pair: Pair) -> Distance:
@@ -154,7 +153,7 @@ class Matching:
         return sorted(ranked)
 
     def _tolerance(self, old: int) -> float:
-        return 0.0 if self.is_exact else rounding_of(self.old[old].dtype)
+        return rounding_of(self.old[old].dtype)
 
     def _measure(self, pair: Pair) -> Distance:
         roles = [self.old[pair.old].role, self.new[pair.new].role]

@@ -48,6 +48,7 @@ class Probe:
                 for number, tensor in enumerate(listed.tensors)
                 if listed.steps[number].role is not Role.TABLE
             }
+            self._counts = [tf.size(value, tf.int64) for value in self._values.values()]
         self._effects = [self._tensor(tensor).op for tensor in fetched if tensor not in input_names]
         self.steps = listed.steps
         self.outputs = {name: [step_of[tensor] for tensor in tensors] for name, tensors in outputs.items()}
@@ -58,9 +59,7 @@ class Probe:
 
     def record(self, request: Request, replaced: Mapping[int, Array], folder: Path) -> None:
         """Write each step's value to a file. It takes as many runs as keep the memory within a bound."""
-        with self._session.graph.as_default():
-            counts = [tf.size(value, tf.int64) for value in self._values.values()]
-        sizes = dict(zip(self._values, self._run(request, replaced, counts), strict=True))
+        sizes = dict(zip(self._values, self._run(request, replaced, self._counts), strict=True))
         for steps in self._batches(sizes):
             for step, value in zip(steps, self.fetch(request, replaced, steps), strict=True):
                 np.save(folder / f"{step}.npy", self._storable(value))

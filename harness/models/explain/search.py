@@ -13,6 +13,7 @@ from harness.models.explain.messages import Role
 
 _COMMUTATIVE = ("Add", "AddV2", "Mul", "Maximum", "Minimum", "SquaredDifference", "Equal", "NotEqual")
 _MOST_OPS_IN_A_HEAD = 12
+_JUMP = 1000  # An error that grows by this much in one op is taken to begin there.
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,47 @@ class Suspect:
         return cls(pair, [pair.old], [pair.new], inputs)
 
 
+@dataclass(frozen=True)
+class _Head:
+    """The first ops of one side that have no twin, as far as they are in one layer.
+
+    Attributes:
+        ops: Their steps.
+        twins: The tensors that they read, each with its twin.
+        first_op: The type of the first of them.
+        next_op: The type of the op that follows them.
+    """
+
+    ops: list[int]
+    twins: list[Pair]
+    first_op: str
+    next_op: str
+
+    def is_extra_beside(self, other: "_Head") -> bool:
+        """Return whether the other side goes straight on to the op that follows these."""
+        return self.first_op != other.first_op == self.next_op
+
+
 def find_suspects(matching: Matching, ends: Pair) -> list[Suspect]:
     """Return the places that make two tensors differ, earliest first. There is at least one."""
     suspects = {suspect.ends: suspect for suspect in reversed(list(_Search(matching).run(ends)))}
     return sorted(suspects.values(), key=lambda suspect: min([suspect.ends.new, *suspect.new_ops]))
+
+
+def find_origin(matching: Matching, pair: Pair) -> Suspect:
+    """Return where a small difference between two tensors began: the op whose inputs are far closer."""
+    search = _Search(matching)
+    reader = pair
+    while True:
+        if matching.old[pair.old].is_stored and matching.new[pair.new].is_stored:
+            return Suspect(reader, [reader.old], [reader.new], stored=pair)
+        if matching.new[pair.new].from_inputs:
+            reader = pair
+        suspect = search.step_back(pair)
+        worst = max(suspect.inputs, key=lambda one: matching.distance(one).error, default=None)
+        if worst is None or matching.distance(worst).error * _JUMP <= matching.distance(pair).error:
+            return suspect
+        pair = worst
 
 
 @dataclass
@@ -74,6 +112,15 @@ class _Search:
                 yield from self._through_same_op(pair, reader)
             else:
                 yield from self._through_other_ops(pair, reader)
+
+    def step_back(self, pair: Pair) -> Suspect:
+        """Return the ops behind a pair of tensors, as far as the nearest ones that agree."""
+        if self._is_same_op(pair) and all(map(self.matching.agree, inputs := self._inputs(pair))):
+            return Suspect.at(pair, inputs)
+        old, new = self.matching.old, self.matching.new
+        old_ops, _ = self._unmatched(old, pair.old, passes_end=True)
+        new_ops, twins = self._unmatched(new, pair.new, passes_end=True)
+        return Suspect(pair, old_ops, new_ops, list(twins.values()))
 
     def _is_same_op(self, pair: Pair) -> bool:
         old, new = self.matching.old[pair.old], self.matching.new[pair.new]
@@ -110,24 +157,23 @@ class _Search:
                 self.waiting.append((one, reader))
 
     def _through_other_ops(self, pair: Pair, reader: Pair) -> Iterator[Suspect]:
-        matching = self.matching
-        (old_ops, old_twins), (new_ops, new_twins) = (
-            self._head(matching.old, pair.old),
-            self._head(matching.new, pair.new),
-        )
-        if not old_ops and not new_ops:
+        old, new = self._head(self.matching.old, pair.old), self._head(self.matching.new, pair.new)
+        if not old.ops and not new.ops:
             yield Suspect(reader, [reader.old], [reader.new], is_rewired=True)
             return
-        if old_ops and new_ops:
-            first = Pair(old_ops[0], new_ops[0])
+        if old.ops and new.ops:
+            first = Pair(old.ops[0], new.ops[0])
             if self._starts_alike(first) and first != pair and (first, first) not in self.seen:
                 self.waiting.append((first, reader))
                 return
-        stored = self._stored_difference(old_ops or [pair.old], new_ops or [pair.new])
-        if stored and not matching.new[pair.new].from_inputs:
+            if old.is_extra_beside(new) and new.twins:
+                yield Suspect(Pair(old.ops[-1], new.twins[0].new), old.ops, [], old.twins)
+                return
+        stored = self._stored_difference(old.ops or [pair.old], new.ops or [pair.new])
+        if stored and not self.matching.new[pair.new].from_inputs:
             yield Suspect(reader, [reader.old], [reader.new], stored=stored)
         else:
-            yield Suspect(pair, old_ops, new_ops, new_twins or old_twins, stored)
+            yield Suspect(pair, old.ops, new.ops, new.twins or old.twins, stored)
 
     def _starts_alike(self, first: Pair) -> bool:
         """Return whether the first ops of two heads are one op, given the same part of the request."""
@@ -136,25 +182,29 @@ class _Search:
         from_inputs = [pair for pair in self._inputs(first) if self.matching.new[pair.new].from_inputs]
         return bool(from_inputs) and all(map(self.matching.agree, from_inputs))
 
-    def _head(self, trace: Trace, end: int) -> tuple[list[int], list[Pair]]:
-        """Return the first ops behind `end` that have no twin, all in one layer, and the twins that they read."""
+    def _head(self, trace: Trace, end: int) -> _Head:
+        unmatched, twins = self._unmatched(trace, end)
+        in_layer = [step for step in unmatched if _is_within(trace[step].layer, trace[unmatched[0]].layer)]
+        ops = in_layer[:_MOST_OPS_IN_A_HEAD]
+        read = dict.fromkeys(source for step in ops for source in trace[step].inputs)
+        later_ops = [trace[step].op for step in unmatched if step not in ops]
+        first_op = trace[ops[0]].op if ops else ""
+        return _Head(ops, [twins[source] for source in read if source in twins], first_op, next(iter(later_ops), ""))
+
+    def _unmatched(self, trace: Trace, end: int, passes_end: bool = False) -> tuple[list[int], dict[int, Pair]]:
+        """Return the ops behind `end` that have no twin, in order, and the steps with a twin that they start from."""
         unmatched, twins = set(), {}
         waiting = [end]
         while waiting:
             step = waiting.pop()
             if step in unmatched or step in twins or trace[step].from_inputs != trace[end].from_inputs:
                 continue
-            if twin := self._anchor(trace, step):
+            if not (passes_end and step == end) and (twin := self._anchor(trace, step)):
                 twins[step] = twin
             elif trace[step].inputs:
                 unmatched.add(step)
                 waiting += trace[step].inputs
-        ordered = sorted(unmatched)
-        head = [step for step in ordered if _is_within(trace[step].layer, trace[ordered[0]].layer)][
-            :_MOST_OPS_IN_A_HEAD
-        ]
-        read = dict.fromkeys(source for step in head for source in trace[step].inputs)
-        return head, [twins[source] for source in read if source in twins]
+        return sorted(unmatched), twins
 
     def _anchor(self, trace: Trace, step: int) -> Pair | None:
         """Return a step with its twin, unless they may agree by chance."""

@@ -8,13 +8,13 @@ from harness.compat.types import Array
 from harness.findings import Finding, FindingKind, Json
 from harness.models.explain.causes import Cause, Diagnosis, changed_attributes
 from harness.models.explain.idioms import recognise
-from harness.models.explain.matching import Matching, Pair, Trace
+from harness.models.explain.matching import Matching, Pair
 from harness.models.explain.messages import Role, Step
 from harness.models.explain.search import Suspect
 
 FIRST_DIFFERENCE = FindingKind("first_difference", "The first op that differs is `{node}`, {what}{where}. {size}")
 ALSO_DIFFERS = FindingKind("also_differs", "Apart from that, `{node}` ({op}) differs too.")
-ATTRIBUTES = FindingKind("attributes", "Its attributes in {side}: {listed}.")
+ATTRIBUTES = FindingKind("attributes", "In {side} it is {op}, with {listed}.")
 WEIGHT_DIFFERS = FindingKind(
     "weight_differs",
     "The cause is the variable `{variable}`. {size}",
@@ -73,6 +73,8 @@ def describe_diagnosis(matching: Matching, diagnosis: Diagnosis) -> list[Finding
     """Return the findings that name a place and its cause. The first is of the kind `first_difference`."""
     suspect = diagnosis.suspect
     old_ops, new_ops, ends = _as_computed(matching, suspect)
+    if diagnosis.cause is not Cause.OTHER_OPS:
+        ends = suspect.ends
     step = _first_op(matching, suspect)
     first = FIRST_DIFFERENCE.at(
         node=step.path,
@@ -88,9 +90,7 @@ def describe_diagnosis(matching: Matching, diagnosis: Diagnosis) -> list[Finding
     if diagnosis.grew_at:
         grown = _first_op(matching, diagnosis.grew_at)
         findings.append(GROWS.at(node=grown.path, op=grown.op, size=_size(matching, diagnosis.grew_at.ends)))
-    for trace, ops in ((matching.old, suspect.old_ops), (matching.new, suspect.new_ops)):
-        findings += [_attributes(trace, step) for step in ops[:1] if trace[step].attributes]
-    return findings
+    return [*findings, *_attributes(matching, suspect)]
 
 
 def describe_other(matching: Matching, suspect: Suspect) -> Finding:
@@ -123,7 +123,7 @@ def _where(step: Step) -> str:
         places.append(f"the layer `{step.layer}`")
     if step.functions:
         places.append(f"the function `{step.functions[-1]}`")
-    return f", in {' of '.join(places)}" if places else ""
+    return f", in {' and '.join(places)}" if places else ""
 
 
 def _size(matching: Matching, pair: Pair) -> str:
@@ -133,7 +133,7 @@ def _size(matching: Matching, pair: Pair) -> str:
         return f"Its shape is {list(old.shape)} in {matching.old.name}, and {list(new.shape)} in {matching.new.name}."
     if apart.gap:
         return f"Its values differ by up to {rounded(apart.gap)}."
-    return f"Of its {old.size:,} values, {round(apart.error * old.size):,} differ."
+    return f"It differs in {round(apart.error * old.size):,} of {old.size:,} elements."
 
 
 def _as_computed(matching: Matching, suspect: Suspect) -> tuple[str, str, Pair]:
@@ -141,10 +141,10 @@ def _as_computed(matching: Matching, suspect: Suspect) -> tuple[str, str, Pair]:
     texts, ends = [], []
     for side, (trace, ops) in enumerate(((matching.old, suspect.old_ops), (matching.new, suspect.new_ops))):
         text = ", ".join(trace[step].op for step in ops) or "nothing"
-        idioms = (recognise(trace, pair[side], ops) for pair in suspect.inputs)
+        idioms = (recognise(trace, pair[side], first) for pair in suspect.inputs for first in ops[:1])
         idiom = next(filter(None, idioms), None)
         if idiom:
-            text = f"{idiom.name} by {', '.join(trace[step].op for step in ops if step <= idiom.step)}"
+            text = idiom.name
             ends.append(idiom.step)
         texts.append(text)
     return texts[0], texts[1], Pair(*ends) if len(ends) == len(texts) else suspect.ends
@@ -205,9 +205,13 @@ def _text(value: Array) -> str:
     return " ".join(text.split())
 
 
-def _attributes(trace: Trace, step: int) -> Finding:
-    attributes: dict[str, Json] = dict(trace[step].attributes)
-    listed = ", ".join(f"{name}={value}" for name, value in attributes.items())
-    return ATTRIBUTES.at(
-        node=trace[step].path, op=trace[step].op, side=trace.name, listed=listed, attributes=attributes
-    )
+def _attributes(matching: Matching, suspect: Suspect) -> Iterator[Finding]:
+    sides = ((matching.old, suspect.old_ops), (matching.new, suspect.new_ops))
+    steps = {trace.name: trace[ops[0]] for trace, ops in sides if ops}
+    first, *others = steps.values()
+    if [(step.op, step.attributes) for step in others] == [(first.op, first.attributes)]:
+        steps = {"both": others[0]}
+    for side, step in steps.items():
+        attributes: dict[str, Json] = dict(step.attributes)
+        listed = ", ".join(f"{name}={value}" for name, value in attributes.items()) or "no attributes"
+        yield ATTRIBUTES.at(node=step.path, op=step.op, side=side, listed=listed, attributes=attributes)

@@ -1,0 +1,139 @@
+"""`explain` names the op, the weight or the table at fault, and blames nothing else."""
+
+import contextlib
+import json
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.matrix.environments import Environment
+from harness.matrix.jobs import Job
+from harness.matrix.targets import Target
+from harness.matrix.worker_process import START_SECONDS, Launch, start_worker
+from harness.models.calls.messages import Ready, Start
+from harness.models.calls.plan import plan_model
+from harness.models.diff import plan_for_new
+from harness.models.explain.command import explain_command
+from harness.models.explain.judge import explain_signature
+from harness.models.explain.sides import WORKER, Side
+from harness.models.savedmodel.read import read_model
+
+from ..conftest import Project
+
+
+@pytest.fixture(scope="module")
+def pairs(tmp_path_factory, python_of):
+    project = Project(tmp_path_factory.mktemp("explain"), dict(os.environ))
+    script = Path(__file__).with_name("explain_models.py")
+    subprocess.run([python_of("2.22"), "-B", script], cwd=project.folder, check=True, capture_output=True)
+    return project
+
+
+@pytest.fixture(scope="module")
+def generated(pairs, python_of):
+    """The judgement on each generated pair, and what was changed in it. One pair of workers does them all."""
+    launch, judged = Launch(Environment(python_of("2.22")), WORKER, Start([])), {}
+    with contextlib.ExitStack() as stack:
+        workers = [stack.enter_context(start_worker(launch, Job())) for _ in range(2)]
+        for worker in workers:
+            worker.receive(Ready, START_SECONDS)
+        for name, truth in json.loads((pairs.folder / "seeded.json").read_text()).items():
+            old, new = (
+                Side(side, read_model(str(pairs.folder / side / name)), launch, worker, timeout=300)
+                for side, worker in zip(("old", "new"), workers, strict=True)
+            )
+            plan = plan_model(old.model, {}, allow_writes=False)["serve"]
+            judged[name] = explain_signature(old, new, plan, plan_for_new(plan, new.model, False), Job()), truth
+    return judged
+
+
+@pytest.fixture(scope="module")
+def by_hand(pairs):
+    finished = pairs.run("explain", "old/by_hand", "new/by_hand", "--tf", "2.22", "--json", "--out", "report")
+    assert finished.code == 1
+    return {name.partition("::")[2].removesuffix("[session]"): result for name, result in finished.results.items()}
+
+
+def names_the_change(judgement, truth):
+    variables = [finding.facts["variable"] for finding in judgement.findings if "variable" in finding.facts]
+    is_in_the_layer = any(f"/{truth['layer'][3:]}/" in layer_of(finding) for finding in judgement.findings[:1])
+    return judgement.status == "diverges" and is_in_the_layer and variables == [*filter(None, [truth["variable"]])]
+
+
+def layer_of(finding):
+    return finding.node.replace("/old", "/").replace("/new", "/")
+
+
+def test_it_names_the_one_change_in_generated_models(generated):
+    changed = {name: names_the_change(*case) for name, case in generated.items() if name.startswith("changed")}
+    assert len(changed) == 30
+    assert sum(changed.values()) >= 28, [name for name in changed if not changed[name]]
+
+
+def test_it_finds_nothing_between_models_that_are_equal_but_for_names_and_structure(generated):
+    assert [judgement.status for name, (judgement, _) in generated.items() if name.startswith("equal")] == ["same"] * 10
+
+
+@pytest.mark.parametrize(
+    ("signature", "node", "variable", "said"),
+    [
+        ("nested", "outer/block/inner/leak", None, "`alpha` is 0.2 in OLD, and 0.3 in NEW"),
+        ("removed", "/squash", None, "which only OLD has"),
+        ("swapped", "/sub", None, "compute the same tensors"),
+        ("gelu", "Gelu/Pow", None, "OLD computes the exact gelu, and NEW computes the approximate gelu"),
+        ("table", "LookupTableFindV2", None, "gave 0, and gives 1.\nThe vocabulary assets/True.txt has changed"),
+        ("file", "ReadFile", None, "assets/note.txt"),
+        ("weight_after_dropout", "<lambda>/mul", "weight", "differ by up to 1.0"),
+        ("nudged", "<lambda>/mul", "nudged", "grows past rounding at"),
+        ("rounding", "<lambda>/mul", None, "This is rounding"),
+        ("compiled", "/compiled", None, "vanishes when XLA is off"),
+        ("folded", "/add_1", None, "vanishes when Grappler is off"),
+    ],
+)
+def test_each_kind_of_cause(by_hand, signature, node, variable, said):
+    result = by_hand[signature]
+    assert (result["status"], result.get("variable")) == ("diverges", variable)
+    assert result["node"].endswith(node)
+    assert said in result["detail"]
+
+
+def test_random_ops_are_named_and_not_blamed(by_hand):
+    assert [by_hand[name]["status"] for name in ("dropout", "sampled")] == ["same", "inconclusive"]
+    assert "(RandomUniform) is random" in by_hand["dropout"]["warnings"][0]
+    assert "(Multinomial) is random" in by_hand["sampled"]["warnings"][-1]
+
+
+def test_the_error_is_nothing_up_to_the_first_difference_and_the_page_plots_it(pairs, by_hand):
+    errors = by_hand["nested"]["measures"]["errors"]
+    first = [point["is_first"] for point in errors].index(True)
+    assert [point["error"] > 0 for point in errors] == [place >= first for place in range(len(errors))]
+    page = (pairs.folder / "report/index.html").read_text()
+    assert 'alt="The error along the graph of by_hand::nested[session]" src="data:image/svg+xml' in page
+
+
+def test_diff_prints_the_command_that_points_at_hard_sigmoid(user):
+    values = user.run("diff", "models/2.15/keras_2", "models/2.22/keras_3", "--json").results[
+        "values of serving_default[session]"
+    ]
+    _, *words = shlex.split(values["findings"][-1]["facts"]["command"])
+    (result,) = user.run(*words, "--json").results.values()
+    assert "/score/" in result["node"]
+    assert "OLD computes hard_sigmoid as in Keras 2" in result["detail"]
+    assert "NEW computes hard_sigmoid as in Keras 3" in result["detail"]
+
+
+def test_the_command_keeps_the_runtimes_packages_and_inputs():
+    targets = [Target(name, ("--tf", name, "--with", "a>=1"), None) for name in ("2.15", "2.22")]
+    assert (
+        explain_command(["my model"], targets, Path("a.jsonl"), ["a"], allow_writes=False)
+        == "tfharness explain 'my model' --tf 2.15,2.22 --with 'a>=1' --import a --inputs a.jsonl"
+    )
+
+
+@pytest.mark.parametrize("words", [["a"], ["a", "b", "--tf", "2.15,2.22"]])
+def test_it_takes_two_models_or_two_runtimes(real_project, words):
+    finished = real_project.run("explain", *words)
+    assert (finished.code, "Name" in finished.err) == (2, True)
