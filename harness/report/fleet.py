@@ -124,7 +124,7 @@ def _fine(results: Sequence[Result]) -> ModelVerdict:
     notes = [f"Accepted: {result.reason}" for result in results if result.advisory]
     notes += [f"Warning: {warning}" for result in results for warning in result.warnings]
     if notes:
-        remedy = _repair_command(results)
+        remedy = _command(results)
         return ModelVerdict(_name(results), Outcome.FINE, cause=_short(notes[0]), remedy=remedy, has_notes=True)
     elements_by_signature: Counter[str] = Counter()
     for result in results:

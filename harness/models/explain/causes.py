@@ -9,7 +9,7 @@ import numpy as np
 
 from harness.compat.types import Array
 from harness.models.explain.distance import rounding_of
-from harness.models.explain.matching import Matching, Trace
+from harness.models.explain.matching import Matching, Pair, Trace
 from harness.models.explain.messages import Role, Step
 from harness.models.explain.search import Suspect, find_origin
 
@@ -57,15 +57,18 @@ def diagnose(matching: Matching, suspect: Suspect, rerun: Rerun) -> Diagnosis:
         return Diagnosis(cause, suspect)
     if _only_amplifies(matching, suspect, cause, rerun):
         worst = max(suspect.inputs, key=lambda pair: matching.distance(pair).error)
-        return replace(diagnose_small(matching, worst), grew_at=suspect)
+        return replace(diagnose_small(matching, worst, suspect.ends), grew_at=suspect)
     if cause is not Cause.ATTRIBUTES and _is_cancellation(matching, suspect):
         return Diagnosis(Cause.ROUNDING, suspect)
     return Diagnosis(cause, suspect)
 
 
-def diagnose_small(matching: Matching, pair: Pair) -> Diagnosis:
-    """Return the cause of the difference between two tensors that agree, though not to the last bit."""
-    origin = find_origin(matching, pair)
+def diagnose_small(matching: Matching, pair: Pair, reader: Pair) -> Diagnosis:
+    """Return the cause of the difference between two tensors that agree, though not to the last bit.
+
+    `reader` is the op that is named if the two are themselves weights.
+    """
+    origin = find_origin(matching, pair, reader)
     cause = _apparent_cause(matching, origin)
     allowed = rounding_of(matching.old[origin.ends.old].dtype) * _SHARE_OF_A_FEW_OPS
     if cause is Cause.SAME_OP or (cause is Cause.OTHER_OPS and matching.distance(origin.ends).error <= allowed):

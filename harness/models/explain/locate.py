@@ -91,7 +91,7 @@ def _look(old: Asked, new: Asked, opens_compiled: bool) -> Located | None:
 
         others: list[Suspect] = []
         if matching.agree(differing[0]):  # The difference is in elements that are small beside the others.
-            diagnosis = diagnose_small(matching, differing[0])
+            diagnosis = diagnose_small(matching, differing[0], differing[0])
         else:
             first, *others = find_suspects(matching, differing[0])
             diagnosis = diagnose(matching, first, rerun)

@@ -69,10 +69,9 @@ def find_suspects(matching: Matching, ends: Pair) -> list[Suspect]:
     return sorted(suspects.values(), key=lambda suspect: min([suspect.ends.new, *suspect.new_ops]))
 
 
-def find_origin(matching: Matching, pair: Pair) -> Suspect:
+def find_origin(matching: Matching, pair: Pair, reader: Pair) -> Suspect:
     """Return where a small difference between two tensors began: the op whose inputs are far closer."""
     search = _Search(matching)
-    reader = pair
     while True:
         if matching.old[pair.old].is_stored and matching.new[pair.new].is_stored:
             return Suspect(reader, [reader.old], [reader.new], stored=pair)
