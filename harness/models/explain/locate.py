@@ -97,7 +97,7 @@ def _look(old: Asked, new: Asked, opens_compiled: bool) -> Located | None:
             diagnosis = diagnose(matching, first, rerun)
         findings = describe_diagnosis(matching, diagnosis)
         if any(finding.kind == "table_differs" for finding in findings):
-            findings += _changed_vocabularies(old.side.model, new.side.model)
+            findings[2:2] = _changed_vocabularies(old.side.model, new.side.model)
         findings += [describe_other(matching, other) for other in others[:_MOST_OTHERS_SHOWN]]
         errors = _errors_along(
             matching, differing[0].new, min([diagnosis.suspect.ends.new, *diagnosis.suspect.new_ops])
