@@ -1,6 +1,7 @@
 """How often the verdicts are wrong on this machine: whole comparisons of work whose true ratios are known."""
 
 import math
+import statistics
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -82,6 +83,7 @@ def _as_run(runs: Sequence[Sequence[Result]], problems: Sequence[Result]) -> Run
 def _false_alarms(runs: Sequence[Sequence[Result]]) -> Result:
     alarms = sum(any(map(_is_a_false_alarm, run)) for run in runs)
     detail = f"{alarms} of {len(runs)} runs had any on identical code."
+    detail += "".join(f"\n{result.id}: {result.detail}" for run in runs for result in run if _is_a_false_alarm(result))
     return _score("false alarms", len(runs) - alarms, len(runs), detail)
 
 
@@ -90,9 +92,14 @@ def _is_a_false_alarm(result: Result) -> bool:
 
 
 def _catches(runs: Sequence[Sequence[Result]], slowdown: _Slowdown) -> Result:
-    statuses = [result.status for run in runs for result in run if f"::{slowdown.benchmark}" in result.id]
+    results = [result for run in runs for result in run if f"::{slowdown.benchmark}" in result.id]
+    statuses = [result.status for result in results]
     caught = statuses.count(Status.SLOWER)
-    detail = f"Caught in {caught} of {len(runs)} runs, and called `same` in {statuses.count(Status.SAME)}."
+    ratio = statistics.median(result.measures["ratio"] for result in results)
+    detail = (
+        f"Caught in {caught} of {len(runs)} runs, and called `same` in {statuses.count(Status.SAME)}. "
+        f"The median ratio is {ratio:.3f}."
+    )
     return _score(slowdown.title, caught, len(runs), detail, slowdown.advisory)
 
 

@@ -74,16 +74,17 @@ class Demand:
     """
 
     cores = math.nan
+    cpu_seconds = math.nan
 
     @contextlib.contextmanager
     def measured(self) -> Iterator[None]:
-        """Set `cores` from the work that is done inside."""
+        """Set `cores` and `cpu_seconds` from the work that is done inside."""
         queued_before = _seconds_in_queue()
         wall_at_start, cpu_at_start = time.perf_counter(), time.process_time()
         yield
         cpu, wall = time.process_time() - cpu_at_start, time.perf_counter() - wall_at_start
         queued = sum(seconds - queued_before.get(thread, 0) for thread, seconds in _seconds_in_queue().items())
-        self.cores = (cpu + queued) / wall
+        self.cores, self.cpu_seconds = (cpu + queued) / wall, cpu
 
 
 def _seconds_in_queue() -> dict[str, float]:

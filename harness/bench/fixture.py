@@ -152,7 +152,7 @@ class SupervisedFixture(BenchmarkFixture):
             seconds, elapsed = timer() - timer_at_start, clock() - clock_at_start
         if work.teardown:
             work.teardown(*args, **kwargs)
-        return Timed(float(seconds / calls), elapsed, demand.cores), answer
+        return Timed(float(seconds / calls), elapsed, demand.cores, demand.cpu_seconds / calls), answer
 
     def _timer_on(self, clock: Callable[[], float]) -> Callable[[], float]:
         """Return the test's timer, running on `clock` if it can."""

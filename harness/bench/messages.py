@@ -5,6 +5,7 @@ Timed, and GoOn with Finished. A test that fails or is skipped sends Finished in
 Between two benchmarks it answers WriteDocument with Document.
 """
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -135,11 +136,13 @@ class Timed(Report):
         seconds: The mean time of a call, by the test's timer.
         elapsed: The time of the whole round, with whatever that timer leaves out.
         demand: The cores that the round wanted, if that was measured.
+        cpu_seconds: The mean CPU time of a call, if the demand was measured.
     """
 
     seconds: float
-    elapsed: float
-    demand: float
+    elapsed: float = math.nan
+    demand: float = math.nan
+    cpu_seconds: float = math.nan
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def _time_rounds(pairs: Sequence[Pair], sampling: Sampling) -> tuple[Trial, list
 def _sample(pair: Pair, rounds: Sequence[Round]) -> Sample:
     is_cold = not rounds
     if is_cold:
-        rounds = [Round(*(Timed(player.first_call.seconds, math.nan, math.nan) for player in pair))]
+        rounds = [Round(*(Timed(player.first_call.seconds) for player in pair))]
     log_ratio = statistics.median(math.log(candidate.seconds / baseline.seconds) for baseline, candidate in rounds)
     baseline_rounds, candidate_rounds = zip(*rounds, strict=True)
     return Sample(

@@ -13,6 +13,7 @@ _SECONDS = 0.3
 _LEAST_DEMAND = 0.8
 _MOST_DEMAND = 1.25
 _MOST_UNEQUAL_THREADS = 1.1
+_LEAST_RATIO_FOR_UNEQUAL_CALLS = 2.0  # One round in turns can be off by more than a half.
 _ROUNDS_TO_CONFIRM_WAITING = 3  # A host that takes the core from a virtual machine makes one round seem to wait.
 
 
@@ -41,7 +42,7 @@ def run_trial(pair: Pair, least_effect: float) -> tuple[Trial, list[Round]]:
         is_in_doubt = clock is Clock.WALL and max(demands) < _MOST_DEMAND and len(rounds) < _ROUNDS_TO_CONFIRM_WAITING
         has_used_its_half = len(rounds) >= pair.rounds_left - 1  # Of the rounds of a pedantic test.
         if has_used_its_half or (time.monotonic() > deadline and not is_in_doubt):
-            return Trial(clock, demands, tuple(player.seconds_for_a_call for player in pair)), rounds
+            return Trial(clock, demands, _seconds_for_a_call(pair, rounds, clock)), rounds
 
 
 def clock_for(demands: Sequence[float], least_effect: float) -> Clock:
@@ -62,3 +63,16 @@ def clock_for(demands: Sequence[float], least_effect: float) -> Clock:
 
 def _demands(rounds: Sequence[Round]) -> tuple[float, ...]:
     return tuple(statistics.median_high(timed.demand for timed in side) for side in zip(*rounds, strict=True))
+
+
+def _seconds_for_a_call(pair: Pair, rounds: Sequence[Round], clock: Clock) -> tuple[float, ...]:
+    """On a shared core these decide how many calls each side makes, in every pair.
+
+    A busy machine's wall time could give one of two equal sides more calls, and it would make those alone, and faster.
+    """
+    if clock is Clock.WALL:
+        return tuple(player.seconds_for_a_call for player in pair)
+    baseline, candidate = (statistics.median(timed.cpu_seconds for timed in side) for side in zip(*rounds, strict=True))
+    if max(baseline, candidate) / min(baseline, candidate) < _LEAST_RATIO_FOR_UNEQUAL_CALLS:
+        return baseline, baseline
+    return baseline, candidate
