@@ -2,6 +2,7 @@
 
 import math
 import random
+from unittest import mock
 
 import pytest
 
@@ -9,9 +10,11 @@ from harness.bench import verdicts
 from harness.bench.clocks import Clock
 from harness.bench.figures import judge_samples
 from harness.bench.ledger import Entry, Ledger
+from harness.bench.messages import Timed
 from harness.bench.plan import BenchPlan
+from harness.bench.rounds import Round
 from harness.bench.samples import Figures, Sample
-from harness.bench.trial import Trial, clock_for
+from harness.bench.trial import Trial, clock_for, run_trial
 from harness.report import timings
 from harness.results.model import Run
 
@@ -91,3 +94,11 @@ def test_a_slow_benchmark_waits_while_time_is_short_but_always_gets_its_first_pa
     assert [ledger.worth_sampling(seconds) for seconds in (120, 50, 0)] == [["slow", "a", "b"], ["a", "b"], []]
     entries["slow"].samples.pop()
     assert ledger.worth_sampling(0) == ["slow"]
+
+
+@pytest.mark.parametrize(("cpu_seconds", "expected"), [((1.0, 1.6), (1.0, 1.0)), ((1.0, 5.0), (1.0, 5.0))])
+def test_only_a_large_gap_in_cpu_time_gives_one_side_more_calls(monkeypatch, cpu_seconds, expected):
+    a_round = Round(*(Timed(seconds=9.0, elapsed=9.0, demand=1.0, cpu_seconds=cpu) for cpu in cpu_seconds))
+    monkeypatch.setattr("harness.bench.trial.take_turns", lambda pair, measures_demand: a_round)
+    trial, _ = run_trial(mock.Mock(rounds_left=1), least_effect=0.03)
+    assert (trial.clock, trial.seconds_for_a_call) == (Clock.CPU, expected)

@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import hashlib
 import math
 import os
 import time
@@ -12,6 +13,7 @@ CAN_PIN = hasattr(os, "sched_setaffinity")
 """Whether this system lets a process choose its core. Linux does."""
 
 _THREADS = Path("/proc/self/task")
+_FILLER = b"x" * (1 << 20)
 
 
 class Clock(str, enum.Enum):
@@ -59,6 +61,12 @@ def pinned_to(core: int) -> Iterator[None]:
         yield
     finally:
         _move_threads(cores)
+
+
+def keep_the_core_busy(until: Callable[[], bool]) -> None:
+    """Compete for the core and its cache. Left alone, the slower side would speed up and hide some of its loss."""
+    while not until():
+        hashlib.sha256(_FILLER)  # It lets go of the interpreter's lock, which the thread that hears orders needs.
 
 
 def _move_threads(cores: set[int]) -> None:

@@ -98,7 +98,6 @@ class SupervisedFixture(BenchmarkFixture):
         seconds = []
         while not isinstance(order := self._channel.receive(Order), GoOn):
             timed = self._follow(work, expect(order, TimeRound))
-            self._channel.send(timed)
             seconds.append(timed.seconds)
         while len(seconds) < rounds_left < math.inf:  # A pedantic test may count its calls.
             timed, _ = self._time_round(work, work.iterations)
@@ -127,11 +126,17 @@ class SupervisedFixture(BenchmarkFixture):
         return first_call, answer
 
     def _follow(self, work: _Work[_Answer], order: TimeRound) -> Timed:
+        """Time a round, and report it."""
         calls = order.calls * work.iterations
         if order.core is None:
-            return self._time_round(work, calls, measures_demand=order.measures_demand)[0]
+            timed, _ = self._time_round(work, calls, measures_demand=order.measures_demand)
+            self._channel.send(timed)
+            return timed
         with clocks.pinned_to(order.core):
-            return self._time_round(work, calls, time.process_time)[0]
+            timed, _ = self._time_round(work, calls, time.process_time)
+            self._channel.send(timed)
+            clocks.keep_the_core_busy(until=self._channel.has_order)
+        return timed
 
     def _time_round(
         self,

@@ -18,6 +18,7 @@ class Channel:
 
     send: Callable[[object], None]
     _next_order: Callable[[], object]
+    has_order: Callable[[], bool]
 
     def receive(self, kind: type[Message]) -> Message:
         """Return the supervisor's next order. If the supervisor is gone, this process is killed."""

@@ -60,7 +60,7 @@ def _main(module: str, messages_fd: str, orders_fd: str, *layers: str) -> None:
     request = orders.get()
     serve = importlib.import_module(module).serve
     try:
-        serve(request, Channel(messages.send, orders.get))
+        serve(request, Channel(messages.send, orders.get, has_order=lambda: not orders.empty()))
     except Exception as error:
         messages.send(Fault.of(error))
 
