@@ -21,9 +21,9 @@ class CompiledNodes(NamedTuple):
     unused: list[NodeUse]
 
 
-def compiled_calls(graph: Graph) -> Iterator[tuple[NodeUse, FunctionDef]]:
-    """Yield each reachable call from ordinary code to a function with `jit_compile`."""
-    for use in graph.reachable():
+def compiled_calls(graph: Graph, uses: Iterable[NodeUse]) -> Iterator[tuple[NodeUse, FunctionDef]]:
+    """Yield each of `uses` that is a call from ordinary code to a function with `jit_compile`."""
+    for use in uses:
         if use.is_compiled:
             continue
         for name in graph.called_by(use.node):

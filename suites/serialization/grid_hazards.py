@@ -231,3 +231,45 @@ def next_of_dataset(x):
 graph_model("local_variable", lambda x: x + v1.get_local_variable("v", []))
 graph_model("input_pipeline", next_of_dataset)
 graph_model("renamed_output", tf.negative, output_name="import/Neg:0")
+
+# Causes that public reports of failures to serve give.
+
+
+def looped(x, from_inside):
+    """Return the result of a TF 1 loop, or else a tensor of its body."""
+    steps = []
+
+    def step(y):
+        steps.append(y + 2)
+        return (steps[0],)
+
+    v1.disable_control_flow_v2()
+    try:
+        (result,) = tf.while_loop(lambda y: y[0] < 9, step, (x,))
+    finally:
+        v1.enable_control_flow_v2()
+    return steps[0] if from_inside else result
+
+
+def through_cudnn(x):
+    state = tf.zeros([1, 1, 1])
+    return tf.raw_ops.CudnnRNN(input=tf.reshape(x, [4, 1, 1]), input_h=state, input_c=state, params=tf.zeros(16))[0]
+
+
+def list_into_compiled(x):
+    def stack(items):
+        return tf.raw_ops.TensorListStack(input_handle=items, element_shape=[4], element_dtype=tf.float32)
+
+    return tf.function(stack, jit_compile=True)(tf.TensorArray(tf.float32, 1).write(0, x).flow)
+
+
+graph_model("input_as_output", lambda x: x)
+graph_model("output_inside_loop", lambda x: looped(x, from_inside=True))
+graph_model("output_after_loop", lambda x: looped(x, from_inside=False))
+graph_model("dropout_placeholder", lambda x: x * v1.placeholder(tf.float32, [], "keep_prob"))
+function_model("cudnn_only", through_cudnn)
+function_model("grouped_convolution", lambda x: tf.nn.conv2d(x, KERNEL[:, :, :2], 1, "SAME"), IMAGES)
+function_model("list_into_compiled", list_into_compiled)
+compiled_model("compiled_repeat", lambda x: tf.repeat(x, tf.cast(x, tf.int32)))
+# No rule finds this one.
+compiled_model("compiled_random_length", lambda x: tf.tile(x, tf.random.uniform([1], 1, 2, tf.int32)))

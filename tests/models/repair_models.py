@@ -59,7 +59,9 @@ def write_runs_nowhere(folder):
     root.layouts = tf.function(channels_first, specs)
     root.text = compiled(lambda x: uncompilable(x, compiled), specs)
     root.sound = compiled(lambda x: {"y": tf.tanh(x)}, specs)
-    tf.saved_model.save(root, folder, {"layouts": root.layouts, "text": root.text, "sound": root.sound})
+    # Only a run shows that this one does not compile.
+    root.tiled = compiled(lambda x: {"y": tf.tile(x, tf.random.uniform([4], 1, 2, tf.int32))}, specs)
+    tf.saved_model.save(root, folder, {name: getattr(root, name) for name in ("layouts", "text", "sound", "tiled")})
 
 
 def write_too_new(folder):
@@ -129,6 +131,7 @@ def compare(folder):
     """XLA takes the channels first on a CPU, and eager code needs no compiling, so each gives the right values."""
     copy, x = tf.saved_model.load(folder), tf.constant(IMAGES)
     expected = {"layouts": tf.function(channels_first, jit_compile=True)(x), "text": uncompilable(x, lambda f: f)}
+    expected["tiled"] = {"y": x}
     for name, outputs in expected.items():
         for actual in (copy.signatures[name](x=x), getattr(copy, name)(x)):
             assert actual.keys() == outputs.keys()

@@ -14,10 +14,10 @@ BREAKS = {
     "pinned_device": "pinned_to_gpu pinned_to_second_cpu pinned_and_unused pinned_in_branch pinned_in_tiny_graph "
     "pinned_to_parameter_server",
     "needs_onednn": "channels_first_convolution channels_first_pool dilated_transposed_convolution",
-    "missing_kernel": "channels_first_blocks",
+    "missing_kernel": "channels_first_blocks cudnn_only",
     "refused_setting": "pool_across_batch",
     "uncompilable_op": "compiled_text_op",
-    "uncompilable_argument": "compiled_text_argument",
+    "uncompilable_argument": "compiled_text_argument list_into_compiled",
     "module_version": "module_of_version_3",
     "other_platform": "module_for_gpu",
     "jaxlib_call": "module_with_lapack",
@@ -30,6 +30,9 @@ BREAKS = {
     "uninitialized_variable": "local_variable",
     "unstarted_iterator": "input_pipeline",
     "unknown_tensor": "renamed_output",
+    "fed_and_fetched": "input_as_output",
+    "output_inside_loop": "output_inside_loop",
+    "unfed_placeholder": "dropout_placeholder",
 }
 
 
@@ -43,11 +46,23 @@ def test_each_hazard_breaks_as_foretold_and_each_near_miss_runs(hazards):
     expected = {name: kind for kind, names in BREAKS.items() for name in names.split()}
     foretold = {name: cell["measures"]["predicted_kind"] for name, cell in cells.items()}
     assert {name: kind for name, kind in foretold.items() if kind} == expected
-    assert {name for name, cell in cells.items() if cell["status"] != "ok"} == set(expected)
+    assert {name for name, cell in cells.items() if cell["status"] != "ok"} == {*expected, "compiled_random_length"}
 
 
 def test_the_grid_counts_each_kind_once(hazards):
-    assert by_runtime(hazards.grid)["kinds of break that inspect missed", ""]["detail"] == f"0 of {len(BREAKS)} kinds."
+    score = by_runtime(hazards.grid)["kinds of break that inspect missed", ""]
+    assert score["detail"] == f"1 of {len(BREAKS) + 1} kinds."
+    assert score["findings"][0]["facts"]["missed"] == ["compiled_random_length"]
+
+
+@pytest.mark.parametrize(("ops", "found"), [(["Dequeue"], True), (["Enqueue", "Dequeue"], False)])
+def test_a_queue_that_nothing_fills(hazards, ops, found):
+    """It is not in the grid, where it would cost a timeout for each loader."""
+    model = read_model(hazards.model("pinned_to_first_cpu"))
+    for op in ops:
+        model.graph.meta_graph.graph_def.node.add(name=op, op=f"Queue{op}V2")
+        model.graph.nodes["Sin"].input.append(f"^{op}")
+    assert ("empty_queue" in kinds(model)[1]) == found
 
 
 @pytest.mark.parametrize(

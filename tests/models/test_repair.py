@@ -71,8 +71,9 @@ def test_where_the_source_runs_nowhere_it_says_so_and_the_values_are_right(broke
     code, result, _ = repair(broken, "runs_nowhere", "runs", "--tf", "2.22")
     assert (code, result["status"]) == (0, "repaired"), result
     uncompared = {finding["signature"] for finding in result["findings"] if finding["kind"] == "source_runs_nowhere"}
-    assert uncompared == {"layouts", "text"}
-    assert len(list(compiled_calls(read_model(str(broken.folder / "runs")).graph))) == 1  # That of `sound`.
+    assert uncompared == {"layouts", "text", "tiled"}
+    graph = read_model(str(broken.folder / "runs")).graph
+    assert [name for name, uses in graph.by_signature.items() if list(compiled_calls(graph, uses))] == ["sound"]
     broken.run_script("compare", "runs")
 
 

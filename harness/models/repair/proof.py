@@ -1,6 +1,7 @@
 """Running a repaired copy through every default loader, and holding it to the answers of its source."""
 
 import dataclasses
+import re
 from collections.abc import Iterator, Sequence
 
 from harness.findings import Finding, FindingKind
@@ -13,8 +14,9 @@ from harness.models.calls.runner import RunSettings, run_plans
 from harness.models.judge import judge_run
 from harness.models.judgement import Judgement
 from harness.models.repair.offer import REPAIRABLE
-from harness.models.repair.refusal import UnrepairableError
+from harness.models.repair.refusal import NotCompiledError, UnrepairableError
 from harness.models.savedmodel.model import SavedModel
+from harness.portability.compiled import compiled_calls
 from harness.results.errors import BadInputError, CancelledError, EnvironmentFailedError
 from harness.results.status import ExitCode, Status
 
@@ -31,6 +33,8 @@ SOURCE_RUNS_NOWHERE = FindingKind(
 NOTHING_TO_COMPARE = FindingKind(
     "nothing_to_compare", "The values of signature {signature} were not compared, as none could be.", is_warning=True
 )
+
+_ERROR_OF_XLA = re.compile("tf2xla|XLA")
 
 RunsBySignature = dict[str, list[SignatureRun]]
 
@@ -58,6 +62,10 @@ def require_running(runs: RunsBySignature) -> None:
             if judgement.status.exit_code is not ExitCode.SUCCESS or not run.answers:
                 failure = DOES_NOT_RUN.at(signature=signature, loader=run.side.loader.value)
                 causes = [finding for finding in judgement.findings if finding.kind != REPAIRABLE.name]
+                if _ERROR_OF_XLA.search(run.first_error):
+                    graph = run.plan.model.graph
+                    calls = compiled_calls(graph, graph.by_signature[signature])
+                    raise NotCompiledError({function.signature.name for _, function in calls}, failure, *causes)
                 raise UnrepairableError(failure, *causes)
 
 

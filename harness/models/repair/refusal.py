@@ -1,4 +1,4 @@
-"""The error that ends a repair with nothing written."""
+"""The errors that end a repair with nothing written."""
 
 from harness.findings import Finding, describe
 from harness.results.errors import HarnessError
@@ -13,3 +13,11 @@ class UnrepairableError(HarnessError):
     def __init__(self, *findings: Finding) -> None:
         super().__init__(describe(findings))
         self.findings = findings
+
+
+class NotCompiledError(UnrepairableError):
+    """A run showed that XLA fails where no rule foretold it. `functions` are those that it was compiling."""
+
+    def __init__(self, functions: set[str], *findings: Finding) -> None:
+        super().__init__(*findings)
+        self.functions = functions

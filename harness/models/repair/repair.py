@@ -18,8 +18,8 @@ from harness.models.repair.draft import Draft
 from harness.models.repair.inert_attributes import drop_inert_attributes
 from harness.models.repair.offer import has_repair, needs_saving_again
 from harness.models.repair.proof import prove, require_running, run_on
-from harness.models.repair.refusal import UnrepairableError
-from harness.models.repair.rewrites import REWRITES
+from harness.models.repair.refusal import NotCompiledError, UnrepairableError
+from harness.models.repair.rewrites import REWRITES, jit_compile
 from harness.models.repair.save_again import save_again
 from harness.models.savedmodel.file_rules.missing_asset import UNFETCHED_ASSET
 from harness.models.savedmodel.file_rules.outside_file import OUTSIDE_FILE
@@ -95,7 +95,18 @@ class _Repair:
     def carry_out(self, destination: Path, raw_requests: Sequence[RawRequest]) -> Judgement:
         self._refuse(self.source, unless=has_repair)
         plans = self._plans(raw_requests)
-        if not any(map(has_repair, self._findings(self.source))):
+        uncompilable: set[str] = set()
+        while True:
+            try:
+                return self._attempt(destination, plans, uncompilable)
+            except NotCompiledError as error:
+                untried = (error.functions & self.source.graph.functions.keys()) - uncompilable
+                if not untried:
+                    raise
+                uncompilable |= untried
+
+    def _attempt(self, destination: Path, plans: Sequence[SignaturePlan], uncompilable: set[str]) -> Judgement:
+        if not uncompilable and not any(map(has_repair, self._findings(self.source))):
             require_running(run_on(self.settings.targets[0], plans, self.settings))
             return Judgement(Status.OK, [NOTHING_TO_DO.at()])
 
@@ -103,7 +114,7 @@ class _Repair:
         place = destination.resolve()
         existing = next(parent for parent in place.parents if parent.exists())
         with tempfile.TemporaryDirectory(prefix=".tfharness-", dir=existing) as scratch:
-            copy, changes = self._repaired(Path(scratch))
+            copy, changes = self._repaired(Path(scratch), uncompilable)
             proof = prove(copy, plans, self._references(), self.settings)
             place.parent.mkdir(parents=True, exist_ok=True)
             copy.folder.rename(place)
@@ -118,10 +129,11 @@ class _Repair:
             plans.append(plan)
         return plans
 
-    def _repaired(self, scratch: Path) -> tuple[SavedModel, list[Finding]]:
+    def _repaired(self, scratch: Path, uncompilable: set[str]) -> tuple[SavedModel, list[Finding]]:
         """One repair may show the need for another, as when a function is no longer compiled."""
         draft = Draft.copy_of(self.source, scratch / "draft", snapshot.load(self.release))
-        changes: list[Finding] = []
+        changes = list(jit_compile.turn_off(draft, uncompilable))
+        draft = draft.saved()
         while new_changes := self._rewrite_once(draft):
             changes += new_changes
             draft = draft.saved()

@@ -22,6 +22,8 @@ RULES = (
     "registered_saver",
     "unknown_tensor",
     "v1_signature",
+    "invalid_output",
+    "empty_queue",
     "graph_version",
     "unknown_object",
     "tf_serving",

@@ -13,22 +13,24 @@ UNCOMPILABLE_OP = FindingKind(
     "uncompilable_op", "Op {op} ({where}) is under jit_compile, and XLA cannot compile it there.", _REMEDY
 )
 UNCOMPILABLE_ARGUMENT = FindingKind(
-    "uncompilable_argument", "A call ({where}) passes a string to a function with jit_compile.", _REMEDY
+    "uncompilable_argument", "A call ({where}) passes a {dtype} to a function with jit_compile.", _REMEDY
 )
 
 
 def find(subject: Subject) -> Iterator[Obstacle]:
-    calls = {function.signature.name: call for call, function in compiled_calls(subject.graph)}
+    graph = subject.graph
+    calls = {function.signature.name: call for call, function in compiled_calls(graph, graph.reachable())}
     for name, call in calls.items():
-        function = subject.graph.functions[name]
-        nodes = compiled_nodes(subject.graph, function)
+        function = graph.functions[name]
+        nodes = compiled_nodes(graph, function)
         needed, unused = subject.distinct_ops(nodes.needed), subject.distinct_ops(nodes.unused)
         for runtime in subject.runtimes:
             for op in needed if runtime.xla.drops_unused_ops else [*needed, *unused]:
                 if _lacks_kernel(op, runtime):
                     yield Obstacle(Outlook.BREAKS, op.use.finding(UNCOMPILABLE_OP, compiled=name), runtime)
-        if any(dtype_name(argument.type) == "string" for argument in function.signature.input_arg):
-            yield Obstacle(Outlook.BREAKS, call.finding(UNCOMPILABLE_ARGUMENT, compiled=name))
+        for dtype in (dtype_name(argument.type) for argument in function.signature.input_arg):
+            if dtype in ("string", "variant"):
+                yield Obstacle(Outlook.BREAKS, call.finding(UNCOMPILABLE_ARGUMENT, compiled=name, dtype=dtype))
 
 
 def _lacks_kernel(op: DistinctOp, runtime: Snapshot) -> bool:

@@ -17,8 +17,12 @@ def mends(finding: Finding) -> bool:
 
 
 def apply(draft: Draft, findings: Sequence[Finding]) -> Iterator[Finding]:
+    return turn_off(draft, {str(finding.facts["compiled"]) for finding in findings})
+
+
+def turn_off(draft: Draft, functions: set[str]) -> Iterator[Finding]:
+    """Edit the draft so that none of these functions is compiled, and yield what was changed."""
     graph = draft.model.graph
-    functions = {str(finding.facts["compiled"]) for finding in findings}
     for _, node in draft.nodes():
         if functions.intersection(graph.called_by(node)):
             node.attr.pop(_MUST_COMPILE, None)

@@ -1,0 +1,44 @@
+"""An output of a signature that a session cannot return: one of its own inputs, or a tensor inside a TF 1 loop."""
+
+from collections.abc import Iterator
+
+from harness.findings import FindingKind
+from harness.portability.graph import Graph, all_tensor_names, node_name, tensor_names
+from harness.portability.subject import Obstacle, Outlook, Subject
+
+FED_AND_FETCHED = FindingKind(
+    "fed_and_fetched",
+    "Output `{output}` of signature {signature} is also its input, which the C++ loader refuses.",
+    "Return tf.identity of it.",
+)
+OUTPUT_INSIDE_LOOP = FindingKind(
+    "output_inside_loop",
+    "Output `{output}` of signature {signature} is a tensor inside a loop.",
+    "Return what tf.while_loop returns.",
+)
+
+
+def find(subject: Subject) -> Iterator[Obstacle]:
+    graph = subject.graph
+    for signature, definition in graph.signatures.items():
+        fed = {tensor.removesuffix(":0") for tensor in all_tensor_names(definition.inputs)}
+        for output, info in sorted(definition.outputs.items()):
+            for tensor in tensor_names(info):
+                if tensor.removesuffix(":0") in fed:
+                    yield Obstacle(Outlook.BREAKS, FED_AND_FETCHED.at(signature=signature, output=output))
+                elif _is_inside_loop(graph, node_name(tensor)):
+                    yield Obstacle(Outlook.BREAKS, OUTPUT_INSIDE_LOOP.at(signature=signature, output=output))
+
+
+def _is_inside_loop(graph: Graph, name: str) -> bool:
+    """All inputs of a node are in one frame, so any path back tells: it meets an Enter that no Exit has closed."""
+    open_exits = 0
+    seen = set()
+    while name in graph.nodes and name not in seen:
+        seen.add(name)
+        node = graph.nodes[name]
+        open_exits += (node.op in ("Exit", "RefExit")) - (node.op in ("Enter", "RefEnter"))
+        if open_exits < 0:
+            return True
+        name = node_name("".join(node.input[:1]))
+    return False
