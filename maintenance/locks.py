@@ -6,39 +6,62 @@ example: nox -s locks -- --tf 2.22
 import argparse
 import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from harness.cli import options, progress
-from harness.matrix import installer, packages, runtimes
+from harness.matrix import installer, layers, packages, runtimes
 from harness.matrix.definition import Platform, matrix
 from harness.matrix.hosts import Host, oldest_glibc
 from harness.matrix.jobs import Job
 from harness.matrix.runtimes import Runtime
-from harness.results.errors import BadInputError
+from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.files import write_text
 from maintenance import task
 
 _HEADER = "# Made with uv by `nox -s locks`. It is the whole environment: install it with --no-deps."
+_HEADER_OF_A_LAYER = "# Made with uv by `nox -s locks`. It adds to the lock of its runtime: install it with --no-deps."
+_GLIBC_OF_LAYERS = "2.28"
 _ANY_LATER_GLIBC = "2.999"
 
 
 def main(parser: argparse.ArgumentParser) -> int:
     parser.add_argument("--tf", default="all", metavar="LIST", help="releases of the matrix (default: all)")
-    chosen = runtimes.select(parser.parse_args().tf)
+    parser.add_argument("--layers", action="store_true", help="only their layers")
+    arguments = parser.parse_args()
+    chosen = runtimes.select(arguments.tf)
     for runtime in chosen:
         if not runtime.is_locked:
             raise BadInputError(f"{runtime.name} is not in the matrix. Add it with `nox -s add-release`.")
-    write(chosen)
+    if arguments.layers:
+        write_layers(chosen)
+    else:
+        write(chosen)
     return 0
 
 
 def write(chosen: Sequence[Runtime]) -> None:
-    """Write the lock of each runtime. None is written unless all resolve."""
+    """Write the lock of each runtime, and then those of its layers. None is written unless all runtimes resolve."""
     texts = progress.scheduler(options.JOBS).run(
         {runtime.name: functools.partial(_lock, runtime) for runtime in chosen}
     )
     for runtime in chosen:
         write_text(packages.lock_file(runtime), texts[runtime.name])
+    write_layers(chosen)
+
+
+def write_layers(chosen: Sequence[Runtime]) -> None:
+    """Write the lock of each layer that adds something to one of those runtimes."""
+    needed = {
+        f"{runtime.name} {layer}": (layer, runtime)
+        for runtime in chosen
+        for layer in matrix().layers
+        if layers.wanted(layer, runtime.tensorflow)
+    }
+    texts = progress.scheduler(options.JOBS).run(
+        {name: functools.partial(_layer_lock, *needed[name]) for name in needed}
+    )
+    for name, text in texts.items():
+        write_text(layers.lock_file(*needed[name]), text)
 
 
 def hosts_of(runtime: Runtime) -> dict[str, Host]:
@@ -70,8 +93,32 @@ def _lock(runtime: Runtime, job: Job) -> str:
         preferred = preferred or pins
         for pin in (*pins, *packages.wanted_alone(runtime, host)):
             platforms_by_pin[pin].append(platform)
+    return _text(_HEADER, platforms_by_pin, platforms)
 
-    lines = [_HEADER]
+
+def _layer_lock(layer: str, runtime: Runtime, job: Job) -> str:
+    """A platform that has no wheels of a layer is left out, and its loader is `unsupported` there."""
+    hosts = hosts_of(runtime)
+    platforms = [platform for platform in matrix().platforms if platform.name in hosts]
+    platforms_by_pin: dict[str, list[Platform]] = defaultdict(list)
+    for platform in platforms:
+        job.announce(f"resolving for {platform.name}")
+        host = hosts[platform.name]
+        present = packages.locked(runtime, host)
+        wanted, wheels_only = layers.wanted(layer, runtime.tensorflow), uv_options(host, _GLIBC_OF_LAYERS)
+        try:
+            pins = installer.resolve(wanted, wheels_only, job, constraints=present, preferred=list(platforms_by_pin))
+        except EnvironmentFailedError as error:
+            if platform is platforms[0] or "No solution found" not in str(error):
+                raise
+            continue
+        for pin in set(pins) - set(present):
+            platforms_by_pin[pin].append(platform)
+    return _text(_HEADER_OF_A_LAYER, platforms_by_pin, platforms)
+
+
+def _text(header: str, platforms_by_pin: Mapping[str, list[Platform]], platforms: list[Platform]) -> str:
+    lines = [header]
     for pin in sorted(platforms_by_pin, key=lambda pin: pin.split("==")):
         if platforms_by_pin[pin] == platforms:
             lines.append(pin)

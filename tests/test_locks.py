@@ -3,8 +3,10 @@
 import re
 
 import pytest
+from packaging.requirements import Requirement
 
-from harness.matrix import installer, packages, runtimes, targets
+from harness.matrix import installer, layers, packages, runtimes, targets
+from harness.matrix.definition import matrix
 from harness.matrix.hosts import Host, oldest_glibc
 from harness.matrix.interpreters import probe
 from harness.matrix.jobs import Job
@@ -108,3 +110,16 @@ def test_a_release_that_was_named_and_has_no_wheel_fails_by_name(monkeypatch, ho
     (target,) = targets.select_targets("2.12", [])
     with pytest.raises(EnvironmentFailedError, match=re.escape(message)):
         target.prepare(Job())
+
+
+@pytest.mark.parametrize("layer", matrix().layers)
+@pytest.mark.parametrize("runtime", runtimes.listed(), ids=lambda runtime: runtime.name)
+def test_the_lock_of_a_layer_meets_its_requirements_and_changes_nothing_in_the_runtime(runtime, layer):
+    wanted, file = layers.wanted(layer, runtime.tensorflow), layers.lock_file(layer, runtime)
+    assert file.exists() == bool(wanted), "Run `nox -s locks`."
+    host = Host("linux", "x86_64", "2.31")
+    in_the_runtime = dict(pin.split("==") for pin in packages.locked(runtime, host))
+    for requirement in map(Requirement, wanted):
+        added = dict(pin.split("==") for pin in packages.pins_for(file, host))
+        assert added[requirement.name] in requirement.specifier
+        assert not added.keys() & in_the_runtime.keys()

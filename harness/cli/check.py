@@ -16,6 +16,7 @@ from harness.models.config import Config, ModelSettings, read_config
 from harness.models.explain.command import differs_against, explain_command, with_command
 from harness.models.fleet import read_fleet
 from harness.models.inputs.files import read_requests
+from harness.models.loaders import with_a_reference
 from harness.results.errors import BadInputError
 from harness.results.model import Result
 
@@ -53,7 +54,8 @@ def execute(arguments: argparse.Namespace) -> int:
         arguments.timeout,
         arguments.allow_writes,
         arguments.imports,
-        arguments.loaders,
+        with_a_reference(arguments.loaders),
+        tries_edges=True,
     )
     checked = check_fleet(fleet, requests, settings, config, targets_with)
     if arguments.save_inputs:

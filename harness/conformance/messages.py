@@ -38,7 +38,11 @@ class Collection:
 
 @dataclass(frozen=True)
 class RunCase:
-    """An order to run one variant. The fixtures that it shares with `next_id`, the next order's, are kept."""
+    """An order to run one variant. The fixtures that it shares with `next_id`, the next order's, are kept.
+
+    `layers` are folders of packages to add to the path first.
+    """
 
     id: str
     next_id: str | None
+    layers: tuple[str, ...] = ()

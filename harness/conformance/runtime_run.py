@@ -15,9 +15,11 @@ from harness.conformance.plan import DEFAULT_TIMEOUT, Plan
 from harness.conformance.variants import Variant
 from harness.matrix.environments import Environment
 from harness.matrix.jobs import DONE, Job
+from harness.matrix.layers import with_layers
 from harness.matrix.supervisor import supervise
 from harness.matrix.targets import Target
-from harness.matrix.worker_process import START_SECONDS, Launch, Worker
+from harness.matrix.worker_process import START_SECONDS, Launch, Worker, WorkerLostError
+from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.faults import Fault, stopped_by
 from harness.results.model import BUILT_IN, Part, Result
 from harness.results.status import Status
@@ -41,6 +43,7 @@ class RuntimeRun:
     _selected: list[Variant] = field(default_factory=list)
     _untaken: deque[Variant] = field(default_factory=deque)
     _environment: Environment | None = None
+    _layers: dict[tuple[str, ...], Environment | Fault] = field(default_factory=dict)
     _lane_numbers: Iterator[int] = field(default_factory=itertools.count)
     _was_prepared: bool = False
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -101,6 +104,18 @@ class RuntimeRun:
             if from_the_back:
                 return [self._untaken.pop() for _ in range(count)][::-1]
             return [self._untaken.popleft() for _ in range(count)]
+
+    def with_layers(self, environment: Environment, names: tuple[str, ...], job: Job) -> Environment | Fault:
+        """Return the environment with the layers that a case needs, or why it cannot be had. Each is tried once."""
+        if names not in self._layers:
+            try:
+                self._layers[names] = layered = with_layers(environment, names, job)
+            except (BadInputError, EnvironmentFailedError) as error:
+                self._layers[names] = Fault.of(error)
+            else:
+                with self._lock:
+                    self.part = dataclasses.replace(self.part, versions=layered.versions | self.part.versions)
+        return self._layers[names]
 
     def _prepare(self, job: Job) -> Environment | None:
         """Return the environment, which only the first worker builds. None if that failed."""
@@ -174,7 +189,10 @@ class _Lane:
 
     def handle(self, item: Variant, workers: Sequence[Worker]) -> None:
         self.job.announce(self.progress())
-        workers[0].order(RunCase(item.id, self._next_id()))
+        environment = self.run.with_layers(self.environment, item.layers, self.job)
+        if isinstance(environment, Fault):
+            raise WorkerLostError(environment.status, environment.detail)  # Its fixtures were kept for this case.
+        workers[0].order(RunCase(item.id, self._next_id(), tuple(map(str, environment.layers))))
         self.run.add_outcome(item, workers[0].receive(CaseOutcome, self.run.plan.timeout))
 
     def blame(self, item: Variant, fault: Fault) -> None:

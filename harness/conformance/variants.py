@@ -9,13 +9,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Variant:
-    """One run of a case. `case` is its id less the implementation and the Keras, either of which may be empty."""
+    """One run of a case. `case` is its id less the implementation and the Keras, either of which may be empty.
+
+    `layers` are those of the matrix that it needs.
+    """
 
     id: str
     case: str
     implementation: str
     keras: str
     uses_recordings: bool
+    layers: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, item: "pytest.Item") -> "Variant":
@@ -35,7 +39,9 @@ class Variant:
         case = function
         if own_parameters:
             case = f"{function}[{own_parameters}]"
-        return cls(item.nodeid, case, implementation, keras, "from_upstream" in getattr(item, "fixturenames", ()))
+        uses_recordings = "from_upstream" in getattr(item, "fixturenames", ())
+        layers = tuple(str(name) for marker in item.iter_markers("layer") for name in marker.args)
+        return cls(item.nodeid, case, implementation, keras, uses_recordings, layers)
 
     @property
     def names(self) -> set[str]:

@@ -6,6 +6,7 @@ import importlib
 import importlib.metadata
 import json
 import platform
+import site
 import sys
 from collections.abc import Generator
 from dataclasses import dataclass, field
@@ -108,6 +109,8 @@ class _Runner:
         gc.freeze()  # The modules and the cases stay to the end, so no collection need walk them.
         while True:
             order = self.channel.receive(RunCase)
+            for folder in order.layers:
+                site.addsitedir(folder)
             self.channel.send(self._run(items[order.id], items.get(order.next_id or "")))
 
     def _run(self, item: pytest.Item, next_item: pytest.Item | None) -> CaseOutcome:

@@ -45,6 +45,7 @@ class Matrix:
     constraints: list[str]
     numbered_like_tensorflow: list[str]
     upstream: list[UpstreamPackage]
+    layers: dict[str, dict[str, str]]
     glibc: dict[str, str]
     platforms: list[Platform]
     runtimes: dict[str, dict[str, str]]
@@ -62,6 +63,7 @@ def matrix() -> Matrix:
         constraints=stored["constraints"],
         numbered_like_tensorflow=stored["numbered-like-tensorflow"],
         upstream=[UpstreamPackage(pin, **where) for pin, where in stored["upstream"].items()],
+        layers=stored["layers"],
         glibc=stored["glibc"],
         platforms=[
             Platform(name, table["sys-platform"], table["machine"], table["tensorflow"])

@@ -30,6 +30,7 @@ class Environment:
         python: The interpreter.
         tools: A folder of our own tools, to put after its packages.
         extras: The layer that holds the packages of `--with`, which its child processes see too.
+        layers: The folders of the matrix's own layers, to put after its packages.
         versions: What results record of it: Python, TensorFlow, NumPy, protobuf and the digest of its lock.
         extra_pins: What the layer holds.
         hides_gpus: Whether it keeps to the CPU even if its build of TensorFlow could use a GPU.
@@ -45,6 +46,7 @@ class Environment:
     hides_gpus: bool = False
     overrides: dict[str, str] = field(default_factory=dict)
     has_cuda: bool = False
+    layers: tuple[Path, ...] = ()
 
     def variables(self) -> dict[str, str]:
         """Return the environment variables that a process in it needs."""

@@ -53,15 +53,19 @@ def locked(runtime: Runtime, host: Host) -> list[str]:
         EnvironmentFailedError: TensorFlow has no wheel of it for `host`.
     """
     host.distribution(runtime)
-    markers = {"sys_platform": host.sys_platform, "platform_machine": host.machine}
     # A marker cannot name a glibc, so an upstream package that needs a later one is left out here.
     unavailable = {package.pin for package in matrix().upstream if not host.can_install(package)}
+    return [pin for pin in pins_for(lock_file(runtime), host) if pin not in unavailable]
+
+
+def pins_for(lock: Path, host: Host) -> list[str]:
+    """Return the pins of a lock that apply on `host`."""
+    markers = {"sys_platform": host.sys_platform, "platform_machine": host.machine}
     pins = []
-    for line in lock_file(runtime).read_text(encoding="utf-8").splitlines():
+    for line in lock.read_text(encoding="utf-8").splitlines():
         if not line or line.startswith("#"):
             continue
         requirement = Requirement(line)
-        pin = f"{requirement.name}{requirement.specifier}"
-        if pin not in unavailable and (requirement.marker is None or requirement.marker.evaluate(markers)):
-            pins.append(pin)
+        if requirement.marker is None or requirement.marker.evaluate(markers):
+            pins.append(f"{requirement.name}{requirement.specifier}")
     return pins

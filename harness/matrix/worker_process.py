@@ -116,7 +116,7 @@ def start_worker(launch: Launch, job: Job) -> Iterator[Worker]:
         with its_messages, its_orders:
             pipes = (its_messages.fileno(), its_orders.fileno())
             environment = launch.environment
-            layers = filter(None, [environment.extras, environment.tools])
+            layers = filter(None, [environment.extras, environment.tools, *environment.layers])
             command = [environment.python, "-B", _MAIN, launch.module, *pipes, *layers]
             variables = _variables(scratch) | environment.variables()
             group = process_group(

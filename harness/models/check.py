@@ -10,13 +10,14 @@ from pathlib import Path
 from harness.matrix.extras import Extra
 from harness.matrix.targets import Target
 from harness.models.calls.plan import SignaturePlan, plan_model
-from harness.models.calls.run import Side
+from harness.models.calls.run import Side, SignatureRun
 from harness.models.calls.runner import RunSettings, run_plans
 from harness.models.config import Config, ModelSettings
 from harness.models.fleet import Fleet, lost_model
+from harness.models.inputs.edges import edge_requests
 from harness.models.inputs.files import RawRequest, read_requests, save_requests
 from harness.models.inputs.fit import fit_requests
-from harness.models.inputs.request import RequestsBySignature
+from harness.models.inputs.request import Request, RequestsBySignature
 from harness.models.judge import judge_run
 from harness.models.judgement import Judgement
 from harness.models.savedmodel.model import SavedModel
@@ -145,7 +146,16 @@ def check_candidates(candidates: Mapping[str, Candidate], settings: RunSettings)
             report(label, plan.signature, run.side, Judgement.contained(judge, plan.signature))
         answered = {request_id for run in runs_of_plan for request_id in run.answers}
         checked.answered[label][plan.signature] = [plan.request(request_id) for request_id in sorted(answered)]
+        checked.answered[label][plan.signature] += _telling_edges(plan, runs_of_plan, checked.results_by_model[label])
     return checked
+
+
+def _telling_edges(plan: SignaturePlan, runs: Sequence[SignatureRun], results: Sequence[Result]) -> list[Request]:
+    """Return the edge requests that a finding is about, so that they can be saved and put again."""
+    findings = [finding for result in results for finding in result.findings if finding.signature == plan.signature]
+    kinds = [finding.facts.get("request") for finding in findings]
+    telling = dict.fromkeys(key for run in runs for key in run.edge_answers if key.edge.value in kinds)
+    return [edge_requests(plan.model, plan.signature, plan.request(key.like))[key.edge] for key in telling]
 
 
 def _for_each_model(lost_runtimes: Sequence[Result], candidates: Mapping[str, Candidate]) -> list[Result]:

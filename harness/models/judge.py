@@ -16,9 +16,11 @@ from harness.models.answers import (
 )
 from harness.models.calls.plan import GIVE_INPUTS, request_template
 from harness.models.calls.run import SignatureRun
+from harness.models.edge_answers import compare_edges
 from harness.models.judgement import Judgement
 from harness.models.loaders import LoaderName
 from harness.models.repair.offer import offer_repair
+from harness.models.savedmodel.features import PARSE_OPS
 from harness.models.savedmodel.file_rules.missing_asset import UNFETCHED_ASSET
 from harness.models.savedmodel.file_rules.outside_file import OUTSIDE_FILE
 from harness.portability.rules.refused_setting import NEEDS_ONEDNN
@@ -41,6 +43,16 @@ UNSTEADY_OUTPUT = FindingKind(
 SOME_BATCH_SIZES = FindingKind(
     "some_batch_sizes", "It answers only some of the batch sizes that its signature allows: {error}", is_warning=True
 )
+EDGES_CUT_SHORT = FindingKind(
+    "edges_cut_short",
+    "Not every edge request was compared. {error}",
+    "Give real requests with --inputs.",
+    is_warning=True,
+)
+FOR_SERVERS_ONLY = FindingKind(
+    "for_servers_only",
+    "It parses tf.Example records, which only a server is sent, and the model has a signature that takes tensors.",
+)
 
 _MOST_CAUSES_SHOWN = 3
 _ERROR_WITHOUT_ONEDNN = re.compile("ND?HWC|dilat|strides", re.IGNORECASE)
@@ -62,9 +74,25 @@ def judge_run(
         all_runs: Those of its plan, in the order of the runtimes and loaders.
         tolerances: The user's own, by output.
     """
-    judgement = _failure(run, all_runs) or _agreement(run, all_runs, tolerances or {})
+    peers = _peers(run, all_runs)
+    judgement = _failure(run, peers) or _agreement(run, peers, tolerances or {})
+    if judgement.status in (Status.OK, Status.DIFFERS):
+        judgement = _with_edges(judgement, run, peers, tolerances or {})
     measures = {"inputs": run.plan.origin.value, **run.timings, **NOTHING_COMPARED, **judgement.measures}
     return Judgement(judgement.status, [*judgement.findings, *_warnings(run)], measures)
+
+
+def _peers(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> list[SignatureRun]:
+    """Return the runs that `run` is judged among. A converted model is held to TensorFlow on its runtime alone.
+
+    A converted one never shows that TensorFlow is wrong. It is a peer only where nothing else could be compared.
+    """
+    native = [other for other in all_runs if not other.side.loader.converts]
+    if run.side.loader.converts:
+        return [*(other for other in native if other.side.runtime == run.side.runtime), run]
+    if sum(bool(other.answers) for other in native) == 1 and run.answers:
+        return [*native, *(other for other in all_runs if other.side.loader.converts)]
+    return native
 
 
 def _failure(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement | None:
@@ -73,6 +101,8 @@ def _failure(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement |
     if run.fault and run.fault.status is Status.RUN_FAILED:
         (failure,) = Judgement.of_fault(run.fault, plan.signature).findings
         return _explained(Status.RUN_FAILED, failure, run, all_runs)
+    if run.fault and run.fault.status is Status.CONVERT_FAILED and _is_for_servers_only(run):
+        return Judgement(Status.UNSUPPORTED, [FOR_SERVERS_ONLY.at(signature=plan.signature)])
     if run.fault:
         return Judgement.of_fault(run.fault, plan.signature)
     if run.load_error:
@@ -88,6 +118,13 @@ def _failure(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement |
     return None
 
 
+def _is_for_servers_only(run: SignatureRun) -> bool:
+    """Return whether its signature parses examples, in a model that has another to convert."""
+    by_signature = run.plan.model.graph.by_signature
+    parses = {name: any(use.node.op in PARSE_OPS for use in uses) for name, uses in by_signature.items()}
+    return parses[run.plan.signature] and not all(parses.values())
+
+
 def _errors_that_count(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> list[str]:
     """Return the errors that count against the model.
 
@@ -96,7 +133,9 @@ def _errors_that_count(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> l
     """
     if run.plan.is_from_user or (not run.answers and _can_never_run(run, all_runs)):
         return list(run.errors.values())
-    answered_elsewhere = {request_id for other in all_runs for request_id in other.answers}
+    answered_elsewhere = {
+        request_id for other in all_runs if not other.side.loader.converts for request_id in other.answers
+    }
     return [error for request_id, error in run.errors.items() if request_id in answered_elsewhere]
 
 
@@ -113,7 +152,7 @@ def _can_never_run(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> bool:
 
 def _foretold_breaks(run: SignatureRun) -> list[Finding]:
     verdict = run.plan.model.portability.get(run.side.runtime)
-    if verdict is None:
+    if verdict is None or run.side.loader.converts:
         return []
     if verdict.status is Outlook.BREAKS:
         return verdict.causes[:_MOST_CAUSES_SHOWN]
@@ -131,6 +170,8 @@ def _explained(status: Status, failure: Finding, run: SignatureRun, all_runs: Se
 
 def _general_remedy(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> str:
     """Return the nearest place that answered what `run` did not."""
+    if run.side.loader.converts and any(other.answers for other in all_runs if other is not run):
+        return "TensorFlow answers that request. Give the inputs fixed shapes, or rewrite the op that the error names."
     working = [other.side for other in all_runs if other.answers.keys() - run.answers.keys()]
     for side in working:
         if side.loader is run.side.loader:
@@ -155,10 +196,8 @@ def _agreement(run: SignatureRun, all_runs: Sequence[SignatureRun], tolerances: 
     def compare_with(other: SignatureRun) -> Comparison:
         return compare_answers(run, other, names, random, _name_of(other, beside=run), tolerances)
 
-    answering = [other for other in all_runs if other.answers]
-    same_loader = [other for other in answering if other.side.loader is run.side.loader]
-    same_runtime = [other for other in answering if other.side.runtime == run.side.runtime]
-    references = [first for first in (same_loader[0], same_runtime[0]) if first is not run]
+    same_loader, same_runtime = _answering_like(run, all_runs)
+    references = _references(run, all_runs)
     comparisons = [compare_with(reference) for reference in references]
     differences = [finding for comparison in comparisons for finding in comparison.differences]
     if not references:
@@ -177,6 +216,43 @@ def _agreement(run: SignatureRun, all_runs: Sequence[SignatureRun], tolerances: 
     return Judgement(Status.OK, fullest.left_out, fullest.measures)
 
 
+def _answering_like(
+    run: SignatureRun, all_runs: Sequence[SignatureRun]
+) -> tuple[list[SignatureRun], list[SignatureRun]]:
+    """Return the runs that answered through its loader, and those that answered on its runtime."""
+    answering = [other for other in all_runs if other.answers]
+    same_loader = [other for other in answering if other.side.loader is run.side.loader]
+    return same_loader, [other for other in answering if other.side.runtime == run.side.runtime]
+
+
+def _references(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> list[SignatureRun]:
+    return [runs[0] for runs in _answering_like(run, all_runs) if runs[0] is not run]
+
+
+def _with_edges(
+    judgement: Judgement, run: SignatureRun, all_runs: Sequence[SignatureRun], tolerances: Mapping[str, Rules]
+) -> Judgement:
+    """Add what the edge requests show. Between two runs of TensorFlow itself, that is only ever a warning."""
+    comparisons = [
+        compare_edges(run, other, _name_of(other, beside=run), tolerances) for other in _references(run, all_runs)
+    ]
+    if not comparisons:
+        return judgement
+    known = {finding.output for finding in judgement.findings if not finding.is_warning}
+    differences = [finding for each in comparisons for finding in each.differences if finding.output not in known]
+    failures = [finding for each in comparisons for finding in each.failures]
+    measures = {**judgement.measures, "edge_requests_compared": max(each.requests for each in comparisons)}
+    if not run.side.loader.converts:
+        warnings = [finding.as_warning() for finding in (*failures, *differences)]
+        return Judgement(judgement.status, [*judgement.findings, *warnings], measures)
+    status = judgement.status
+    if failures:
+        status = Status.RUN_FAILED
+    elif differences:
+        status = Status.DIFFERS
+    return Judgement(status, [*failures, *judgement.findings, *differences], measures)
+
+
 def _name_of(other: SignatureRun, beside: SignatureRun) -> str:
     if other.side.runtime == beside.side.runtime:
         return f"the {other.side.loader.value} loader"
@@ -193,6 +269,8 @@ def _warnings(run: SignatureRun) -> Iterator[Finding]:
     errors = [error for request_id, error in run.errors.items() if request_id.group == answered_group]
     if errors and not plan.is_from_user:
         yield SOME_BATCH_SIZES.at(signature=plan.signature, error=errors[0])
+    if run.edge_fault:
+        yield EDGES_CUT_SHORT.at(signature=plan.signature, error=run.edge_fault.detail)
     if ignores_its_inputs(run):
         yield CONSTANT_ANSWER.at(signature=plan.signature)
     if run.side.loader is LoaderName.CPP:

@@ -104,7 +104,7 @@ def verdict_on(results: Sequence[Result], runtimes: Sequence[str]) -> ModelVerdi
     if broken:
         return _verdict(Outcome.ALREADY_BROKEN, broken, results)
 
-    tried = [result for result in results if result.status is not Status.UNSUPPORTED]
+    tried = _tried(results)
     unsettled = [result for result in tried if result.status not in (Status.OK, Status.DIFFERS)]
     if unsettled or not tried:
         return _verdict(Outcome.NOT_JUDGED, unsettled or results, results)
@@ -112,7 +112,20 @@ def verdict_on(results: Sequence[Result], runtimes: Sequence[str]) -> ModelVerdi
         return ModelVerdict(
             _name(results), Outcome.NOT_JUDGED, f"On {', '.join(untried)}", "It was not run, or only in part."
         )
-    return _fine(tried)
+    return _fine(results)
+
+
+def _tried(results: Sequence[Result]) -> list[Result]:
+    """Return the results less the unsupported ones, and less any that has nothing but those to be compared with."""
+    statuses_by_signature = defaultdict(list)
+    for result in results:
+        statuses_by_signature[_signature(result)].append(result.status)
+
+    def is_left_alone(result: Result) -> bool:
+        statuses = statuses_by_signature[_signature(result)]
+        return result.status is Status.INCONCLUSIVE and 0 < statuses.count(Status.UNSUPPORTED) == len(statuses) - 1
+
+    return [result for result in results if result.status is not Status.UNSUPPORTED and not is_left_alone(result)]
 
 
 def _was_run_whole(tried: Sequence[Result], results: Sequence[Result], runtime: str) -> bool:
@@ -125,7 +138,7 @@ def _fine(results: Sequence[Result]) -> ModelVerdict:
     notes += [f"Warning: {warning}" for result in results for warning in result.warnings]
     if notes:
         remedy = _command(results)
-        return ModelVerdict(_name(results), Outcome.FINE, cause=_short(notes[0]), remedy=remedy, has_notes=True)
+        return ModelVerdict(_name(results), Outcome.FINE, cause=shortened(notes[0]), remedy=remedy, has_notes=True)
     elements_by_signature: Counter[str] = Counter()
     for result in results:
         elements, signature = result.measures.get("elements_compared"), _signature(result)
@@ -134,21 +147,16 @@ def _fine(results: Sequence[Result]) -> ModelVerdict:
     cause = ""
     if elements_by_signature:
         cause = f"Values compared: {elements_by_signature.total():,}."
+    if untried := [result for result in results if result.status is Status.UNSUPPORTED]:
+        cause = f"{cause} {_where(untried, results)}: not tried.".strip()
     return ModelVerdict(_name(results), Outcome.FINE, cause=cause)
 
 
 def _verdict(outcome: Outcome, telling: Sequence[Result], results: Sequence[Result]) -> ModelVerdict:
-    """Return a verdict that `telling` are the reason for. A finding with a remedy says more than a raw error."""
-    findings = [finding for finding in telling[0].findings if not finding.is_warning]
-    findings += [finding for finding in telling[0].findings if finding.is_warning]
-    cause, remedy = telling[0].detail, ""
-    if findings:
-        finding = next((finding for finding in findings if finding.remedy), findings[0])
-        if finding.is_warning and outcome is not Outcome.NOT_JUDGED:
-            finding = findings[0]
-        cause, remedy = finding.message, finding.remedy
-    remedy = " ".join(filter(None, [_short(remedy), _command(telling)]))
-    return ModelVerdict(_name(results), outcome, _where(telling, results), _short(cause), remedy)
+    """Return a verdict that `telling` are the reason for."""
+    cause, remedy = cause_and_remedy(telling[0])
+    remedy = " ".join(filter(None, [remedy, _command(telling)]))
+    return ModelVerdict(_name(results), outcome, _where(telling, results), cause, remedy)
 
 
 def _command(results: Sequence[Result]) -> str:
@@ -156,6 +164,17 @@ def _command(results: Sequence[Result]) -> str:
     kinds = (REPAIRABLE.name, EXPLAIN_COMMAND.name)
     offers = [finding for result in results for finding in result.findings if finding.kind in kinds]
     return "".join(offer.remedy for offer in offers[-1:])
+
+
+def cause_and_remedy(result: Result) -> tuple[str, str]:
+    """Return the gist of a result. A finding that has a remedy says more than a raw error does."""
+    findings = [finding for finding in result.findings if not finding.is_warning]
+    if result.status is Status.INCONCLUSIVE:  # Its warnings say what was left out, and why.
+        findings += [finding for finding in result.findings if finding.is_warning]
+    if not findings:
+        return shortened(result.detail), ""
+    finding = next((finding for finding in findings if finding.remedy), findings[0])
+    return shortened(finding.message), shortened(finding.remedy)
 
 
 def _where(telling: Sequence[Result], results: Sequence[Result]) -> str:
@@ -179,7 +198,8 @@ def _distinct(names: Iterable[str]) -> list[str]:
     return list(filter(None, dict.fromkeys(names)))
 
 
-def _short(text: str) -> str:
+def shortened(text: str) -> str:
+    """Return the start of a text, on one line."""
     line = " ".join(text.split())
     if len(line) > _LONGEST_TEXT:
         return f"{line[:_LONGEST_TEXT]}..."

@@ -49,6 +49,7 @@ class Status(str, Enum):
     DIFFERS = "differs", ExitCode.FAILURE, Evidence.WRONG
     LOAD_FAILED = "load_failed", ExitCode.FAILURE, Evidence.WRONG
     RUN_FAILED = "run_failed", ExitCode.FAILURE, Evidence.WRONG
+    CONVERT_FAILED = "convert_failed", ExitCode.FAILURE, Evidence.WRONG
     NO_INPUTS = "no_inputs", ExitCode.FAILURE, Evidence.WRONG
     REFUSED = "refused", ExitCode.FAILURE, Evidence.WRONG
     CHANGED = "changed", ExitCode.FAILURE, Evidence.WRONG
@@ -83,5 +84,5 @@ CASE_FAULTS = (Status.FAILED, Status.CRASHED, Status.TIMED_OUT)
 MODEL_RUNS = (Status.OK, Status.DIFFERS, Status.INCONCLUSIVE)
 """The statuses of a model that loaded and answered."""
 
-MODEL_DOES_NOT_RUN = (Status.LOAD_FAILED, Status.RUN_FAILED, Status.CRASHED, Status.TIMED_OUT)
+MODEL_DOES_NOT_RUN = (Status.LOAD_FAILED, Status.RUN_FAILED, Status.CONVERT_FAILED, Status.CRASHED, Status.TIMED_OUT)
 """The statuses of a model that was tried, and could not answer."""

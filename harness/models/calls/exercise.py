@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 
 from harness.models.calls.messages import Call, Reply, pack, unpack
 from harness.models.calls.plan import RequestId
-from harness.models.calls.run import SignatureRun
+from harness.models.calls.run import EdgeId, SignatureRun
 from harness.models.closeness import value_difference
+from harness.models.inputs.edges import edge_requests
 from harness.models.inputs.request import Outputs
 from harness.models.savedmodel.effects import draws_at_load, random_op
 
@@ -114,3 +115,14 @@ class Exercise:
         later = unpack(reply.outputs or {})
         specs = self.run.plan.model.output_specs(self.run.plan.signature)
         return {name for name in earlier if value_difference(later.get(name), earlier[name], specs.get(name))}
+
+
+def put_edge_requests(run: SignatureRun, ask_worker: Callable[[Call], Reply]) -> None:
+    """Put each edge request once. They have the shapes of the last request that was answered."""
+    plan, like = run.plan, max(run.answers)
+    for edge, request in edge_requests(plan.model, plan.signature, plan.request(like)).items():
+        reply = ask_worker(Call(plan.signature, pack(request)))
+        if reply.outputs is None:
+            run.edge_errors[EdgeId(edge, like)] = reply.error
+        else:
+            run.edge_answers[EdgeId(edge, like)] = plan.answer_pool.unpack(reply.outputs)

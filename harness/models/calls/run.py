@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from harness.findings import Json
 from harness.models.calls.plan import RequestId, SignaturePlan
+from harness.models.inputs.edges import Edge
 from harness.models.inputs.request import Outputs
 from harness.models.loaders import LoaderName
 from harness.results.faults import Fault
@@ -15,6 +16,13 @@ class Side(NamedTuple):
 
     runtime: str
     loader: LoaderName
+
+
+class EdgeId(NamedTuple):
+    """An edge request: its kind, and the request whose shapes it has."""
+
+    edge: Edge
+    like: RequestId
 
 
 @dataclass
@@ -32,6 +40,8 @@ class SignatureRun:
         random_outputs: Those that change by chance, and so cannot be compared. A counter is unsteady, but not random.
         restless_outputs: The random ones that changed at each of many calls, which no luck explains.
         flaky_requests: Those that a signature with a random op answered at one call, and not at another.
+        edge_answers, edge_errors: The same for the edge requests.
+        edge_fault: The crash or the hang that ended those.
         timings: The seconds for a load and for a call.
     """
 
@@ -45,6 +55,9 @@ class SignatureRun:
     random_outputs: set[str] = field(default_factory=set)
     restless_outputs: set[str] = field(default_factory=set)
     flaky_requests: set[RequestId] = field(default_factory=set)
+    edge_answers: dict[EdgeId, Outputs] = field(default_factory=dict)
+    edge_errors: dict[EdgeId, str] = field(default_factory=dict)
+    edge_fault: Fault | None = None
     timings: dict[str, Json] = field(default_factory=dict)
 
     @property

@@ -4,12 +4,14 @@ import functools
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from harness.matrix.jobs import Job, Scheduler
+from harness.matrix.layers import with_layers
 from harness.matrix.supervisor import supervise
 from harness.matrix.targets import Target
 from harness.matrix.worker_process import START_SECONDS, Launch, Worker
-from harness.models.calls.exercise import Exercise
+from harness.models.calls.exercise import Exercise, put_edge_requests
 from harness.models.calls.messages import Load, Order, Ready, Reply, Start
 from harness.models.calls.plan import SignaturePlan
 from harness.models.calls.run import Side, SignatureRun
@@ -25,7 +27,8 @@ _WORKER = "harness.models.calls.worker"
 class RunSettings:
     """Where and how models are run. `timeout` is the seconds that a worker may take over one load or one call.
 
-    `imports` are the modules that a worker imports first, for the ops that they register.
+    `imports` are the modules that a worker imports first, for the ops that they register. With `tries_edges`, a
+    signature that answers generated requests also gets edge requests.
     """
 
     targets: Sequence[Target]
@@ -34,6 +37,7 @@ class RunSettings:
     allow_writes: bool = False
     imports: Sequence[str] = ()
     loaders: Sequence[LoaderName] = DEFAULT_LOADERS
+    tries_edges: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ def _run_on(target: Target, plans: Sequence[SignaturePlan], settings: RunSetting
     plans_by_model = defaultdict(list)
     for plan in plans:
         plans_by_model[plan.model].append(plan)
-    waiting: deque[SignatureRun | _Replay] = deque(
+    waiting: deque[_Item] = deque(
         SignatureRun(plan, Side(target.name, loader))
         for plans_of_model in plans_by_model.values()  # In this order, each loader loads each model once.
         for loader in settings.loaders
@@ -77,10 +81,11 @@ def _run_on(target: Target, plans: Sequence[SignaturePlan], settings: RunSetting
     runs = Runs()
     try:
         if waiting:
-            environment = target.prepare(job)
+            layers = [loader.value for loader in settings.loaders if loader.converts]
+            environment = with_layers(target.prepare(job), layers, job)
             runs.parts.append(Part(target.name, versions=environment.versions, extras=environment.extra_pins))
             launch = Launch(environment, _WORKER, Start(list(settings.imports)))
-            supervise(_SignatureWork(launch, job, settings.timeout, waiting, runs.finished), job)
+            supervise(_SignatureWork(launch, job, settings.timeout, waiting, runs.finished, settings.tries_edges), job)
     except Exception as error:
         runs.lost_runtimes.append(stopped_by(error, target.name))
     return runs
@@ -94,14 +99,25 @@ class _Replay:
 
 
 @dataclass
+class _Edges:
+    """The edge requests of a run. They are an item of their own, since an invalid one may crash or hang."""
+
+    run: SignatureRun
+
+
+_Item: TypeAlias = SignatureRun | _Replay | _Edges
+
+
+@dataclass
 class _SignatureWork:
     """The supervisor's work on one runtime. It moves runs from `waiting` to `finished`."""
 
     launch: Launch
     job: Job
     timeout: float
-    waiting: deque[SignatureRun | _Replay]
+    waiting: deque[_Item]
     finished: list[SignatureRun]
+    tries_edges: bool
     _in_hand: tuple[SavedModel, LoaderName] | None = None
     _load_reply: Reply = field(default_factory=Reply)
     _since_load: list[Exercise] = field(default_factory=list)
@@ -113,10 +129,14 @@ class _SignatureWork:
         workers[0].receive(Ready, START_SECONDS)
         self._in_hand = None
 
-    def handle(self, item: SignatureRun | _Replay, workers: Sequence[Worker]) -> None:
+    def handle(self, item: _Item, workers: Sequence[Worker]) -> None:
         ask_worker = functools.partial(self._ask, workers[0])
         if isinstance(item, _Replay):
             self._replay(item.exercises, ask_worker)
+            return
+        if isinstance(item, _Edges):
+            put_edge_requests(item.run, ask_worker)
+            self._replay_if_last()
             return
         self.job.announce(f"{len(self.finished)}/{len(self.finished) + 1 + len(self.waiting)}")
         try:
@@ -124,15 +144,19 @@ class _SignatureWork:
         except LoaderError as error:  # The worker is sound, and goes on.
             item.fault = Fault.of(error)
         self.finished.append(item)
-        upcoming = next(iter(self.waiting), None)
-        if not isinstance(upcoming, SignatureRun) or _load_of(upcoming) != self._in_hand:
-            self._plan_replay()
+        if self.tries_edges and item.answers and not item.plan.is_from_user and not item.unsteady_outputs:
+            self.waiting.appendleft(_Edges(item))
+        else:
+            self._replay_if_last()
 
-    def blame(self, item: SignatureRun | _Replay, fault: Fault) -> None:
+    def blame(self, item: _Item, fault: Fault) -> None:
         if isinstance(item, _Replay):
             for exercise in item.exercises:  # What is left of them cannot be told from chance any more.
                 exercise.run.fault = fault
                 exercise.run.answers.clear()
+        elif isinstance(item, _Edges):
+            item.run.edge_fault = fault
+            self._plan_replay()
         else:
             self.finished.append(SignatureRun(item.plan, item.side, fault=fault))
             self._plan_replay()
@@ -152,6 +176,11 @@ class _SignatureWork:
         self._in_hand = None
         self._load_reply = ask_worker(Load(loader, str(model.folder), model.tags))
         self._in_hand = model, loader
+
+    def _replay_if_last(self) -> None:
+        upcoming = next(iter(self.waiting), None)
+        if not isinstance(upcoming, SignatureRun) or _load_of(upcoming) != self._in_hand:
+            self._plan_replay()
 
     def _plan_replay(self) -> None:
         """One signature may move the state that another reads, so a replay is of all or of none."""

@@ -4,6 +4,7 @@ To add one, write a file whose `load(folder, tags)` returns a `Loader`, and name
 """
 
 import importlib
+from collections.abc import Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Protocol
 
@@ -21,6 +22,13 @@ class LoaderName(Enum):
     PYTHON = "python"
     SESSION = "session"
     CPP = "cpp"
+    LITERT = "litert"
+    ONNX = "onnx"
+
+    @property
+    def converts(self) -> bool:
+        """Whether it runs the model in another format. It then needs the layer of the matrix that has its name."""
+        return self in (LoaderName.LITERT, LoaderName.ONNX)
 
 
 DEFAULT_LOADERS = (LoaderName.PYTHON, LoaderName.SESSION, LoaderName.CPP)
@@ -40,6 +48,12 @@ class Loader(Protocol):
 
     def call(self, signature: str, request: "Request") -> "Outputs":
         """Return the signature's answer, or raise LoaderError or whatever the back end raises."""
+
+
+def with_a_reference(loaders: Sequence[LoaderName]) -> list[LoaderName]:
+    """Return the loaders with TensorFlow's own first, since a converted model is held to one. `python` stands in."""
+    native = [loader for loader in loaders if not loader.converts]
+    return [*(native or [LoaderName.PYTHON]), *(loader for loader in loaders if loader.converts)]
 
 
 def load_with(loader: LoaderName, folder: str, tags: list[str]) -> Loader:
