@@ -25,6 +25,7 @@ _RUNS = {
     "bench": "bench --baseline impl:upstream --candidate impl:reference --budget 900",
     "bench-versions": "bench --baseline tf:2.15 --candidate tf:newest",
 }
+_ABOUT_AN_UPGRADE = ("conformance", "grid", "bench-versions")
 _MAY_FIND_SOMETHING = ("bench-versions",)  # That a release is slower is a finding, and no fault of the run.
 
 
@@ -41,15 +42,25 @@ def main(parser: argparse.ArgumentParser) -> int:
         _copy_summary(_WHOLE_REPORTS / name, PUBLISHED / name)
     if "conformance" in names:
         photograph(_WHOLE_REPORTS / "conformance" / folder.PAGE, task.ROOT / "docs" / "report.png")
+    if all((_WHOLE_REPORTS / name).is_dir() for name in _ABOUT_AN_UPGRADE):
+        return _publish_upgrade()
     return 0
 
 
-def _copy_summary(report: Path, destination: Path) -> None:
-    summary = (report / folder.SUMMARY).read_bytes()
+def _publish_upgrade() -> int:
+    reports = [str(_WHOLE_REPORTS / name) for name in _ABOUT_AN_UPGRADE]
+    exit_code = tfharness(["report", *reports, "--from", "2.15", "--out", str(_WHOLE_REPORTS / "upgrade")])
+    if not exit_code:
+        _copy_summary(_WHOLE_REPORTS / "upgrade", PUBLISHED, folder.UPGRADE_SUMMARY)
+    return exit_code
+
+
+def _copy_summary(report: Path, destination: Path, name: str = folder.SUMMARY) -> None:
+    summary = (report / name).read_bytes()
     for local in (task.ROOT, Path.home(), Path(tempfile.gettempdir())):
         if b"%s/" % bytes(local) in summary:
             raise BadInputError(f"{report} names {local}. Keep that path out of the results, and run it again.")
-    write_bytes(destination / folder.SUMMARY, summary)
+    write_bytes(destination / name, summary)
 
 
 def photograph(page: Path, picture: Path) -> None:

@@ -4,12 +4,16 @@ example: tfharness report reports/latest --against last-week/results.json
 """
 
 import argparse
+import dataclasses
+import json
+import sys
 from pathlib import Path
 
 from harness.bench import saved_runs
 from harness.cli import options, output
 from harness.matrix import runtimes
-from harness.report import folder
+from harness.report import folder, markdown
+from harness.report.upgrade import Upgrades
 from harness.results import store
 from harness.results.changes import changes_since
 from harness.results.errors import BadInputError
@@ -27,11 +31,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--against", type=Path, metavar="RESULTS", help="an earlier run; exit 1 only if a case broke")
     parser.add_argument("--tf", metavar="LIST", help="the runtimes that must be among the results")
+    parser.add_argument("--from", dest="start", metavar="TF", help="say what happens on going from this runtime")
+    parser.add_argument("--to", dest="end", metavar="TF", help="to this one (default: the newest in the results)")
     options.add_output(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
     output.check_destination(arguments)
+    if arguments.start is not None or arguments.end is not None:
+        return _report_upgrade(arguments)
     if saved := saved_runs.load_all(arguments.results):
         return _report_saved_runs(saved, arguments)
     expected = []
@@ -54,6 +62,36 @@ def execute(arguments: argparse.Namespace) -> int:
     if run.exit_code > ExitCode.FAILURE:
         return run.exit_code
     return changes.exit_code(arguments.strict)
+
+
+def _report_upgrade(arguments: argparse.Namespace) -> int:
+    """Say what a move does, from the results of any commands. It is an answer, and fails only a strict run."""
+    if arguments.start is None or arguments.against is not None or arguments.tf is not None:
+        raise BadInputError("--to needs --from, and neither goes with --against or --tf.")
+    pieces = store.load_all(arguments.results or [folder.LATEST])
+    runs = [piece for piece in pieces if piece.command == "bench"]
+    for command in dict.fromkeys(piece.command for piece in pieces if piece.command != "bench"):
+        runs.append(merge([piece for piece in pieces if piece.command == command]))
+    upgrades = Upgrades(runs)
+    start, end = arguments.start, arguments.end
+    if end in (None, "newest"):
+        end = next(reversed(upgrades.runtimes), "")
+    if start == end or not {start, end} <= set(upgrades.runtimes):
+        held = ", ".join(upgrades.runtimes) or "none"
+        raise BadInputError(f"--from and --to must be two runtimes of these results, which have {held}.")
+    upgrade = upgrades.between(start, end)
+    if not upgrade.compared and not upgrade.timed and not upgrade.consequences:
+        raise BadInputError(f"These results hold nothing that ran on both {start} and {end}. Name both with --tf.")
+    destination = arguments.out or folder.LATEST
+    folder.write_upgrade(upgrades, upgrade, destination)
+    if arguments.json:
+        print(json.dumps(dataclasses.asdict(upgrade), indent=1, default=lambda effect: effect.name.lower()))
+    else:
+        print(markdown.render_upgrade(upgrade), end="")
+    print(f"Report: {destination / folder.UPGRADE_PAGE}", file=sys.stderr)
+    if arguments.strict and upgrade.consequences:
+        return ExitCode.FAILURE
+    return ExitCode.SUCCESS
 
 
 def _report_saved_runs(saved: list[saved_runs.SavedRun], arguments: argparse.Namespace) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.report import junit, markdown, page
+from harness.report.upgrade import Upgrade, Upgrades
 from harness.results import store
 from harness.results.changes import Changes
 from harness.results.errors import BadInputError
@@ -17,6 +18,8 @@ LATEST = Path("reports/latest")
 RUNS = Path("reports/runs")
 PAGE = "index.html"
 SUMMARY = "summary.md"
+UPGRADE_PAGE = "upgrade.html"
+UPGRADE_SUMMARY = "upgrade.md"
 
 
 def as_json(run: Run, changes: Changes | None = None) -> str:
@@ -43,6 +46,12 @@ def _write_for_pytest_benchmark(run: Run, folder: Path) -> None:
             write_text(file, json.dumps(documents[role], indent=1) + "\n")
         else:
             file.unlink(missing_ok=True)  # It is an earlier report's.
+
+
+def write_upgrade(upgrades: Upgrades, upgrade: Upgrade, folder: Path) -> None:
+    """Write one move as Markdown, and a page of all that opens on it. A report that is there stays as it is."""
+    write_text(folder / UPGRADE_SUMMARY, markdown.render_upgrade(upgrade))
+    write_text(folder / UPGRADE_PAGE, page.render_upgrade(upgrades, upgrade.start, upgrade.end))
 
 
 def archive(run: Run) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from harness.report import models, timings
 from harness.report.fleet import ModelVerdict, Outcome, model_verdicts
-from harness.report.wording import explanation, place, printable, verdict
+from harness.report.upgrade import Effect, Upgrade
+from harness.report.wording import counted, explanation, place, printable, verdict
 from harness.results.changes import Changes
 from harness.results.model import Result, Run
 
@@ -24,6 +25,34 @@ def render(run: Run, changes: Changes | None = None) -> str:
         blocks += _changes(changes)
     blocks += _problems([result for result in run.problems if len(verdicts) < 2 or not result.model])
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def render_upgrade(upgrade: Upgrade) -> str:
+    """Return a page about one move between runtimes."""
+    evidence = f"{counted(upgrade.compared, 'result')} and {counted(upgrade.timed, 'benchmark')}"
+    blocks = [
+        f"# From TensorFlow {_prose(upgrade.start)} to {_prose(upgrade.end)}",
+        f"Made by `tfharness report` from {evidence} on both releases.",
+    ]
+    for effect in Effect:
+        rows = [[_cell(row.subject), *map(_prose, (row.since, row.cause, row.remedy))] for row in upgrade.of(effect)]
+        blocks.append(f"## {effect.value}")
+        if rows:
+            blocks.append(_table(["Where", "First on", "What", "Remedy"], ["---"] * 4, *rows))
+        else:
+            blocks.append(_prose(upgrade.why_none(effect)))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _prose(text: str) -> str:
+    """Return a sentence in which nothing is markup. What it has in backticks stays a code span."""
+    pieces = re.split(r"`([^`]+)`", " ".join(printable(text).split()))
+    for place_in_text, piece in enumerate(pieces):
+        if place_in_text % 2:
+            pieces[place_in_text] = _cell(piece)
+        else:
+            pieces[place_in_text] = re.sub(r"[\\`*_<>\[\]|&~$]", r"\\\g<0>", piece)
+    return "".join(pieces)
 
 
 def _models(verdicts: Sequence[ModelVerdict]) -> Iterator[str]:

@@ -7,6 +7,8 @@ import jinja2
 from harness.report import models, plots, timings, wording
 from harness.report.fleet import Outcome, model_verdicts
 from harness.report.grid import rows_by_suite
+from harness.report.upgrade import Upgrades
+from harness.report.upgrade_view import upgrade_view
 from harness.results.changes import Changes
 from harness.results.model import Run
 from harness.results.status import Evidence, Status
@@ -34,15 +36,8 @@ _OUTCOME_TONES = {
 
 def render(run: Run, changes: Changes | None = None, history: Sequence[Run] = ()) -> str:
     """Return the page of `run`. Benchmarks are plotted beside those of `history`."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("harness.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        optimized=False,  # It takes longer than it saves on a page that is rendered once.
-    )
-    return environment.get_template("page.html").render(
+    return _template("page.html").render(
+        move=upgrade_view(Upgrades([run])),
         run=run,
         runtimes=run.runtimes,
         versions={part.runtime: part.versions for part in run.parts},
@@ -64,6 +59,23 @@ def render(run: Run, changes: Changes | None = None, history: Sequence[Run] = ()
         mark=_mark,
         tone=_tone,
     )
+
+
+def render_upgrade(upgrades: Upgrades, start: str, end: str) -> str:
+    """Return a page that has only the moves between runtimes, and opens on one."""
+    return _template("upgrade_page.html").render(move=upgrade_view(upgrades, start, end))
+
+
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("harness.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,  # It takes longer than it saves on a page that is rendered once.
+    )
+    return environment.get_template(name)
 
 
 def _mark(status: Status) -> str:

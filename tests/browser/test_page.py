@@ -93,3 +93,14 @@ def test_a_fleet_leads_with_its_models_and_a_name_shows_its_results(show):
     ]
     page.get_by_role("button", name="ranker/7").click()
     assert visible_cases(page) == ["serve[python]", "serve[cpp]"]
+
+
+def test_a_move_shows_only_its_own_consequences(show):
+    page = show(RUN, "#from=2.9&to=2.22")
+    rows = page.locator("#upgrade [data-moves]:visible th")
+    assert rows.all_inner_texts() == ["breaks_<b>", "suite"]
+    page.locator("select[name=to]").select_option("2.15")
+    assert rows.all_inner_texts() == ["breaks_<b>"]
+    page.locator("select[name=from]").select_option("2.22")
+    assert rows.all_inner_texts() == []
+    expect(page.locator("#upgrade")).to_contain_text("Nothing was timed on both", use_inner_text=True)

@@ -63,7 +63,8 @@ def run_model_benchmarks(
 
     plan = dataclasses.replace(plan, paths=[BENCHMARKS], workload=workload)
     (run,) = scheduler.run({"pair": functools.partial(compare, sides, plan, hardware)}).values()
-    return require_evidence(dataclasses.replace(run, results=[*untimed, *run.results]))
+    context = {**run.context, "model": model.label}
+    return require_evidence(dataclasses.replace(run, results=[*untimed, *run.results], context=context))
 
 
 def _workload(model: SavedModel, checked: Checked, choice: ModelChoice) -> Workload:

@@ -42,5 +42,6 @@ document.querySelector("#grid").addEventListener("click", showDetail);
 // A link such as index.html#failing opens with that filter on.
 for (const box of filters.querySelectorAll("[type=checkbox]")) {
   box.checked ||= location.hash === `#${box.name}`;
+  if (box.checked) document.querySelector("#moving")?.removeAttribute("open");
 }
 applyFilters();

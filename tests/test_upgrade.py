@@ -1,0 +1,116 @@
+"""What happens on going from one runtime to another."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from harness.cli.main import main
+from harness.findings import Finding
+from harness.report import markdown
+from harness.report.upgrade import Consequence, Effect, Upgrade, Upgrades
+from harness.results import store
+from harness.results.model import Result, Run
+
+from .samples import FLEET, row
+
+CASES = Run(
+    "conformance",
+    [
+        *row("test_steady", "passed passed passed"),
+        *row("test_steady", "passed passed unsupported", "upstream", detail="it is gone"),
+        *row("test_crash", "passed crashed crashed", detail="Signal 11"),
+        *row("test_a", "passed passed expected_failure", detail="AssertionError", reason="Moved.", workaround="Pin."),
+        *row("test_b", "passed passed expected_failure", detail="AssertionError", reason="Moved.", workaround="Pin."),
+        *row("test_mended", "failed passed passed", detail="ValueError: old"),
+    ],
+)
+SIDES = {"baseline": {"tensorflow": "2.15.1"}, "candidate": {"tensorflow": "2.22.0"}}
+BENCH = Run("bench", [Result("b.py::test_load", "2.22", "slower", "Twice the time.", "b.py::test_load")], context=SIDES)
+
+
+def account(runs, start, end):
+    return [(each.effect.name, each.subject, each.since) for each in Upgrades(runs).between(start, end).consequences]
+
+
+def test_a_move_lists_what_gets_worse_once_for_each_cause_with_its_first_release():
+    assert account([CASES], "2.9", "2.22") == [
+        ("BREAKS", "crash", "2.15"),
+        ("BREAKS", "suite", "2.22"),
+        ("CHANGES", "a, b", "2.22"),
+    ]
+    assert account([CASES], "2.22", "2.9") == [("BREAKS", "mended", "2.9")]
+
+
+def test_the_reference_is_the_remedy_for_an_upstream_that_is_gone():
+    gone, _ = Upgrades([CASES]).between("2.15", "2.22").consequences
+    assert "harness.reference" in gone.remedy
+
+
+def test_keras_3_is_held_to_the_keras_2_of_a_runtime_that_lacks_it():
+    statuses = {("2", "2.15"): "passed", ("2", "2.22"): "passed", ("3", "2.15"): "unsupported", ("3", "2.22"): "failed"}
+    results = [
+        Result(f"a.py::test_export[keras{keras}]", runtime, status, "KeyError", "a.py::test_export", keras=keras)
+        for (keras, runtime), status in statuses.items()
+    ]
+    (found,) = Upgrades([Run("conformance", results)]).between("2.15", "2.22").consequences
+    assert (found.cause, found.remedy) == ("With Keras 3: KeyError", "Stay on Keras 2, with tf-keras.")
+
+
+def test_the_users_models_stand_first_and_one_that_was_broken_before_is_not_listed():
+    assert account([CASES, BENCH, FLEET], "2.15", "2.22") == [
+        ("CHANGES", "ads/ctr", "2.22"),
+        ("BREAKS", "ranker/7", "2.22"),
+        ("BREAKS", "suite", "2.22"),
+        ("CHANGES", "a, b", "2.22"),
+        ("SLOWER", "load", "2.22"),
+    ]
+
+
+def test_two_runtimes_that_differ_alike_from_the_first_do_not_differ_from_each_other():
+    def result(runtime, example):
+        facts = {"against": "2.12", "example": example}
+        differs = Result("m::s[cpp]", runtime, "differs", case="m::s[cpp]", model="m")
+        return differs.with_findings([Finding("values_differ", "It differs.", output="y", facts=facts)])
+
+    run = Run(
+        "check", [result("2.15", "1, expected 0"), result("2.16", "1, expected 0"), result("2.22", "2, expected 0")]
+    )
+    assert (account([run], "2.15", "2.16"), account([run], "2.15", "2.22")) == ([], [("CHANGES", "m", "2.22")])
+
+
+def test_what_was_never_timed_is_not_called_as_fast():
+    upgrades = Upgrades([CASES, BENCH])
+    assert "Nothing was timed" in markdown.render_upgrade(upgrades.between("2.9", "2.22"))
+    assert "Twice the time" in markdown.render_upgrade(upgrades.between("2.15", "2.22"))
+
+
+@given(st.text("`|<b>\n *[]()\\"))
+def test_any_text_stays_text(markup):
+    text = f"{markup}<b>[a](b)"
+    upgrade = Upgrade(text, text, [Consequence(Effect.BREAKS, text, text, text, text)], 1, 0)
+    html = MarkdownIt().enable("table").render(markdown.render_upgrade(upgrade))
+    assert ("<b>" in html, "<a " in html, html.count("<td>")) == (False, False, 4)
+
+
+@pytest.fixture
+def report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for run in (CASES, BENCH, FLEET):
+        (tmp_path / f"{run.command}.json").write_text(store.dumps(run))
+    return lambda *words: main(["report", "conformance.json", "bench.json", "check.json", *words])
+
+
+def test_the_command_joins_the_results_of_several_commands(report, tmp_path, capsys):
+    assert report("--from", "2.15", "--json") == 0
+    effects = [each["effect"] for each in json.loads(capsys.readouterr().out)["consequences"]]
+    assert sorted(effects) == ["breaks", "breaks", "changes", "changes", "slower"]
+    assert (tmp_path / "reports/latest/upgrade.md").read_text().startswith("# From TensorFlow 2.15 to 2.22")
+    assert report("--from", "2.15", "--strict") == 1
+
+
+@pytest.mark.parametrize("words", ["--to 2.22", "--from 2.22", "--from 2.16", "--from 2.15 --against check.json"])
+def test_a_move_that_the_results_do_not_hold_is_bad_input(report, words):
+    assert report(*words.split()) == 2
