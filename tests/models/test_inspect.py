@@ -122,7 +122,7 @@ def test_inspect_foretells_what_each_loader_does_with_a_v1_model(user, python_of
 
 def test_inspect_imports_nothing_heavy(user):
     code = "import sys; from harness.cli.main import main; main(['inspect', 'more/random', '--json']); "
-    code += "sys.exit(len({'tensorflow', 'numpy', 'scipy', 'matplotlib', 'pytest'} & set(sys.modules)))"
+    code += "sys.exit(len({'tensorflow', 'numpy', 'scipy', 'matplotlib', 'pytest', 'filelock'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], cwd=user.folder, capture_output=True).returncode == 0
 
 

@@ -3,16 +3,19 @@
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from harness.findings import FindingKind
-from harness.matrix.targets import Target
 from harness.results.model import Result
+
+if TYPE_CHECKING:  # Reports import this file, and `inspect` must not wait for what builds a runtime.
+    from harness.matrix.targets import Target
 
 EXPLAIN_COMMAND = FindingKind("explain_command", "", "To find the op at fault: {command}")
 
 
 def explain_command(
-    models: Sequence[str], targets: Sequence[Target], inputs: Path | None, imports: Sequence[str], allow_writes: bool
+    models: Sequence[str], targets: Sequence["Target"], inputs: Path | None, imports: Sequence[str], allow_writes: bool
 ) -> str:
     """Return the command that explains two models on one target, or one model on two, with the same requests."""
     words = [f"./{model}" if model.startswith("-") else model for model in models]

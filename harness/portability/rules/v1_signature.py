@@ -18,7 +18,9 @@ MISDECLARED_SHAPE = FindingKind(
     "misdeclared_shape", _REFUSES + "declares a shape for {input} that its graph does not have.", _USE_A_SESSION
 )
 TENSOR_FED_TWICE = FindingKind(
-    "tensor_fed_twice", _REFUSES + "has several inputs for the one tensor {tensor}.", _USE_A_SESSION
+    "tensor_fed_twice",
+    "The Python and C++ loaders refuse signature {signature}, which has several inputs for the one tensor {tensor}.",
+    "Give each input a placeholder of its own.",
 )
 REFERENCE_OUTPUT = FindingKind("reference_output", _REFUSES + "returns a reference variable.", _USE_A_SESSION)
 
