@@ -133,6 +133,25 @@ def save(root, folder, functions):
     tf.saved_model.save(root, folder, signatures)
 
 
+def save_v1(folder, is_new):
+    """Write a model with TensorFlow 1's branches and loops: `rows` differs inside a loop, and `scaled` before one."""
+    v1 = tf.compat.v1
+    v1.disable_control_flow_v2()
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.float32, [None, WIDTH], "x")
+        scale = v1.get_variable("scale", initializer=2.0 + is_new, use_resource=False)
+        chosen = tf.cond(tf.reduce_sum(x) > 0, lambda: x * 2, lambda: x - 1)
+        outputs = {
+            "rows": tf.exp(tf.map_fn(tf.sin if is_new else tf.cos, chosen, name="rows")),
+            "scaled": tf.map_fn(tf.sin, tf.multiply(chosen, scale, "scaling")),
+        }
+        session.run(scale.initializer)
+        signatures = {name: v1.saved_model.predict_signature_def({"x": x}, {"y": y}) for name, y in outputs.items()}
+        builder = v1.saved_model.Builder(folder)
+        builder.add_meta_graph_and_variables(session, ["serve"], signatures)
+        builder.save()
+
+
 def new_root():
     root = tf.Module()
     root.held = []
@@ -148,4 +167,6 @@ if __name__ == "__main__":
             root, name = new_root(), f"changed_{seed}" if seed < 30 else f"equal_{seed}"
             network, truths[name] = generated(root, seed, is_new, changed=seed < 30)
             save(root, f"{side}/{name}", {"serve": (network, ROWS)})
+    for side in ("old", "new"):
+        save_v1(f"{side}/v1", is_new=side == "new")
     Path("seeded.json").write_text(json.dumps(truths))

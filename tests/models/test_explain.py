@@ -33,21 +33,23 @@ def pairs(tmp_path_factory, python_of):
 
 
 @pytest.fixture(scope="module")
-def generated(pairs, python_of):
-    """The judgement on each generated pair, and what was changed in it. One pair of workers does them all."""
-    launch, judged = Launch(Environment(python_of("2.22")), WORKER, Start([])), {}
+def explain(pairs, python_of):
+    """Gives the judgement on a signature of a pair of models. One pair of workers does them all."""
+    launch = Launch(Environment(python_of("2.22")), WORKER, Start([]))
+
+    def judge(name, signature="serve"):
+        old, new = (
+            Side(side, read_model(str(pairs.folder / side / name)), launch, worker, timeout=300)
+            for side, worker in zip(("old", "new"), workers, strict=True)
+        )
+        plan = plan_model(old.model, {}, allow_writes=False)[signature]
+        return explain_signature(old, new, plan, plan_for_new(plan, new.model, allow_writes=False), Job())
+
     with contextlib.ExitStack() as stack:
         workers = [stack.enter_context(start_worker(launch, Job())) for _ in range(2)]
         for worker in workers:
             worker.receive(Ready, START_SECONDS)
-        for name, truth in json.loads((pairs.folder / "seeded.json").read_text()).items():
-            old, new = (
-                Side(side, read_model(str(pairs.folder / side / name)), launch, worker, timeout=300)
-                for side, worker in zip(("old", "new"), workers, strict=True)
-            )
-            plan = plan_model(old.model, {}, allow_writes=False)["serve"]
-            judged[name] = explain_signature(old, new, plan, plan_for_new(plan, new.model, False), Job()), truth
-    return judged
+        yield judge
 
 
 @pytest.fixture(scope="module")
@@ -67,14 +69,21 @@ def layer_of(finding):
     return finding.node.replace("/old", "/").replace("/new", "/")
 
 
-def test_it_names_the_one_change_in_generated_models(generated):
-    changed = {name: names_the_change(*case) for name, case in generated.items() if name.startswith("changed")}
-    assert len(changed) == 30
-    assert sum(changed.values()) >= 28, [name for name in changed if not changed[name]]
+def test_it_names_the_one_change_in_generated_models(pairs, explain):
+    truths = json.loads((pairs.folder / "seeded.json").read_text())
+    names = [f"changed_{seed}" for seed in range(30)]
+    missed = [name for name in names if not names_the_change(explain(name), truths[name])]
+    assert len(missed) <= 2, missed
 
 
-def test_it_finds_nothing_between_models_that_are_equal_but_for_names_and_structure(generated):
-    assert [judgement.status for name, (judgement, _) in generated.items() if name.startswith("equal")] == ["same"] * 10
+def test_it_finds_nothing_between_models_that_are_equal_but_for_names_and_structure(explain):
+    assert [explain(f"equal_{seed}").status for seed in range(30, 40)] == ["same"] * 10
+
+
+def test_a_v1_loop_is_one_op_and_hides_nothing_before_it(explain):
+    in_the_loop, before_it = (explain("v1", signature).findings for signature in ("rows", "scaled"))
+    assert (in_the_loop[0].facts["layer"], in_the_loop[1].kind) == ("rows/while", "block_differs")
+    assert (before_it[0].node, before_it[1].facts["variable"]) == ("scaling", "scale")
 
 
 @pytest.mark.parametrize(

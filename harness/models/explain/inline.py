@@ -14,7 +14,7 @@ _FUNCTION_NAME = re.compile(r"(?:__inference_|__forward_)?(.*?)(?:_\d+)?")
 _RESOURCE = 20  # The number of that `DataType`.
 _STALE_ATTRIBUTES = ("_class", "_output_shapes")
 # In TensorFlow 1's loops and branches these ops come in pairs. A node between a pair may not run at all.
-_NESTING = {"Enter": 1000, "Exit": -1000, "Switch": 1, "Merge": -1}
+_NESTING = {"Enter": 1, "Exit": -1, "Switch": 1, "Merge": -1}
 
 
 @dataclass(frozen=True)
@@ -166,9 +166,8 @@ def _copy(node: NodeDef, name: str, inputs: Iterable[str]) -> NodeDef:
 
 
 def _in_order(nodes: Mapping[str, FlatNode], fed: set[str], fetched: list[str]) -> dict[str, FlatNode]:
-    """Return the nodes that the fetched tensors need, each after its inputs, but for the back edges of loops."""
+    """Return the nodes that the fetched tensors need, each after its inputs unless both are inside a loop."""
     ordered: dict[str, FlatNode] = {}
-    nesting: dict[str, int] = {}
     fed_nodes = set(map(node_name, fed))
     entered = set()
     stack = [(node_name(tensor), False) for tensor in reversed(fetched)]
@@ -177,14 +176,28 @@ def _in_order(nodes: Mapping[str, FlatNode], fed: set[str], fetched: list[str]) 
         flat = nodes[name]
         needs = [] if name in fed_nodes else [node_name(tensor) for tensor in flat.node.input]
         if is_ready:
-            outer = max((nesting.get(need, 0) for need in needs), default=0)
-            nesting[name] = max(0, outer + _NESTING.get(flat.node.op.removeprefix("Ref"), 0))
-            is_borrowed = name in fed_nodes or _is_source(flat)
-            ordered[name] = replace(flat, is_borrowed=is_borrowed, is_guarded=nesting[name] > 0)
+            ordered[name] = replace(flat, is_borrowed=name in fed_nodes or _is_source(flat))
         elif name not in entered:
             entered.add(name)
             stack += [(name, True), *((need, False) for need in reversed(needs))]
-    return ordered
+    nesting = _nesting(ordered)
+    return {name: replace(flat, is_guarded=nesting[name] > 0) for name, flat in ordered.items()}
+
+
+def _nesting(nodes: Mapping[str, FlatNode]) -> dict[str, int]:
+    """Return how deep each node lies in TensorFlow 1's loops and branches. A loop is a cycle, so that takes passes."""
+    nesting = dict.fromkeys(nodes, 0)
+    is_settled = False
+    while not is_settled:
+        is_settled = True
+        for name, flat in nodes.items():
+            needs = [] if flat.is_borrowed else list(map(node_name, flat.node.input))
+            outer = max((nesting[need] for need in needs if "NextIteration" not in nodes[need].node.op), default=0)
+            turns_a_loop = any(nodes[need].node.op.endswith(("NextIteration", "LoopCond")) for need in needs)
+            depth = outer if turns_a_loop else max(0, outer + _NESTING.get(flat.node.op.removeprefix("Ref"), 0))
+            is_settled &= depth == nesting[name]
+            nesting[name] = depth
+    return nesting
 
 
 def _is_source(flat: FlatNode) -> bool:

@@ -27,7 +27,7 @@ NO_INPUT_WORKED = FindingKind(
     "no_input_worked", "No generated input worked on either side: {error}", "Give real requests with --inputs."
 )
 SHOWN_BY = FindingKind("shown_by", "It shows on the {origin} request {number}: {text}")
-NOT_LOCATED = FindingKind("not_located", "The op was not found, since the graph does not run when inlined: {error}")
+NOT_LOCATED = FindingKind("not_located", "The op was not found, since the graph could not be inlined and run: {error}")
 DRAWS_SHARED = FindingKind(
     "draws_shared",
     "`{node}` ({op}) is random. Both sides were given the same draws, and it is not blamed.",

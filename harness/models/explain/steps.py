@@ -15,6 +15,8 @@ _VARIABLES = ("VarHandleOp", "VariableV2", "Variable")
 _WRITES = ("Assign", "Scatter", "ResourceScatter", "ResourceApply", "ResourceStridedSliceAssign", "RngReadAndSkip")
 _READS_ONLY_A_SHAPE = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike")
 _ENDS_A_V1_BLOCK = ("Exit", "Merge")
+_PASSES_THROUGH_A_V1_LOOP = ("Exit", "Switch", "Merge", "Enter")
+_MAKES_A_FLOW = ("TensorArrayV3", "TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3")
 _UNFETCHABLE_DTYPES = ("resource", "variant")
 
 
@@ -56,7 +58,7 @@ class StepList:
         written = self._written_variables()
         for name, flat in self.nodes.items():
             for number, dtype in enumerate(self.dtypes_of(flat)):
-                if f"{name}:{number}" in read:
+                if f"{name}:{number}" in read and not flat.is_guarded:
                     self._origins[f"{name}:{number}"] = self._origin(flat, number, dtype, name in written)
         return [self._origins[tensor].steps[0] for tensor in fetched]
 
@@ -71,16 +73,38 @@ class StepList:
             step = self._step(flat, Role.STATE if is_written else Role.VARIABLE, dtype_name(node.attr["dtype"].type))
             label = attribute(node, "shared_name").s.decode(errors="replace") or flat.own_name
             return self._add(tensor, replace(step, label=label))
-        if node.op == "Const" and not flat.is_guarded and dtype not in _UNFETCHABLE_DTYPES:
+        if node.op == "Const" and dtype not in _UNFETCHABLE_DTYPES:
             return self._add(tensor, self._step(flat, Role.CONSTANT, dtype))
 
         data_inputs = [] if flat.is_borrowed else flat.data_inputs
         if node.op in _COPIES and data_inputs:
-            return self._origins[data_inputs[number]]
-        sources = [self._origins[name] for name in data_inputs if name in self._origins]  # Not a loop's back edge.
+            return self._source(data_inputs[number])
+        sources = [self._source(tensor) for tensor in data_inputs]
         if node.op == "ReadVariableOp" and [self.steps[one].role for one in sources[0].steps] == [Role.VARIABLE]:
             return sources[0]
         return self._computed(flat, number, dtype, sources)
+
+    def _source(self, tensor: str) -> _Origin:
+        """Return the origin of a tensor. That of one inside a v1 loop or branch is all that goes into the block."""
+        if tensor in self._origins:
+            return self._origins[tensor]
+        origin = _Origin([])
+        reached = [tensor]
+        for name in reached:  # It grows as the block is walked.
+            flat = self.nodes[node_name(name)]
+            if not flat.is_guarded:
+                origin.steps += [step for step in self._origins[name].steps if step not in origin.steps]
+                continue
+            if is_random(flat.node.op):
+                origin.draws = flat.node.op
+            reached += [source for source in dict.fromkeys(flat.data_inputs) if source not in reached]
+        return origin
+
+    def _is_flow(self, flat: FlatNode) -> bool:
+        """Return whether a node gives the scalar that stands for a v1 `TensorArray`, whatever that holds."""
+        while flat.node.op in _PASSES_THROUGH_A_V1_LOOP:
+            flat = self.nodes[node_name(flat.data_inputs[0])]
+        return flat.node.op in _MAKES_A_FLOW
 
     def _computed(self, flat: FlatNode, number: int, dtype: str, sources: list[_Origin]) -> _Origin:
         node = flat.node
@@ -91,7 +115,7 @@ class StepList:
             block = flat
         ops = [node.op, *(use.node.op for use in self.graph.inside(callees))]
         draws = [*filter(is_random, ops), *(source.draws for source in sources if source.draws), ""][0]
-        if flat.is_guarded or dtype in _UNFETCHABLE_DTYPES:
+        if dtype in _UNFETCHABLE_DTYPES or self._is_flow(flat):
             return _Origin(list(dict.fromkeys(inputs)), block, draws)
 
         role = Role.OP
