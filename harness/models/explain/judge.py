@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from harness.findings import Finding, FindingKind
 from harness.matrix.jobs import Job
 from harness.models import interface
-from harness.models.answers import compare_answers
+from harness.models.answers import CONSTANT_ANSWER, compare_answers, ignores_its_inputs
 from harness.models.calls import run as runs
 from harness.models.calls.exercise import Exercise
 from harness.models.calls.plan import RequestId, SignaturePlan
@@ -28,6 +28,12 @@ NO_INPUT_WORKED = FindingKind(
 )
 SHOWN_BY = FindingKind("shown_by", "It shows on the {origin} request {number}: {text}")
 NOT_LOCATED = FindingKind("not_located", "The op was not found, since the graph could not be inlined and run: {error}")
+OUTPUT_GONE = FindingKind(
+    "output_gone",
+    "NEW has no output like `{output}`, so it was not compared.",
+    "See `tfharness diff`.",
+    is_warning=True,
+)
 DRAWS_SHARED = FindingKind(
     "draws_shared",
     "`{node}` ({op}) is random. Both sides were given the same draws, and it is not blamed.",
@@ -55,9 +61,13 @@ def explain_signature(old: Side, new: Side, old_plan: SignaturePlan, new_plan: S
         name for name in names if name in both.old_run.random_outputs or names[name] in both.new_run.random_outputs
     }
     notes: list[Finding] = []
-    uncompared = both.share_draws(random, notes)
+    try:
+        uncompared = both.share_draws(random, notes)
+    except ModelError:  # It may fail by chance, too.
+        uncompared = random
     comparison = compare_answers(both.new_run, both.old_run, names, uncompared, against=old.name)
     notes = [*comparison.left_out, *notes[:_MOST_RANDOM_OPS_SHOWN]]
+    notes += [OUTPUT_GONE.at(output=name) for name in old.model.output_specs(old_plan.signature) if name not in names]
 
     if comparison.differences:
         output = comparison.differences[0].output
@@ -75,6 +85,8 @@ def explain_signature(old: Side, new: Side, old_plan: SignaturePlan, new_plan: S
         return failure
     if not comparison.elements:
         return Judgement(Status.INCONCLUSIVE, [comparison.why_nothing(old_plan.signature), *notes], comparison.measures)
+    if ignores_its_inputs(both.old_run):
+        notes.append(CONSTANT_ANSWER.at())
     return Judgement(Status.SAME, notes, comparison.measures)
 
 
