@@ -32,6 +32,12 @@ def conformance(session: nox.Session) -> None:
     _tfharness(session, "conformance")
 
 
+@nox.session
+def clusters(session: nox.Session) -> None:
+    """Run the cases that start TensorFlow servers, each in a network namespace, on 2.15 and the newest runtime."""
+    _tfharness(session, "conformance", "--suites", "clusters", "--tf", "2.15,newest", "--jobs", "1", "--timeout", "900")
+
+
 @nox.session(name="bench-cpu")
 def bench_cpu(session: nox.Session) -> None:
     """Time the reference against upstream, on TF 2.15."""

@@ -69,6 +69,19 @@ jobs:
       - run: pip install "nox[uv]"
       - run: nox -s programs
 
+  clusters:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install "nox[uv]"
+      # Ubuntu gives an ordinary user no network namespace without this.
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: nox -s clusters
+
   report:
     needs: conformance
     if: ${{ !cancelled() }}

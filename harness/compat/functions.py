@@ -12,7 +12,7 @@ from tensorflow.python.autograph.core import ag_ctx
 from tensorflow.python.autograph.impl import api as autograph
 from tensorflow.python.eager import context, wrap_function
 from tensorflow.python.eager import function as traces
-from tensorflow.python.framework import func_graph, ops
+from tensorflow.python.framework import auto_control_deps_utils, func_graph, ops
 from tensorflow.python.ops import handle_data_util
 
 from harness.compat.types import FunctionSpec, Nest, TfFunction
@@ -118,6 +118,14 @@ def flat_parameters(trace: Trace) -> FlatParameters:
 def explicit_inputs(trace: Trace) -> list[tf.Tensor]:
     """Return the inputs that a caller passes. The rest of a trace's inputs stand for what it captured."""
     return trace.inputs[: len(trace.inputs) - len(trace.captured_inputs)]
+
+
+def written_variables(trace: Trace) -> list[tf.Variable]:
+    """Return the captured variables that a trace may change."""
+    read_only = auto_control_deps_utils.get_read_only_resource_input_indices_graph(trace.graph)
+    captures = enumerate(trace.captured_inputs, start=len(explicit_inputs(trace)))
+    written_ids = {id(capture) for index, capture in captures if index not in read_only}
+    return [variable for variable in trace.variables if id(variable.handle) in written_ids]
 
 
 def spec_of_trace(trace: Trace) -> FunctionSpec | None:

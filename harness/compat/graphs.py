@@ -12,6 +12,7 @@ from tensorflow.python.framework import meta_graph
 from tensorflow.python.training import training_util
 from tensorflow.python.training.saving import saveable_object_util
 
+from harness.compat.strategies import own_copy_of
 from harness.compat.types import FeatureColumn, Nest, Proto, Saveable
 
 # On 2.20, tf.io.write_graph passes an argument that protobuf 7 has dropped.
@@ -42,6 +43,7 @@ def writers_of(variable: tf.Variable) -> list[tf.Operation]:
 
     A branch or a call that is given it counts.
     """
+    variable = own_copy_of(variable)
     consumers = dict.fromkeys(variable.op.outputs[0].consumers())
     writers = [op for op in consumers if op.type not in _READING_OPS and op is not variable.initializer]
     return [op for op in writers if not _is_restoring(op)]

@@ -3,17 +3,20 @@
 import contextlib
 import copy
 import inspect
+import itertools
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from harness.compat.functions import not_converted
 from harness.compat.keras import backend_variable, keras_major, keras_of
-from harness.compat.types import KerasVariable, Optimizer, TensorLike
+from harness.compat.types import KerasVariable, Nest, Optimizer, TensorLike
 
 _unused_copies: weakref.WeakKeyDictionary[Optimizer, Optimizer] = weakref.WeakKeyDictionary()
 
+_SUMMING_METHODS = ("aggregate_gradients", "_all_reduce_sum_gradients")
 _CLIPPING = ("clipnorm", "clipvalue", "global_clipnorm")
 _NEWER_SETTINGS = ("weight_decay", "use_ema", "adaptive_epsilon")
 # For each optimizer of Keras 3, the attribute that lists a slot, and the name of that slot in the legacy optimizer.
@@ -52,14 +55,54 @@ def apply_gradients(
         raise ValueError("The loss depends on none of the trainable variables. Pass the variables that it uses.")
     if is_legacy(optimizer):
         return optimizer.apply_gradients(pairs)
+    if tf.distribute.has_strategy():
+        return _apply_on_each_replica(optimizer, pairs)
     optimizer.build([variable for _, variable in pairs])
+    return _in_a_function(lambda: optimizer.apply_gradients(pairs))
 
+
+def _in_a_function(work: Callable[[], object]) -> tf.Operation:
     @tf.function(autograph=False)
     def step() -> tf.Tensor:
-        optimizer.apply_gradients(pairs)
+        work()
         return tf.constant(True)
 
     return step().op
+
+
+def _apply_on_each_replica(optimizer: Optimizer, pairs: Sequence[tuple[TensorLike, KerasVariable]]) -> tf.Operation:
+    """Apply the sum of the replicas' gradients, with the first replica's optimizer.
+
+    Replicas cannot wait for each other in functions of their own, so one function holds them all. The sum is taken
+    before it: in a v1 graph a function runs its collective ops one after the other, and each waits for the next.
+    """
+    variables = [variable for _, variable in pairs]
+
+    @not_converted
+    def apply(sums: Sequence[TensorLike]) -> None:
+        optimizer.apply_gradients(list(zip(sums, variables, strict=True)))
+
+    def apply_all(strategy: tf.distribute.Strategy, gradients: Sequence[Nest]) -> tf.Operation:
+        optimizer.build(variables)
+        destinations = map(backend_variable, variables)
+        sums = strategy.extended.batch_reduce_to("SUM", list(zip(gradients, destinations, strict=True)))
+        with _taking_gradients_as_summed(optimizer):
+            return _in_a_function(lambda: strategy.extended.call_for_each_replica(apply, args=(sums,)))
+
+    return tf.distribute.get_replica_context().merge_call(apply_all, args=([gradient for gradient, _ in pairs],))
+
+
+@contextlib.contextmanager
+def _taking_gradients_as_summed(optimizer: Optimizer) -> Iterator[None]:
+    """Have an optimizer, and the one in it, leave out the step in which either Keras sums over the replicas."""
+    both = [optimizer.__dict__, getattr(optimizer, "inner_optimizer", optimizer).__dict__]
+    for attributes in both:
+        attributes.update(dict.fromkeys(_SUMMING_METHODS, list))
+    try:
+        yield
+    finally:
+        for attributes, name in itertools.product(both, _SUMMING_METHODS):
+            attributes.pop(name, None)
 
 
 def minimize(optimizer: Optimizer, loss: tf.Tensor, variables: Sequence[KerasVariable]) -> tf.Operation:

@@ -21,10 +21,18 @@ def search(ensemble, estimator, tmp_path):
     return search
 
 
-@pytest.mark.parametrize("name", ["enable_v2_checkpoint", "global_step_combiner_fn", "use_tpu"])
+@pytest.mark.parametrize(
+    "name", ["enable_v2_checkpoint", "global_step_combiner_fn", "use_tpu", "experimental_placement_strategy"]
+)
 def test_an_argument_that_is_left_out_is_refused_by_name(search, name):
     with pytest.raises(NotImplementedError, match=name):
         search(**{name: "given"})
+
+
+def test_a_distribution_strategy_is_refused(estimator, search):
+    config = estimator.RunConfig(train_distribute=tf.distribute.OneDeviceStrategy("/cpu:0"))
+    with pytest.raises(NotImplementedError, match="strategy for an ensemble"):
+        search(config=config).train(batches(), steps=1)
 
 
 def test_a_builder_for_a_tpu_is_refused(ensemble, estimator):

@@ -98,9 +98,7 @@ class StepClock(DerivedTimer):
 STEP_CLOCK = StepClock()
 
 
-@pytest.mark.benchmark(timer=STEP_CLOCK)
-@sizes(1000)
-def test_one_training_step(benchmark, estimator, size, tmp_path):
+def time_steps(benchmark, model, input_fn, size):
     class Stopwatch(v1.train.CheckpointSaverListener):
         start = None
 
@@ -111,9 +109,23 @@ def test_one_training_step(benchmark, estimator, size, tmp_path):
         def after_save(self, session, global_step_value):
             self.start = STEP_CLOCK.now()
 
-    model = line.model(estimator, tmp_path)
-    benchmark.pedantic(lambda: model.train(line.batches(), steps=size, saving_listeners=[Stopwatch()]), rounds=4)
+    benchmark.pedantic(lambda: model.train(input_fn, steps=size, saving_listeners=[Stopwatch()]), rounds=4)
     assert model.get_variable_value("w") == pytest.approx(2)
+
+
+@pytest.mark.benchmark(timer=STEP_CLOCK)
+@sizes(1000)
+def test_one_training_step(benchmark, estimator, size, tmp_path):
+    time_steps(benchmark, line.model(estimator, tmp_path), line.batches(), size)
+
+
+@pytest.mark.benchmark(timer=STEP_CLOCK)
+@sizes(500)
+def test_one_step_mirrored_on_two_cpus(benchmark, estimator, size, tmp_path):
+    strategy = tf.distribute.MirroredStrategy(["/cpu:0", "/cpu:1"])
+    two_cpus = v1.ConfigProto(device_count={"CPU": 2}, allow_soft_placement=True)
+    model = line.model(estimator, tmp_path, train_distribute=strategy, session_config=two_cpus)
+    time_steps(benchmark, model, line.batches(), size)
 
 
 def keras_model(layers):

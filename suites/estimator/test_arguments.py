@@ -149,13 +149,9 @@ def test_a_lone_chief_in_tf_config_is_one_machine(estimator, monkeypatch, tmp_pa
     assert (estimator.RunConfig().is_chief, estimator.RunConfig().model_dir) == (True, str(tmp_path))
 
 
-def test_a_strategy_is_kept_or_refused(estimator):
+def test_a_strategy_is_kept(estimator):
     strategy = tf.distribute.OneDeviceStrategy("/cpu:0")
-    try:
-        outcome = estimator.RunConfig().replace(train_distribute=strategy).train_distribute
-    except NotImplementedError as error:
-        outcome = str(error)
-    assert outcome is strategy or "train_distribute" in outcome
+    assert estimator.RunConfig().replace(train_distribute=strategy).train_distribute is strategy
 
 
 def test_device_fn_and_session_config_reach_the_training_graph(estimator, tmp_path):
@@ -197,6 +193,6 @@ def test_a_warm_start_from_nothing_is_a_value_error(estimator):
 
 
 @pytest.mark.usefixtures("only_the_reference")
-def test_a_strategys_scope_is_refused(estimator):
+def test_a_strategys_scope_is_refused(estimator, tmp_path):
     with tf.distribute.OneDeviceStrategy("/cpu:0").scope(), pytest.raises(NotImplementedError, match="strategy"):
-        estimator.RunConfig()
+        line.model(estimator, tmp_path).train(line.batches(1))

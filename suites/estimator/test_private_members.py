@@ -107,11 +107,8 @@ def test_a_subclass_may_make_the_global_step_and_take_over_the_export(estimator,
 
 
 @pytest.mark.usefixtures("only_the_reference")
-@pytest.mark.parametrize(
-    ("name", "error"), [("_call_input_fn", ValueError), ("_train_distribution", NotImplementedError)]
-)
-def test_a_patch_that_would_have_no_effect_is_refused(estimator, tmp_path, name, error):
+def test_a_patch_that_would_have_no_effect_is_refused(estimator, tmp_path):
     model = line.model(estimator, tmp_path)
-    setattr(model, name, object())
-    with pytest.raises(error, match=name):
+    model._call_input_fn = object()
+    with pytest.raises(ValueError, match="_call_input_fn"):
         model.train(line.batches(1))

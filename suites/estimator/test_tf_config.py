@@ -1,4 +1,4 @@
-"""RunConfig reads TF_CONFIG. No case here opens a session, so no address is ever used."""
+"""RunConfig reads TF_CONFIG. No case here starts a server or uses an address: those that do are in clusters/."""
 
 import json
 
@@ -96,11 +96,41 @@ def test_a_task_that_never_trains_is_a_value_error_in_train(estimator, config_fo
 
 
 @pytest.mark.usefixtures("only_the_reference")
-@pytest.mark.parametrize("name", ["chief", "worker", "ps", "evaluator", "master"])
-def test_training_on_a_cluster_is_refused(estimator, config_for, tmp_path, name):
-    model = estimator.Estimator(line.model_fn_for(estimator), str(tmp_path), config_for(PLACES[name][0]))
-    with pytest.raises(NotImplementedError, match="TF_CONFIG"):
-        estimator.train_and_evaluate(model, estimator.TrainSpec(line.batches(1)), estimator.EvalSpec(line.batches(1)))
-    if name in ("chief", "worker", "master"):
-        with pytest.raises(NotImplementedError, match="TF_CONFIG"):
-            model.train(line.batches(1))
+@pytest.mark.parametrize(("index", "is_chief"), [(0, True), (1, False)])
+def test_under_a_strategy_the_first_worker_can_be_the_chief(estimator, monkeypatch, index, is_chief):
+    monkeypatch.setenv("TF_CONFIG", json.dumps(task("worker", index, {"worker": CLUSTER["worker"]})))
+    config = estimator.RunConfig(train_distribute=tf.distribute.OneDeviceStrategy("/cpu:0"))
+    assert (config.is_chief, config.global_id_in_cluster, config.num_worker_replicas) == (is_chief, index, 2)
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_a_strategy_for_one_process_is_refused_on_a_cluster(estimator, monkeypatch, tmp_path):
+    monkeypatch.setenv("TF_CONFIG", json.dumps(task("chief", 0)))
+    model = line.model(estimator, tmp_path, train_distribute=tf.distribute.OneDeviceStrategy("/cpu:0"))
+    with pytest.raises(NotImplementedError, match="OneDeviceStrategy on the TF_CONFIG cluster"):
+        model.train(line.batches(1))
+
+
+def test_an_evaluator_evaluates_the_last_checkpoint_exports_it_and_ends(estimator, monkeypatch, tmp_path):
+    line.model(estimator, tmp_path).train(line.batches(2))
+    monkeypatch.setenv("TF_CONFIG", json.dumps(task("evaluator", 0)))
+    exporter = estimator.FinalExporter("final", line.raw_receiver(estimator))
+    evaluation = estimator.EvalSpec(line.batches(1), exporters=exporter, start_delay_secs=0, throttle_secs=0)
+    estimator.train_and_evaluate(line.model(estimator, tmp_path), estimator.TrainSpec(line.batches(), 2), evaluation)
+    assert line.scalars_in(tmp_path / "eval", "loss") == {2: line.loss_after(2)}
+    assert len(list(tmp_path.glob("export/final/*"))) == 1
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_an_evaluator_outlives_a_checkpoint_that_is_deleted_under_it(estimator, monkeypatch, tmp_path):
+    chief = line.model(estimator, tmp_path, keep_checkpoint_max=1).train(line.batches(1))
+    monkeypatch.setenv("TF_CONFIG", json.dumps(task("evaluator", 0)))
+
+    def input_fn():
+        chief.train(line.batches(), max_steps=2)
+        return line.batches(1)()
+
+    evaluation = estimator.EvalSpec(input_fn, start_delay_secs=0, throttle_secs=0)
+    training = estimator.TrainSpec(line.batches(), 2)
+    metrics, _ = estimator.train_and_evaluate(line.model(estimator, tmp_path), training, evaluation)
+    assert metrics["loss"] == line.loss_after(2)

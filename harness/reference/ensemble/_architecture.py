@@ -67,6 +67,11 @@ def _path(model_dir: str, number: int) -> str:
     return tf.io.gfile.join(model_dir, f"architecture-{number}.json")
 
 
+def has_architecture(model_dir: str, number: int) -> bool:
+    """Return whether the winner of round `number` is recorded."""
+    return tf.io.gfile.exists(_path(model_dir, number))
+
+
 def read_architecture(model_dir: str, number: int) -> Architecture:
     """Return the architecture that won round `number`. Raises ValueError if its file is missing or damaged."""
     try:

@@ -14,7 +14,7 @@ _OWNER = re.compile(r"(adanet/iteration_\d+/[^/]+/)(.*)")
 
 
 class SearchCheckpoint:
-    """A checkpoint of a search, or with no `path`, the start of one.
+    """A checkpoint of a search, or with no `path`, the start of the round `first_round`.
 
     Attributes:
         names: The names of the variables that it holds.
@@ -22,7 +22,7 @@ class SearchCheckpoint:
         global_step: The steps trained in all rounds.
     """
 
-    def __init__(self, path: str | None) -> None:
+    def __init__(self, path: str | None, first_round: int = 0) -> None:
         self.path = path
         self._reader = None
         self.names: list[str] = []
@@ -33,7 +33,7 @@ class SearchCheckpoint:
                 raise ValueError(
                     f"{path} is not an ensemble's checkpoint, or has enable_v2_checkpoint's form. Use a new model_dir."
                 )
-        self.round = int(self.value("current_iteration", 0))
+        self.round = int(self.value("current_iteration", first_round))
         self.global_step = int(self.value("global_step", 0))
 
     def value(self, name: str, default: float | None = None) -> TensorLike:
@@ -60,6 +60,8 @@ class RoundSaver(tf.compat.v1.train.Saver):
         if checkpoint.path and not self._is_own_reader:
             by_stored_name = {stored[name]: saveable for name, saveable in by_name.items()}
             self._reader = tf.compat.v1.train.Saver(by_stored_name)
+        self._first_path = checkpoint.path
+        self._is_training = is_training
         self._restored_ids = {id(saveable) for saveable in restored}
         super().__init__(
             sharded=True,
@@ -70,6 +72,9 @@ class RoundSaver(tf.compat.v1.train.Saver):
         )
 
     def restore(self, sess: tf.compat.v1.Session, save_path: str) -> None:
+        if self._is_training and save_path != self._first_path:  # This graph wrote it, and a cluster goes back to it.
+            super().restore(sess, save_path)
+            return
         if self._is_own_reader:
             super().restore(sess, save_path)
         else:

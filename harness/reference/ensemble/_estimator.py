@@ -1,6 +1,7 @@
 """The search: rounds that train candidates, keep the best, and grow it."""
 
 import dataclasses
+import functools
 import math
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -12,13 +13,14 @@ from harness.compat.types import Nest, PathLike, TensorLike, Tensors
 from harness.reference import estimator
 from harness.reference._unsupported import refuse
 from harness.reference.ensemble import replay
-from harness.reference.ensemble._architecture import read_architecture
+from harness.reference.ensemble._architecture import has_architecture, read_architecture
 from harness.reference.ensemble._checkpoint import SearchCheckpoint
 from harness.reference.ensemble._complexity_regularized import ComplexityRegularizedEnsembler
 from harness.reference.ensemble._description import EnsembleDescription, describe
 from harness.reference.ensemble._ensemble_builder import EnsembleBuilder
 from harness.reference.ensemble._ensembler import Ensembler
 from harness.reference.ensemble._evaluator import Evaluator
+from harness.reference.ensemble._following import RoundFollower, WorkerPace, open_round
 from harness.reference.ensemble._held_out import materialize_reports
 from harness.reference.ensemble._model_fn import ModelFn
 from harness.reference.ensemble._report_file import write_reports
@@ -29,9 +31,13 @@ from harness.reference.ensemble._selection import best_by_average_loss, best_by_
 from harness.reference.ensemble._stops import StopMark
 from harness.reference.ensemble._strategies import GrowStrategy, Strategy
 from harness.reference.ensemble._subnetwork_manager import SubnetworkManager
+from harness.reference.ensemble.distributed import ReplicationStrategy
 from harness.reference.ensemble.subnetwork import Generator
 from harness.reference.estimator import ModeKeys
 from harness.reference.estimator._checks import check_limits, require_positive
+from harness.reference.estimator._types import Hook, Listener
+from harness.reference.estimator.distribution.placement import require_trainer
+from harness.reference.estimator.training.ending import EndMark
 
 _InputFn: TypeAlias = Callable[..., Nest]
 _Hooks: TypeAlias = Iterable[tf.compat.v1.train.SessionRunHook] | None
@@ -43,7 +49,7 @@ _ENSEMBLER_KEYWORDS = (
     "adanet_beta",
     "use_bias",
 )
-_UNSUPPORTED_KEYWORDS = ("experimental_placement_strategy", "enable_v2_checkpoint", "use_tpu")
+_UNSUPPORTED_KEYWORDS = ("enable_v2_checkpoint", "use_tpu")
 
 
 class _TrainingError(ValueError, UserWarning):
@@ -51,7 +57,7 @@ class _TrainingError(ValueError, UserWarning):
 
 
 class Estimator(estimator.Estimator):
-    """An Estimator that searches for an ensemble on one machine, one round after another.
+    """An Estimator that searches for an ensemble one round after another, on one machine or with parameter servers.
 
     Args:
         head: What turns logits into a loss, predictions and metrics.
@@ -65,10 +71,10 @@ class Estimator(estimator.Estimator):
         force_grow: Whether a round must be won by a new ensemble, even if the previous one is better.
         replicate_ensemble_in_training: Whether frozen members stay in training mode, with dropout on.
         adanet_loss_decay: The decay of the moving average of each ensemble's AdaNet loss.
-        delay_secs_per_worker: Unused, as are the next three: one machine has no workers to wait for.
-        max_worker_delay_secs: Unused.
-        worker_wait_secs: Unused.
-        worker_wait_timeout_secs: Unused.
+        delay_secs_per_worker: How long after the one before it each worker joins a round.
+        max_worker_delay_secs: The longest that a worker waits for that turn.
+        worker_wait_secs: How often a worker looks whether the chief has begun the next round.
+        worker_wait_timeout_secs: How long it does so, before it raises TimeoutError.
         model_dir: The folder for checkpoints, architectures and summaries.
         report_dir: The folder for the reports. The default is `report` in `model_dir`.
         config: The RunConfig.
@@ -126,6 +132,8 @@ class Estimator(estimator.Estimator):
             raise ValueError("subnetwork_generator is None. Give a Generator, such as SimpleGenerator(builders).")
         require_positive(max_iteration_steps=max_iteration_steps, max_iterations=max_iterations)
         unsupported = {name: kwargs.pop(name, None) for name in _UNSUPPORTED_KEYWORDS}
+        placement = kwargs.pop("experimental_placement_strategy", None)
+        unsupported["experimental_placement_strategy"] = placement and type(placement) is not ReplicationStrategy
         unsupported["global_step_combiner_fn"] = global_step_combiner_fn is not tf.math.reduce_mean
         for name, is_given in unsupported.items():
             if is_given:
@@ -160,6 +168,9 @@ class Estimator(estimator.Estimator):
         self._force_grow = force_grow
         self._decay = adanet_loss_decay
         self._debug = debug
+        self._worker_pace = WorkerPace(
+            delay_secs_per_worker, max_worker_delay_secs, worker_wait_secs, worker_wait_timeout_secs
+        )
 
     def train(
         self,
@@ -184,25 +195,13 @@ class Estimator(estimator.Estimator):
             ValueError: Both limits are given, or one is not positive.
         """
         check_limits(steps, max_steps)
-        hooks = list(hooks or ())
-        saving_listeners = list(saving_listeners or ())
-        checkpoint = SearchCheckpoint(self.latest_checkpoint())
-        last_step = max_steps or checkpoint.global_step + (steps or math.inf)
-        while checkpoint.global_step < last_step:
-            round_start = self._first_step_of(checkpoint.round)
-            grows = self._ends_its_round(checkpoint)
-            if grows:
-                if checkpoint.round + 1 >= self._max_rounds:
-                    break
-                round_start = checkpoint.global_step
-            stop_step = min(last_step, round_start + self._search.steps_per_round)
-            tf.get_logger().info("Training AdaNet iteration %d", checkpoint.round + grows)
-            self._with_model_fn(self._model_fn_at(checkpoint, grows)).train(
-                input_fn, hooks, max_steps=_finite_or_none(stop_step), saving_listeners=saving_listeners
-            )
-            checkpoint = SearchCheckpoint(self.latest_checkpoint())
-            if not self._ends_its_round(checkpoint) or checkpoint.global_step == round_start:
-                break  # The limit is reached, the input ended, or a hook asked to stop.
+        config = self._search_now().config
+        require_trainer(config)
+        last_step = max_steps or SearchCheckpoint(self.latest_checkpoint()).global_step + (steps or math.inf)
+        if config.is_chief:
+            self._lead_rounds(input_fn, list(hooks or ()), last_step, list(saving_listeners or ()))
+        else:
+            self._follow_rounds(input_fn, list(hooks or ()), last_step)
         return self
 
     def evaluate(
@@ -294,6 +293,48 @@ class Estimator(estimator.Estimator):
         assert model_fn.best is not None
         return describe(model_fn.best, model_fn.checkpoint, self.model_dir)
 
+    def _lead_rounds(self, input_fn: _InputFn, hooks: list[Hook], last_step: float, listeners: list[Listener]) -> None:
+        """Train each round, and choose its winner."""
+        checkpoint = SearchCheckpoint(self.latest_checkpoint())
+        while checkpoint.global_step < last_step:
+            round_start = self._first_step_of(checkpoint.round)
+            grows = self._ends_its_round(checkpoint)
+            if grows:
+                if checkpoint.round + 1 >= self._max_rounds:
+                    break
+                round_start = checkpoint.global_step
+            stop_step = min(last_step, round_start + self._search.steps_per_round)
+            tf.get_logger().info("Training AdaNet iteration %d", checkpoint.round + grows)
+            self._with_model_fn(self._model_fn_at(checkpoint, grows)).train(
+                input_fn, hooks, max_steps=_finite_or_none(stop_step), saving_listeners=listeners
+            )
+            checkpoint = SearchCheckpoint(self.latest_checkpoint())
+            if not self._ends_its_round(checkpoint) or checkpoint.global_step == round_start:
+                break  # The limit is reached, the input ended, or a hook asked to stop.
+
+    def _follow_rounds(self, input_fn: _InputFn, hooks: list[Hook], last_step: float) -> None:
+        """As a worker, help to train whichever round the chief is in, until its search ends."""
+        end_mark = EndMark(self.config)
+
+        def search_has_ended() -> bool:
+            checkpoint = SearchCheckpoint(self.latest_checkpoint())
+            has_ended_last_round = checkpoint.round + 1 >= self._max_rounds and self._ends_its_round(checkpoint)
+            return checkpoint.global_step >= last_step or has_ended_last_round or end_mark.is_set()
+
+        def has_left(number: int) -> bool:
+            return has_architecture(self.model_dir, number) or search_has_ended()
+
+        while not search_has_ended():
+            self._worker_pace.wait_for_turn(self.config.task_id)
+            number = open_round(self.model_dir)
+            has_moved_on = functools.partial(has_left, number)
+            stop_step = min(last_step, self._first_step_of(number) + self._search.steps_per_round)
+            tf.get_logger().info("Training AdaNet iteration %d", number)
+            self._with_model_fn(self._model_fn_at(SearchCheckpoint(None, number))).train(
+                input_fn, [*hooks, RoundFollower(has_moved_on)], max_steps=_finite_or_none(stop_step)
+            )
+            self._worker_pace.wait_for_chief(has_moved_on)
+
     def _latest_spec(self, features: Tensors, labels: Tensors | None, mode: str) -> estimator.EstimatorSpec:
         if mode == ModeKeys.TRAIN:
             raise _TrainingError("A search is more than one graph, so its model_fn cannot train. Call its own train().")
@@ -317,10 +358,13 @@ class Estimator(estimator.Estimator):
 
     def _search_now(self) -> Search:
         """Return the search with the Estimator's settings as they are now."""
+        config = self._new_program().config
+        if config.train_distribute is not None or config.eval_distribute is not None:
+            refuse("A distribution strategy for an ensemble", "Leave it out, and use parameter servers.")
         report_dir = None
         if self._report_materializer:
             report_dir = os.fsdecode(self._report_dir or tf.io.gfile.join(self.model_dir, "report"))
-        return dataclasses.replace(self._search, config=self._new_program().config, report_dir=report_dir)
+        return dataclasses.replace(self._search, config=config, report_dir=report_dir)
 
     def _model_fn_at(self, checkpoint: SearchCheckpoint, grows: bool = False) -> ModelFn:
         """Return the `model_fn` for the checkpoint's round, or with `grows`, for the round after it."""

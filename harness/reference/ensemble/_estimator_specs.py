@@ -25,8 +25,9 @@ def scaffold_for(
     if rounds.previous:
         members = [*rounds.previous.subnetwork_specs, *subnetworks]
     member_init_ops = [op for member in members for op in member.subnetwork.local_init_ops]
-    for key in (_v1.GraphKeys.READY_OP, _v1.GraphKeys.READY_FOR_LOCAL_INIT_OP):  # The saver sets every variable.
-        _v1.add_to_collection(key, tf.constant([], tf.string))
+    if rounds.config.is_chief:  # Its saver sets every variable. A worker must wait until that is so.
+        for key in (_v1.GraphKeys.READY_OP, _v1.GraphKeys.READY_FOR_LOCAL_INIT_OP):
+            _v1.add_to_collection(key, tf.constant([], tf.string))
     local_init_op = None
     if member_init_ops:
         local_init_op = tf.group(member_init_ops, _v1.train.Scaffold.default_local_init_op())
@@ -60,7 +61,7 @@ def training_spec(
         hooks += trainer.with_owners_hooks()
     if any(trainers):
         hooks.append(RoundEnder(subnetworks, trainers[: len(subnetworks)], search.steps_per_round))
-    if search.config.save_summary_steps:
+    if search.config.save_summary_steps and search.config.is_chief:
         hooks.append(SummaryWriter(rounds.summaries, search.config.save_summary_steps))
     return EstimatorSpec(ModeKeys.TRAIN, loss=loss, train_op=train_op, training_hooks=hooks)
 
@@ -119,7 +120,7 @@ def _summarize_search(scalars: dict[str, TensorLike]) -> None:
 def _trainer_for(owner: SubnetworkSpec | EnsembleSpec, search: Search, rounds: Rounds) -> OwnerTrainer | None:
     """Return the hook that trains the owner, or None if it has no hooks that could stop it."""
     if owner.train_op and (owner.train_op.chief_hooks or owner.train_op.hooks):
-        return OwnerTrainer(owner, search.config.model_dir, rounds.number)
+        return OwnerTrainer(owner, search.config, rounds.number)
     return None
 
 

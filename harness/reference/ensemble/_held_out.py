@@ -43,7 +43,7 @@ class HeldOutRound:
         saver = RoundSaver(self._checkpoint, saved_variables(), self._config, is_training=False)
         scaffold = scaffold_for(self.rounds, self.subnetworks, saver)
         hooks = self._inputs.hooks
-        session = open_session(self._config, scaffold, hooks, checkpoint_filename_with_path=self._checkpoint.path)
+        session = open_session(self._config, scaffold, hooks, self._checkpoint.path)
         with session.monitored:
             unfinalize(session.raw.graph)
             # An Evaluator resets the local variables, which would undo the members' local_init_ops.

@@ -8,6 +8,7 @@ import tensorflow as tf
 from harness.reference.ensemble._ensemble_builder import EnsembleSpec
 from harness.reference.ensemble._stops import StopMark
 from harness.reference.ensemble._subnetwork_manager import SubnetworkSpec
+from harness.reference.estimator import RunConfig
 
 _train = tf.compat.v1.train
 
@@ -20,13 +21,16 @@ class OwnerTrainer(tf.compat.v1.train.SessionRunHook):
         is_stopped: Whether it has, once there is a session.
     """
 
-    def __init__(self, owner: SubnetworkSpec | EnsembleSpec, model_dir: str, round_number: int) -> None:
+    def __init__(self, owner: SubnetworkSpec | EnsembleSpec, config: RunConfig, round_number: int) -> None:
         assert owner.train_op is not None
         self._train_op = owner.train_op.train_op
-        self._hooks = [*owner.train_op.chief_hooks, *owner.train_op.hooks]
+        self._is_chief = config.is_chief
+        self._hooks = list(owner.train_op.hooks)
+        if config.is_chief:
+            self._hooks = [*owner.train_op.chief_hooks, *self._hooks]
         self._name = owner.name
         self._step = owner.step
-        self._mark = StopMark(model_dir, round_number, owner.name)
+        self._mark = StopMark(config.model_dir, round_number, owner.name)
         self.increment = tf.compat.v1.placeholder_with_default(tf.constant(1, tf.int64), [])
 
     def with_owners_hooks(self) -> list[tf.compat.v1.train.SessionRunHook]:
@@ -37,12 +41,13 @@ class OwnerTrainer(tf.compat.v1.train.SessionRunHook):
         """Leave the owner out of all later steps."""
         tf.get_logger().info("Now stopping '%s' training: %s", self._name, reason)
         self.is_stopped = True
-        self._mark.write(self._steps_trained, reason)
+        if self._is_chief:
+            self._mark.write(self._steps_trained, reason)
 
     def after_create_session(self, session: tf.compat.v1.Session, coord: tf.train.Coordinator) -> None:
         self._steps_trained = int(session.run(self._step))
         self.is_stopped = self._mark.holds_at(self._steps_trained)
-        if not self.is_stopped:
+        if self._is_chief and not self.is_stopped:
             self._mark.remove()
 
     def before_run(self, run_context: tf.compat.v1.train.SessionRunContext) -> tf.compat.v1.train.SessionRunArgs:

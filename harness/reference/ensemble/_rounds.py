@@ -83,6 +83,7 @@ class Rounds:
     """A search in one graph. It starts at round `number`, with the winners of the earlier rounds built and frozen.
 
     Attributes:
+        config: The search's.
         number: The current round.
         previous: The ensemble that the earlier rounds chose, or None in the first round.
         previous_subnetworks: The members that `previous` added in its own round.
@@ -91,6 +92,7 @@ class Rounds:
 
     def __init__(self, search: Search, features: Tensors, labels: Tensors | None, mode: str, number: int) -> None:
         self._search = search
+        self.config = search.config
         self._features = features
         self._labels = labels
         self._mode = mode

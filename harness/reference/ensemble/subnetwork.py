@@ -72,7 +72,7 @@ class TrainOpSpec(_TrainFields):
 
     Args:
         train_op: The op that takes one step.
-        chief_hooks: Hooks for the chief, which on one machine always run.
+        chief_hooks: Hooks for the chief alone.
         hooks: Hooks for every worker. One of either kind that asks to stop ends the training of its own
             subnetwork or ensemble, and the others go on.
     """

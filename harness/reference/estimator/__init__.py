@@ -43,8 +43,8 @@ from harness.reference.estimator.heads.multi_head import MultiHead as MultiHead
 from harness.reference.estimator.heads.multi_label import MultiLabelHead as MultiLabelHead
 from harness.reference.estimator.heads.poisson_regression import PoissonRegressionHead as PoissonRegressionHead
 from harness.reference.estimator.heads.regression import RegressionHead as RegressionHead
-from harness.reference.estimator.training.train_and_evaluate import EvalSpec as EvalSpec
-from harness.reference.estimator.training.train_and_evaluate import TrainSpec as TrainSpec
+from harness.reference.estimator.training.specs import EvalSpec as EvalSpec
+from harness.reference.estimator.training.specs import TrainSpec as TrainSpec
 from harness.reference.estimator.training.train_and_evaluate import train_and_evaluate as train_and_evaluate
 
 # These were always TensorFlow's own, and it still has them.
@@ -68,7 +68,7 @@ SummarySaverHook = tf.compat.v1.train.SummarySaverHook
 VocabInfo = tf.compat.v1.train.VocabInfo
 
 # Every name above is public, so a new one takes one line. Importing from a folder also binds the folder's name here.
-_NOT_PUBLIC = ("tf", "canned", "heads", "metrics", "training")
+_NOT_PUBLIC = ("tf", "canned", "distribution", "heads", "metrics", "training")
 __all__ = sorted(name for name in dir() if not name.startswith("_") and name not in _NOT_PUBLIC)
 
 # Last, because the v1 face starts from the names above.

@@ -85,12 +85,15 @@ def read_tf_config() -> TfConfig:
     return tf_config
 
 
-def task_in(tf_config: TfConfig) -> Task:
-    """Return this process's place, or raise ValueError if the cluster is unsound or has no such place."""
+def task_in(tf_config: TfConfig, has_strategy: bool) -> Task:
+    """Return this process's place, or raise ValueError if the cluster is unsound or has no such place.
+
+    Under a strategy a cluster needs no chief: its first worker then does a chief's work.
+    """
     cluster = tf.train.ClusterSpec(tf_config.get("cluster") or {})
     if not cluster:
         return _lone_task(tf_config)
-    chief_job = _chief_job(cluster)
+    chief_job = _chief_job(cluster, has_strategy)
     job, index = _job_and_index(tf_config.get("task") or {})
     if job == TaskType.EVALUATOR:
         if chief_job == TaskType.MASTER:
@@ -105,18 +108,32 @@ def task_in(tf_config: TfConfig) -> Task:
     if (job, index) not in tasks:
         raise ValueError(f"TF_CONFIG names {job} {index}, and its cluster is {cluster.as_dict()}. Name one of those.")
     own_address = _IN_THIS_PROCESS
-    if len(tasks) > 1:
-        own_address = f"grpc://{cluster.job_tasks(job)[index]}"
+    if len(tasks) > 1 or has_strategy:
+        own_address = own_master(cluster, job, index)
     return Task(
         cluster,
         job,
         index,
         global_id_in_cluster=tasks.index((job, index)),
-        is_chief=job == chief_job,
+        is_chief=(job, index) == (chief_job, 0),
         num_worker_replicas=sum(name in (chief_job, TaskType.WORKER) for name, _ in tasks),
         num_ps_replicas=sum(name == TaskType.PS for name, _ in tasks),
         master=tf_config.get("session_master", own_address),
     )
+
+
+def own_master(cluster: tf.train.ClusterSpec, job: str, index: int) -> str:
+    """Return the address of a session on the task's own server."""
+    if not cluster or job not in cluster.jobs:
+        return _IN_THIS_PROCESS
+    return f"grpc://{cluster.job_tasks(job)[index]}"
+
+
+def serving_task_count(cluster: tf.train.ClusterSpec) -> int:
+    """Return how many tasks train or hold variables: all but the evaluator."""
+    if not cluster:
+        return 0
+    return sum(cluster.num_tasks(job) for job in cluster.jobs if job != TaskType.EVALUATOR)
 
 
 def _lone_task(tf_config: TfConfig) -> Task:
@@ -143,8 +160,10 @@ def _evaluator_task(tf_config: TfConfig, index: int) -> Task:
     )
 
 
-def _chief_job(cluster: tf.train.ClusterSpec) -> str:
+def _chief_job(cluster: tf.train.ClusterSpec, has_strategy: bool) -> str:
     jobs = [job for job in (TaskType.CHIEF, TaskType.MASTER) if job in cluster.jobs]
+    if has_strategy and not jobs and TaskType.WORKER in cluster.jobs:
+        return TaskType.WORKER
     if len(jobs) != 1 or cluster.num_tasks(jobs[0]) != 1:
         raise ValueError(f"The cluster of TF_CONFIG is {cluster.as_dict()}. Give it exactly one chief, or one master.")
     return jobs[0]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from harness.compat.strategies import is_strategy
 from harness.compat.types import PathLike
 from harness.reference._arguments import parameter_names
 from harness.reference._unsupported import refuse
@@ -16,7 +17,6 @@ from harness.reference.estimator._cluster import read_tf_config, task_in
 _UNSET: Any = object()
 _CHECKPOINT_PACES = ("save_checkpoints_steps", "save_checkpoints_secs")
 _DEFAULT_CHECKPOINT_SECS = 600
-STRATEGY_SETTINGS = ("train_distribute", "eval_distribute", "experimental_distribute")
 
 
 class _Rule(NamedTuple):
@@ -29,7 +29,10 @@ class _Rule(NamedTuple):
 _INTEGER = _Rule("an integer", lambda value: isinstance(value, int))
 _NOT_NEGATIVE = _Rule("0 or more", lambda value: value >= 0)
 _POSITIVE = _Rule("more than 0", lambda value: value > 0)
+_STRATEGY = _Rule("a strategy of tf.distribute", is_strategy)
 _RULES = {
+    "train_distribute": _STRATEGY,
+    "eval_distribute": _STRATEGY,
     "model_dir": _Rule("a path", bool),
     "tf_random_seed": _INTEGER,
     "session_config": _Rule("a tf.compat.v1.ConfigProto", lambda value: isinstance(value, tf.compat.v1.ConfigProto)),
@@ -76,16 +79,19 @@ class RunConfig:
         keep_checkpoint_max: How many of the newest checkpoints to keep. None or 0 keeps all.
         keep_checkpoint_every_n_hours: The hours between the older checkpoints that are kept as well.
         log_step_count_steps: The steps between log lines.
-        train_distribute, eval_distribute, experimental_distribute: Refused unless None.
-        device_fn: A function of `op` that places each op of the train graph.
-        protocol, experimental_max_worker_delay_secs, session_creation_timeout_secs: Checked, and of no use to one
-            process.
+        train_distribute, eval_distribute: The strategy to train with, and the one to evaluate with.
+        device_fn: A function of `op` that places each op of the train graph, unless there is a strategy. By default,
+            the variables go to the parameter servers in turn.
+        protocol: That of this task's server.
+        experimental_distribute: Refused unless None.
+        experimental_max_worker_delay_secs: The longest that a worker waits for its turn to join: 60 by default.
+        session_creation_timeout_secs: How long a worker waits for the chief to set the variables.
         checkpoint_save_graph_def: Whether to write the graph beside the checkpoints.
 
     Raises:
         ValueError: A setting is out of range, both paces are given, or TF_CONFIG is unsound or names another
             `model_dir`.
-        NotImplementedError: There is a distribution strategy.
+        NotImplementedError: There is an `experimental_distribute`, or a TPUStrategy.
     """
 
     model_dir = _ReadOnly()
@@ -148,8 +154,8 @@ class RunConfig:
         tf_config = read_tf_config()
         settings["model_dir"] = agreed_model_dir(model_dir, tf_config.get("model_dir"), "TF_CONFIG")
         _check_settings(settings)
-        task = task_in(tf_config)
-        if session_config is None and task.device_filters():
+        task = task_in(tf_config, has_strategy=train_distribute is not None)
+        if session_config is None and train_distribute is None and task.device_filters():
             settings["session_config"] = default_session_config()
             settings["session_config"].device_filters.extend(task.device_filters())
         _store(self, {**settings, **vars(task), "service": tf_config.get("service")})
@@ -212,15 +218,10 @@ def default_session_config() -> tf.compat.v1.ConfigProto:
     return session_config
 
 
-def refuse_strategies(settings: Mapping[str, object]) -> None:
-    """Raise NotImplementedError if there is a distribution strategy, among the settings or in scope."""
-    if tf.distribute.has_strategy():
-        refuse("A distribution strategy", "Leave its scope, and train on one device.")
-    for name in STRATEGY_SETTINGS:
-        if isinstance(settings.get(name), tf.compat.v2.distribute.experimental.ParameterServerStrategy):
-            raise ValueError(f"{name} is TF 2's ParameterServerStrategy, which no Estimator can use. Leave it out.")
-        if settings.get(name) is not None:
-            refuse(f"A distribution strategy ({name})", "Leave it out, and train on one device.")
+def refuse_stray_strategy(config: RunConfig) -> None:
+    """Raise NotImplementedError if a strategy is in scope that the config knows nothing of, and so would be ignored."""
+    if tf.distribute.has_strategy() and config.train_distribute is None and config.eval_distribute is None:
+        refuse("An Estimator in a strategy's scope", "Leave the scope, and give the strategy as train_distribute.")
 
 
 def agreed_model_dir(given: PathLike | None, other: PathLike | None, other_source: str) -> str | bytes | None:
@@ -245,12 +246,22 @@ def plain_path(path: PathLike | None) -> str | bytes | None:
 
 def _check_settings(settings: Mapping[str, object]) -> None:
     """Raise an error if any of these settings, which need not be all, is wrong."""
-    refuse_strategies(settings)
+    _refuse_strategies(settings)
     for name, rule in _RULES.items():
         if settings.get(name) is not None and not rule.holds(settings[name]):
             raise ValueError(f"{name} is {settings[name]!r}. It must be {rule.description}.")
     if all(settings.get(pace) is not None for pace in _CHECKPOINT_PACES):
         raise ValueError(f"Checkpoints have two paces. Give {' or '.join(_CHECKPOINT_PACES)}.")
+
+
+def _refuse_strategies(settings: Mapping[str, object]) -> None:
+    if settings.get("experimental_distribute") is not None:
+        refuse("experimental_distribute", "Give train_distribute and eval_distribute, and the cluster in TF_CONFIG.")
+    for name in ("train_distribute", "eval_distribute"):
+        if isinstance(settings.get(name), tf.compat.v2.distribute.experimental.ParameterServerStrategy):
+            raise ValueError(f"{name} is TF 2's ParameterServerStrategy, which no Estimator can use. Use compat.v1's.")
+        if type(settings.get(name)).__name__.startswith("TPUStrategy"):
+            refuse(f"A TPUStrategy ({name})", "Use a MirroredStrategy, on CPUs or GPUs.")
 
 
 def _store(config: RunConfig, values: Mapping[str, object]) -> None:

@@ -14,10 +14,10 @@ from harness.reference.estimator._config import RunConfig, completed_config
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._private_members import ConfigSetting, refuse_ignored_members
 from harness.reference.estimator._program import Program
-from harness.reference.estimator._single_process import require_local_training, require_trainer
 from harness.reference.estimator._spec import EstimatorSpec, ModelFn
 from harness.reference.estimator._types import EvalResult, Hook, InputFn, Listener, MetricFn, Params, PredictionKey
 from harness.reference.estimator._warm_start import WarmStartSettings, as_warm_start_settings
+from harness.reference.estimator.distribution.placement import require_trainer, training_placement
 from harness.reference.estimator.export import saved_model
 from harness.reference.estimator.export.receivers import InputReceiverFn
 from harness.reference.estimator.training import evaluation, loop, prediction
@@ -46,11 +46,11 @@ class Estimator:
     """
 
     # Libraries read and write these, as they do _model_fn, _config, _params and _warm_start_settings.
-    _model_dir = ConfigSetting()
-    _session_config = ConfigSetting()
-    _device_fn = ConfigSetting()
-    _train_distribution = None
-    _eval_distribution = None
+    _model_dir = ConfigSetting("model_dir")
+    _session_config = ConfigSetting("session_config")
+    _device_fn = ConfigSetting("device_fn")
+    _train_distribution = ConfigSetting("train_distribute")
+    _eval_distribution = ConfigSetting("eval_distribute")
 
     # A subclass may change these. Program says what they mean.
     _starts_trained = False
@@ -151,16 +151,16 @@ class Estimator:
         Raises:
             ValueError: Both limits are given, or one is not above 0.
             NanLossDuringTrainingError: The loss became NaN.
-            NotImplementedError: TF_CONFIG describes a cluster.
+            NotImplementedError: The strategy does not fit TF_CONFIG's cluster.
         """
         check_limits(steps, max_steps)
         hooks = checked_hooks(hooks)
         listeners = checked_listeners(saving_listeners)
         program = self._new_program()
         require_trainer(program.config)
-        require_local_training(program.config)
+        placement = training_placement(program.config)
         if max_steps is None or program.saved_step() < max_steps:
-            loop.train(program, input_fn, hooks, listeners, loop.StepLimit(steps, max_steps))
+            loop.train(program, placement, input_fn, hooks, listeners, loop.StepLimit(steps, max_steps))
         else:
             tf.get_logger().info("Skipping training: the checkpoint has reached max_steps, %d.", max_steps)
         return self
@@ -321,7 +321,13 @@ class Estimator:
         collections = [tf.compat.v1.GraphKeys.GLOBAL_VARIABLES, tf.compat.v1.GraphKeys.GLOBAL_STEP]
         with graph.as_default():
             return tf.compat.v1.get_variable(
-                self._step_name, [], tf.int64, tf.zeros_initializer(), trainable=False, collections=collections
+                self._step_name,
+                [],
+                tf.int64,
+                tf.zeros_initializer(),
+                trainable=False,
+                collections=collections,
+                aggregation=tf.VariableAggregation.ONLY_FIRST_REPLICA,
             )
 
     def _assert_members_are_not_overridden(self) -> None:

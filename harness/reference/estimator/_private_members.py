@@ -3,7 +3,6 @@
 import inspect
 from typing import Any
 
-from harness.reference._unsupported import refuse
 from harness.reference.estimator._config import RunConfig
 
 # Steps of upstream's methods. Ours never call them, so a replacement would have no effect.
@@ -42,9 +41,11 @@ class ConfigSetting:
     Estimator's constructor has run, or after a library has put a bare RunConfig there.
     """
 
+    def __init__(self, setting: str) -> None:
+        self._setting = setting
+
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
-        self._setting = name.removeprefix("_")
 
     def __get__(self, estimator: object, owner: type | None = None) -> Any:
         if estimator is None:
@@ -63,13 +64,9 @@ class ConfigSetting:
 
 
 def refuse_ignored_members(estimator: object, own_module: str) -> None:
-    """Raise an error if the estimator has a member that would be ignored, be it from a subclass or from a patch.
+    """Raise ValueError if the estimator has a member that would be ignored, be it from a subclass or from a patch.
 
     The methods of `own_module` are ours, and are there for libraries to call.
-
-    Raises:
-        ValueError: A private method is replaced.
-        NotImplementedError: A distribution strategy has been put in a private attribute.
     """
     for name in _STEPS_NEVER_CALLED:
         method = inspect.getattr_static(estimator, name, None)
@@ -79,9 +76,6 @@ def refuse_ignored_members(estimator: object, own_module: str) -> None:
                 f"{type(estimator).__name__} replaces {name}, which tf-export-harness would never call. "
                 "Wrap the model_fn or the input_fn instead, or use a hook."
             )
-    for name in ("_train_distribution", "_eval_distribution"):
-        if getattr(estimator, name) is not None:
-            refuse(f"A distribution strategy ({name})", "Leave it None, and train on one device.")
 
 
 def _is_constructed(estimator: object) -> bool:

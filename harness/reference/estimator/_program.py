@@ -4,6 +4,7 @@ import contextlib
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import tensorflow as tf
 
@@ -11,10 +12,12 @@ from harness.compat.keras import names_of_a_new_graph
 from harness.compat.types import Nest, Tensors
 from harness.reference._arguments import call_with, parameter_names
 from harness.reference._summaries import standing_in_for_tensorboard
-from harness.reference.estimator._config import STRATEGY_SETTINGS, RunConfig, refuse_strategies
+from harness.reference.estimator._config import RunConfig, refuse_stray_strategy
 from harness.reference.estimator._spec import EstimatorSpec, ModelFn
 from harness.reference.estimator._types import Hook, InputFn, Params, Warn
 from harness.reference.estimator._warm_start import WarmStartSettings
+
+Scope: TypeAlias = Callable[[], contextlib.AbstractContextManager[object]]
 
 
 @dataclass(frozen=True)
@@ -47,19 +50,22 @@ class Program:
     step_name: str = "global_step"
 
     @contextlib.contextmanager
-    def new_graph(self) -> Iterator[tf.Graph]:
-        """Enter a new default graph that has the seed and a global step."""
-        refuse_strategies({name: getattr(self.config, name) for name in STRATEGY_SETTINGS})
-        with tf.Graph().as_default() as graph, names_of_a_new_graph(), standing_in_for_tensorboard():
+    def new_graph(self, scope: Scope = contextlib.nullcontext) -> Iterator[tf.Graph]:
+        """Enter a new default graph that has the seed and a global step, and enter the `scope` that places its ops."""
+        refuse_stray_strategy(self.config)
+        with tf.Graph().as_default() as graph, names_of_a_new_graph(), standing_in_for_tensorboard(), scope():
             tf.compat.v1.set_random_seed(self.config.tf_random_seed)
             self.create_global_step(graph)
             yield graph
 
     def call_input_fn(self, input_fn: InputFn, mode: str) -> Inputs:
         """Add the input to the current graph, and return its next batch."""
+        return as_inputs(self.run_input_fn(input_fn, mode))
+
+    def run_input_fn(self, input_fn: InputFn, mode: str, **offered: object) -> Nest:
+        """Return what an `input_fn` gives. It may also ask for any of the `offered` arguments."""
         with tf.device("/cpu:0"):
-            given = call_with(input_fn, mode=mode, params=copy.deepcopy(self.params), config=self.config)
-        return as_inputs(given)
+            return call_with(input_fn, mode=mode, params=copy.deepcopy(self.params), config=self.config, **offered)
 
     def call_model_fn(
         self, features: Tensors, labels: Tensors | None, mode: str, config: RunConfig | None = None

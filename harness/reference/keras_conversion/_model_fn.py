@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import tensorflow as tf
@@ -10,15 +10,17 @@ import tensorflow as tf
 from harness.compat import keras_models
 from harness.compat.functions import eagerly
 from harness.compat.types import Nest, TensorLike
+from harness.reference._replicas import replica_count
 from harness.reference.estimator import EstimatorSpec, ModeKeys, RunConfig
 from harness.reference.estimator._types import MetricPair, Scaffold, Warn
 from harness.reference.estimator.export import ExportOutput, PredictOutput
 from harness.reference.estimator.metrics.ops import LossMetric
-from harness.reference.keras_conversion import _steps, _structures
+from harness.reference.keras_conversion import _replicated, _steps, _structures
 from harness.reference.keras_conversion._checkpoint_names import CheckpointFormat
 from harness.reference.keras_conversion._mirror import Mirror
 from harness.reference.keras_conversion._object_graph import OBJECT_GRAPH_KEY, VALUE_SUFFIX, ObjectGraph
 from harness.reference.keras_conversion._saver import KerasSaver
+from harness.reference.keras_conversion._split_step import SplitStep
 from harness.reference.keras_conversion._twin import Twin
 
 ExportOutputClass: TypeAlias = Callable[[tf.Tensor], ExportOutput]
@@ -41,6 +43,7 @@ class KerasModelFn:
     twin: Twin
     options: ConversionOptions
     warn_once: Warn
+    split_step: SplitStep = field(default_factory=SplitStep)
 
     def __call__(self, features: Nest, labels: Nest, mode: str, config: RunConfig) -> EstimatorSpec:
         model = self.twin.model
@@ -58,16 +61,30 @@ class KerasModelFn:
         weights = _structures.arrange_sample_weights(model, weights, outputs, self.warn_once)
         batch = _keras_batch(inputs, labels, weights)
         if mode == ModeKeys.TRAIN:
-            loss = mirror.call(_steps.train, batch)
-            return EstimatorSpec(
-                mode, predictions, loss, train_op=loss.op, scaffold=self._scaffold(mirror, mode, config)
-            )
+            loss, train_op = self._train(mirror, batch, config)
+            return EstimatorSpec(mode, predictions, loss, train_op, scaffold=self._scaffold(mirror, mode, config))
 
-        metrics = self._metrics(mirror, batch, output_names=list(predictions))
-        loss = mirror.call(_steps.test_alone, batch, metric_set="alone")
+        update = mirror.call(_steps.test, batch, metric_set="running")
+        if replica_count() > 1:
+            values = _replicated.summed_results(mirror, metric_set="running")
+            loss = _replicated.call_on_own_metrics(mirror, _steps.test_alone, batch)
+        else:
+            values = mirror.call(_steps.results, (), metric_set="running")
+            loss = mirror.call(_steps.test_alone, batch, metric_set="alone")
+        metrics = self._metrics(dict(values), update, output_names=list(predictions))
         return EstimatorSpec(
             mode, predictions, loss, eval_metric_ops=metrics, scaffold=self._scaffold(mirror, mode, config)
         )
+
+    def _train(self, mirror: Mirror, batch: _steps.Batch, config: RunConfig) -> tuple[tf.Tensor, tf.Operation]:
+        """Return the loss and the train op."""
+        if replica_count() > 1:
+            return _replicated.train_together(mirror, self.split_step, batch)
+        if config.num_ps_replicas:
+            loss = _replicated.call_on_own_metrics(mirror, _steps.train, batch)
+        else:
+            loss = mirror.call(_steps.train, batch)
+        return loss, loss.op
 
     def _scaffold(self, mirror: Mirror, mode: str, config: RunConfig) -> Scaffold:
         extra_tensors = {}
@@ -77,11 +94,10 @@ class KerasModelFn:
         # A user's CheckpointSaverHook looks in the collection, and so does a Scaffold that has no saver.
         if mode != ModeKeys.PREDICT and not tf.compat.v1.get_collection(_SAVERS):
             tf.compat.v1.add_to_collection(_SAVERS, saver)
-        # The saver sets every variable, so the checks for unset ones, which are slow to build, have nothing to find.
-        none_unset = tf.constant([], tf.string)
-        scaffold = Scaffold(
-            init_feed_dict=mirror.initial_values, ready_op=none_unset, ready_for_local_init_op=none_unset
-        )
+        scaffold = Scaffold(init_feed_dict=mirror.initial_values)
+        if config.is_chief:  # Its saver sets every variable, so the checks for unset ones, slow to build, can go.
+            none_unset = tf.constant([], tf.string)
+            scaffold = Scaffold(ready_op=none_unset, ready_for_local_init_op=none_unset, copy_from_scaffold=scaffold)
         if mode == ModeKeys.EVAL:  # InMemoryEvaluatorHook refuses a Scaffold that has a saver.
             return scaffold
         return Scaffold(saver=saver, copy_from_scaffold=scaffold)
@@ -112,9 +128,9 @@ class KerasModelFn:
                 "get_variable_value."
             )
 
-    def _metrics(self, mirror: Mirror, batch: _steps.Batch, output_names: list[str]) -> dict[str, MetricPair]:
-        update = mirror.call(_steps.test, batch, metric_set="running")
-        values = mirror.call(_steps.results, (), metric_set="running")
+    def _metrics(
+        self, values: dict[str, tf.Tensor], update: tf.Tensor, output_names: list[str]
+    ) -> dict[str, MetricPair]:
         metrics: dict[str, MetricPair] = {}
         if "loss" in values:
             metrics["loss"] = LossMetric(values.pop("loss"), update)

@@ -7,6 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from harness.compat.checkpoints import ExtraTensorsBuilder
+from harness.compat.strategies import copies_of
 from harness.compat.types import Array
 from harness.reference.estimator import RunConfig
 
@@ -58,10 +59,10 @@ class KerasSaver(tf.compat.v1.train.Saver):
         tf.get_logger().info("Restoring parameters from %s", save_path)
         reader = tf.train.load_checkpoint(save_path)
         # The graph may be final, so the values go in by the initializers.
-        values = {
-            variable.initializer: self._stored_value(variable, reader, save_path)
-            for variable in sess.graph.get_collection(_v1.GraphKeys.GLOBAL_VARIABLES)
-        }
+        values = {}
+        for variable in sess.graph.get_collection(_v1.GraphKeys.GLOBAL_VARIABLES):
+            value = self._stored_value(variable, reader, save_path)
+            values.update({copy.initializer: value for copy in copies_of(variable)})
         sess.run(list(values), {initializer.inputs[1]: value for initializer, value in values.items()})
 
     def _build_once(self) -> None:

@@ -60,6 +60,11 @@ class Twin:
         weight_ids = {id(keras_models.as_tf_variable(weight)) for weight in self.model.weights}
         return [variable for variable in self.variables() if id(variable) in weight_ids]
 
+    def metric_variables(self) -> list[tf.Variable]:
+        """Return the variables that the model's metrics have so far."""
+        with eagerly():
+            return keras_models.metric_variables(self.model)
+
     def optimizer_variables(self) -> list[tf.Variable]:
         """Return the variables that the model's optimizers have so far."""
         return [

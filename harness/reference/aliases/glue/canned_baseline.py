@@ -50,5 +50,5 @@ def _baseline_model_fn_v2(
     config: RunConfig | None = None,
     loss_reduction: str | None = None,
 ) -> EstimatorSpec:
-    """The reduction is the head's. Upstream reads `loss_reduction` only to share the loss among replicas."""
+    """`loss_reduction` only repeats the head's, which is the one that is read."""
     return model_fns.baseline(head, optimizer, weight_column)(features, labels, mode, config)

@@ -55,7 +55,7 @@ def _dnn_linear_combined_model_fn_v2(
     linear_sparse_combiner: str = "sum",
     loss_reduction: str | None = None,
 ) -> EstimatorSpec:
-    """The reduction is the head's. Upstream reads `loss_reduction` only to share the loss among replicas."""
+    """`loss_reduction` only repeats the head's, which is the one that is read."""
     wide = Wide(linear_feature_columns, linear_optimizer, linear_sparse_combiner)
     deep = DeepLayers(dnn_hidden_units, dnn_feature_columns, dnn_activation_fn, dnn_dropout, batch_norm)
     return model_fns.combined(head, wide, deep, dnn_optimizer)(features, labels, mode, config)

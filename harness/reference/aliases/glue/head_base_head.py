@@ -101,5 +101,7 @@ def create_estimator_spec_train_op(
     regularized_training_loss: tf.Tensor | None = None,
     loss_reduction: str = SUM_OVER_BATCH_SIZE,
 ) -> tf.Operation:
-    """Return a head's train op. With one replica, it depends on neither `head_name` nor `loss_reduction`."""
-    return create_train_op(regularized_training_loss, optimizer, trainable_variables, train_op_fn, update_ops)
+    """Return a head's train op. It does not depend on `head_name`."""
+    return create_train_op(
+        regularized_training_loss, optimizer, trainable_variables, train_op_fn, update_ops, lambda: loss_reduction
+    )

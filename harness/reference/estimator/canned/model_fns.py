@@ -23,6 +23,7 @@ from harness.reference.estimator.canned.network import NetworkOutput, summarize_
 from harness.reference.estimator.canned.optimizers import OptimizerChoice, is_optimizer_object, keras_optimizer
 from harness.reference.estimator.canned.variables import NameScopeVariables
 from harness.reference.estimator.heads.base import Head
+from harness.reference.estimator.heads.train_op import replicas_share
 
 LINEAR_SCOPE: Final = "linear/linear_model"
 
@@ -111,6 +112,7 @@ def _spec_of_sum(head: Head, features: Tensors, labels: Tensors, mode: str, part
     """Return the spec of networks whose logits are added, and each of which has its own optimizer."""
 
     def train_op_fn(loss: tf.Tensor) -> tf.Operation:
+        loss = replicas_share(loss, lambda: head.loss_reduction)
         ops = []
         part_optimizers = _optimizers(parts)
         for part, optimizer in zip(parts, part_optimizers, strict=True):

@@ -54,8 +54,12 @@ class Variables(abc.ABC):
         """Return a variable of the current scope."""
 
     def create_statistic(self, name: str, shape: Sequence[int], initializer: Initializer) -> tf.Variable:
-        """Return a variable that is updated by assignment, and so is neither trained nor partitioned."""
-        return self.create(name, shape, initializer, trainable=False)
+        """Return a variable that is updated by assignment, and so is neither trained nor partitioned.
+
+        Each replica of a strategy updates its own, and a checkpoint has their mean.
+        """
+        with tf.variable_creator_scope(_averaged_over_replicas):
+            return self.create(name, shape, initializer, trainable=False)
 
 
 class NameScopeVariables(Variables):
@@ -127,6 +131,11 @@ def parts_of(variable: tf.Variable) -> list[tf.Variable]:
 def scope_name(text: str) -> str:
     """Return `text`, with `_` in the place of each character that a scope's name cannot have."""
     return re.sub(r"[^A-Za-z0-9_.\-]", "_", text)
+
+
+def _averaged_over_replicas(create: Callable[..., tf.Variable], **arguments: object) -> tf.Variable:
+    arguments.update(synchronization=tf.VariableSynchronization.ON_READ, aggregation=tf.VariableAggregation.MEAN)
+    return create(**arguments)
 
 
 def _exact_name_scope(name: str) -> contextlib.AbstractContextManager[object]:

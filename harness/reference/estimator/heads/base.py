@@ -176,7 +176,9 @@ class Head:
                 return TPUEstimatorSpec(mode, predictions, loss, eval_metrics=deferred_metrics(update, batch))
         checks.check_mode_is_train(mode)
         self._add_summaries(features, logits, labels, loss, regularization_losses)
-        train_op = create_train_op(loss, optimizer, trainable_variables, train_op_fn, update_ops)
+        train_op = create_train_op(
+            loss, optimizer, trainable_variables, train_op_fn, update_ops, lambda: self.loss_reduction
+        )
         return TPUEstimatorSpec(mode, predictions, loss, train_op)
 
     def _export_outputs(

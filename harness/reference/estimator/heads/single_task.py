@@ -6,6 +6,7 @@ from typing import Final, NamedTuple, TypeAlias
 
 import tensorflow as tf
 
+from harness.compat.strategies import note_loss_reduction
 from harness.compat.types import TensorLike, Tensors
 from harness.reference.estimator.heads import checks
 from harness.reference.estimator.heads.base import Head, Losses, Metrics, Predictions, sum_of
@@ -61,6 +62,7 @@ class SingleTaskHead(Task, Head):
     ) -> tf.Tensor:
         with tf.name_scope("losses"):
             batch = self._checked_batch(features, logits, labels)
+            note_loss_reduction(self.loss_reduction)
             loss = tf.reduce_sum(batch.losses * batch.weights)
             if self.loss_reduction != "sum":  # By the count of losses, and not by the sum of their weights.
                 loss = tf.math.divide_no_nan(loss, tf.cast(tf.size(batch.losses), loss.dtype))

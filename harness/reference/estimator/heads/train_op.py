@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from harness.compat.optimizers import is_keras_optimizer, minimize
 from harness.compat.types import Optimizer
+from harness.reference._replicas import replica_count
 
 TrainOpFn: TypeAlias = Callable[[tf.Tensor], tf.Operation]
 """A function from the loss to the train op."""
@@ -18,8 +19,9 @@ def create_train_op(
     variables: Sequence[tf.Variable] | None,
     train_op_fn: TrainOpFn | None,
     update_ops: Sequence[tf.Operation] | None,
+    loss_reduction: Callable[[], str],
 ) -> tf.Operation:
-    """Return the train op. The arguments and errors are those of `Head.create_estimator_spec`."""
+    """Return the train op. The errors, and all but the last argument, are those of `Head.create_estimator_spec`."""
     check_one_way_to_train(optimizer, train_op_fn)
     check_update_ops(update_ops)
     # The scope is in the names of the optimizer's variables, and so in checkpoints.
@@ -28,10 +30,20 @@ def create_train_op(
             train_op = train_op_fn(loss)
         else:
             check_keras_optimizer(optimizer)
-            train_op = minimize(optimizer, loss, checked_variables(variables))
+            train_op = minimize(optimizer, replicas_share(loss, loss_reduction), checked_variables(variables))
         if update_ops is None:
             return train_op
         return tf.group(train_op, *update_ops)
+
+
+def replicas_share(loss: tf.Tensor, loss_reduction: Callable[[], str]) -> tf.Tensor:
+    """Return this replica's share of the loss. An optimizer sums the replicas' gradients, so a mean is divided first.
+
+    With one replica the reduction is not asked for, since a user's own head may have none.
+    """
+    if replica_count() == 1 or loss_reduction() == "sum":
+        return loss
+    return loss * (1 / replica_count())
 
 
 def check_one_way_to_train(optimizer: Optimizer | None, train_op_fn: TrainOpFn | None) -> None:

@@ -7,6 +7,7 @@ import tensorflow as tf
 from harness.compat.graphs import writers_of
 from harness.compat.keras import backend_variable, is_metric
 from harness.compat.types import KerasMetric
+from harness.reference._replicas import once_for_all_replicas
 from harness.reference.estimator._types import Metric, MetricPair
 from harness.reference.estimator.metrics.streaming import Mean, StreamingMetric
 
@@ -53,9 +54,10 @@ def _pair_of_object(name: str, metric: KerasMetric) -> MetricPair:
         raise ValueError(f"The metric {name!r} would never change. Call its update_state in the model_fn.")
     if not isinstance(metric, StreamingMetric):
         _make_local(variables)
+    value = once_for_all_replicas(metric.result)
     if len(updates) == 1:
-        return metric.result(), updates[0]
-    return metric.result(), tf.group(updates)
+        return value, updates[0]
+    return value, tf.group(updates)
 
 
 def _make_local(variables: list[tf.Variable]) -> None:

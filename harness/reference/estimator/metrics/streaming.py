@@ -6,6 +6,7 @@ from typing import Literal
 import tensorflow as tf
 
 from harness.compat.types import TensorLike
+from harness.reference._replicas import once_for_all_replicas
 
 _AUC_THRESHOLD_COUNT = 200  # As in Keras. They are evenly spaced from 0 to 1.
 
@@ -21,14 +22,20 @@ class StreamingMetric(abc.ABC):
     def __init__(self, shape: tuple[int, ...]) -> None:
         collections = [tf.compat.v1.GraphKeys.LOCAL_VARIABLES, tf.compat.v1.GraphKeys.METRIC_VARIABLES]
         self._sums = tf.compat.v1.Variable(
-            tf.zeros(shape), trainable=False, collections=collections, name="sums", use_resource=True
+            lambda: tf.zeros(shape),
+            trainable=False,
+            collections=collections,
+            name="sums",
+            use_resource=True,
+            synchronization=tf.VariableSynchronization.ON_READ,
+            aggregation=tf.VariableAggregation.SUM,
         )
         self.variables = [self._sums]
         self.updates: list[tf.Operation] = []
 
-    @abc.abstractmethod
     def result(self) -> tf.Tensor:
-        """Return the metric's value over the batches so far."""
+        """Return the metric's value over the batches so far, on all replicas."""
+        return once_for_all_replicas(lambda: self._result_of(*tf.unstack(self._sums)))
 
     def reset_state(self) -> None:
         """Forget the batches so far."""
@@ -36,8 +43,12 @@ class StreamingMetric(abc.ABC):
 
     reset_states = reset_state
 
+    @abc.abstractmethod
+    def _result_of(self, first_sums: tf.Tensor, second_sums: tf.Tensor, /) -> tf.Tensor:
+        """Return the value that follows from the variable's two rows."""
+
     def _add(self, sums: TensorLike) -> None:
-        update = self._sums.assign_add(sums, read_value=False)
+        update = self._sums.assign_add(tf.convert_to_tensor(sums), read_value=False)
         if update is not None:
             self.updates.append(update)
 
@@ -53,16 +64,14 @@ class Mean(StreamingMetric):
         values, weights = _values_and_weights(values, sample_weight)
         self._add([tf.reduce_sum(values * weights), tf.reduce_sum(weights)])
 
-    def result(self) -> tf.Tensor:
-        total, count = tf.unstack(self._sums)
+    def _result_of(self, total: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
         return tf.math.divide_no_nan(total, count)
 
 
 class MajorityShare(Mean):
     """The accuracy of always answering with the commoner of the labels 0 and 1."""
 
-    def result(self) -> tf.Tensor:
-        total, count = tf.unstack(self._sums)
+    def _result_of(self, total: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
         return tf.math.divide_no_nan(tf.maximum(total, count - total), count)
 
 
@@ -84,8 +93,7 @@ class Auc(StreamingMetric):
         histogram = tf.math.unsorted_segment_sum(weights_by_label, highest_threshold_below, _AUC_THRESHOLD_COUNT)
         self._add(tf.transpose(tf.cumsum(histogram, reverse=True)))
 
-    def result(self) -> tf.Tensor:
-        true_positives, false_positives = tf.unstack(self._sums)
+    def _result_of(self, true_positives: tf.Tensor, false_positives: tf.Tensor) -> tf.Tensor:
         if self._curve == "ROC":
             return _roc_area(true_positives, false_positives)
         return _precision_recall_area(true_positives, false_positives)

@@ -5,11 +5,11 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from harness.compat.types import Tensors
+from harness.compat.types import Nest, Tensors
 from harness.reference._arguments import parameter_names
 from harness.reference.estimator._config import RunConfig
 from harness.reference.estimator._modes import ModeKeys
-from harness.reference.estimator._program import Inputs, Program
+from harness.reference.estimator._program import Program
 from harness.reference.estimator._spec import EstimatorSpec
 from harness.reference.estimator._types import InputFn, Params
 from harness.reference.estimator.tpu._config import InputPipelineConfig, tpu_config_of
@@ -27,14 +27,14 @@ class BatchSizeProgram(Program):
     batch_sizes: Mapping[str, int | None] = field(default_factory=dict)
     modes_with_input: set[str] = field(default_factory=set)
 
-    def call_input_fn(self, input_fn: InputFn, mode: str) -> Inputs:
+    def run_input_fn(self, input_fn: InputFn, mode: str, **offered: object) -> Nest:
         if "params" not in parameter_names(input_fn):
             raise ValueError("The input_fn has no `params` parameter, where a TPUEstimator puts batch_size. Add it.")
         is_sliced = tpu_config_of(self.config).eval_training_input_configuration == InputPipelineConfig.SLICED
         if is_sliced and mode != ModeKeys.TRAIN:
             raise ValueError("Only a TPU reads SLICED input. Leave eval_training_input_configuration at its default.")
         self.modes_with_input.add(mode)
-        return Program.call_input_fn(self._sized_for(mode), input_fn, mode)
+        return Program.run_input_fn(self._sized_for(mode), input_fn, mode, **offered)
 
     def call_model_fn(
         self, features: Tensors, labels: Tensors | None, mode: str, config: RunConfig | None = None

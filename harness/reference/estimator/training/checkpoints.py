@@ -34,8 +34,7 @@ class CheckpointHook(tf.compat.v1.train.SessionRunHook):
             listener.begin()
 
     def after_create_session(self, session: tf.compat.v1.Session, coord: tf.train.Coordinator) -> None:
-        if self._config.checkpoint_save_graph_def:
-            write_graph_text(session.graph, self._config.model_dir)
+        self._write_graph(session.graph)
         step = int(session.run(self._global_step))
         # Writing over the checkpoint that was just restored could only lose it.
         is_saved = tf.train.latest_checkpoint(self._config.model_dir) == f"{self._prefix}-{step}"
@@ -43,7 +42,7 @@ class CheckpointHook(tf.compat.v1.train.SessionRunHook):
 
     def after_step(self, session: tf.compat.v1.Session, step: int, loss: float) -> bool:
         """Save if a checkpoint is due and the model is sound, and return whether a listener asks training to stop."""
-        if not self._timer.should_trigger_for_step(step) or math.isnan(loss):
+        if not self._is_due(session, step) or math.isnan(loss):
             return False
         return self._save(session, step)
 
@@ -53,6 +52,13 @@ class CheckpointHook(tf.compat.v1.train.SessionRunHook):
             self._save(session, step)
         for listener in self._listeners:
             listener.end(session, step)
+
+    def _is_due(self, session: tf.compat.v1.Session, step: int) -> bool:
+        return self._timer.should_trigger_for_step(step)
+
+    def _write_graph(self, graph: tf.Graph) -> None:
+        if self._config.checkpoint_save_graph_def:
+            write_graph_text(graph, self._config.model_dir)
 
     def _save(self, session: tf.compat.v1.Session, step: int, write: bool = True) -> bool:
         self._timer.update_last_triggered_step(step)

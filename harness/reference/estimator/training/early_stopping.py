@@ -6,10 +6,17 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
+from harness.compat.strategies import is_multi_worker_mirrored
 from harness.compat.types import PathLike
 from harness.reference.estimator._estimator import Estimator
 from harness.reference.estimator._types import Hook
 from harness.reference.estimator.metrics.events import read_folder_metrics
+from harness.reference.estimator.training.stopping_hooks import (
+    EarlyStoppingHook,
+    LockstepEarlyStoppingHook,
+    StopAtSavedStepHook,
+    StopWithTheChiefHook,
+)
 
 _v1 = tf.compat.v1
 _Comparison = Callable[[float, float], bool]
@@ -21,7 +28,7 @@ def make_early_stopping_hook(
     run_every_secs: float | None = 60,
     run_every_steps: int | None = None,
 ) -> Hook:
-    """Return a hook that stops training when a function says so.
+    """Return a hook that stops training when a function says so. On a cluster, all tasks stop with the chief.
 
     Args:
         estimator: The Estimator that will train.
@@ -31,13 +38,21 @@ def make_early_stopping_hook(
 
     Raises:
         TypeError: `estimator` is not an Estimator, or `should_stop_fn` is not a function.
-        ValueError: Both paces are given.
+        ValueError: Both paces are given, or the workers of a MultiWorkerMirroredStrategy are given one in seconds.
     """
     if not isinstance(estimator, Estimator) or not callable(should_stop_fn):
         raise TypeError("An early stopping hook needs an Estimator, and a function that says whether to stop.")
     if run_every_secs is not None and run_every_steps is not None:
         raise ValueError("An early stopping hook has two paces. With run_every_steps, pass run_every_secs=None.")
-    return _EarlyStoppingHook(should_stop_fn, _v1.train.SecondOrStepTimer(run_every_secs, run_every_steps))
+    config = estimator.config
+    timer = _v1.train.SecondOrStepTimer(run_every_secs, run_every_steps)
+    if config.num_worker_replicas > 1 and config.train_distribute and is_multi_worker_mirrored(config.train_distribute):
+        if run_every_secs is not None:
+            raise ValueError("Workers in step share no clock. Give run_every_steps, and pass run_every_secs=None.")
+        return LockstepEarlyStoppingHook(should_stop_fn, timer)
+    if config.is_chief:
+        return EarlyStoppingHook(should_stop_fn, timer)
+    return StopWithTheChiefHook()
 
 
 def make_stop_at_checkpoint_step_hook(
@@ -48,9 +63,12 @@ def make_stop_at_checkpoint_step_hook(
     Args:
         estimator: The Estimator that will train.
         last_step: The global step at which to stop.
-        wait_after_file_check_secs: Of no effect: on one machine there is no other task's checkpoint to wait for.
+        wait_after_file_check_secs: How long a worker that has reached it waits, until the chief has saved that step.
     """
-    return _v1.train.StopAtStepHook(last_step=last_step)
+    strategy = estimator.config.train_distribute
+    if estimator.config.is_chief or (strategy and is_multi_worker_mirrored(strategy)):
+        return _v1.train.StopAtStepHook(last_step=last_step)
+    return StopAtSavedStepHook(estimator, last_step, wait_after_file_check_secs)
 
 
 def stop_if_higher_hook(
@@ -190,28 +208,3 @@ class _MetricHistory:
                     f"Early stopping watches {self.metric_name!r}, and the evaluation has {sorted(metrics)}."
                 )
             yield step, metrics[self.metric_name]
-
-
-class _EarlyStoppingHook(tf.compat.v1.train.SessionRunHook):
-    def __init__(self, should_stop: Callable[[], bool], timer: tf.compat.v1.train.SecondOrStepTimer) -> None:
-        self._should_stop = should_stop
-        self._timer = timer
-
-    def begin(self) -> None:
-        self._global_step = _v1.train.get_global_step()
-        # Upstream tells its workers through this variable, and will not resume a checkpoint that lacks it.
-        with _v1.variable_scope("signal_early_stopping", reuse=_v1.AUTO_REUSE):
-            stop_flag = _v1.get_variable("STOP", initializer=False, dtype=tf.bool, trainable=False)
-            self._set_stop_flag = stop_flag.assign(True)
-
-    def after_run(
-        self, run_context: tf.compat.v1.train.SessionRunContext, run_values: tf.compat.v1.train.SessionRunValues
-    ) -> None:
-        step = run_context.session.run(self._global_step)
-        if not self._timer.should_trigger_for_step(step):
-            return
-        self._timer.update_last_triggered_step(step)
-        if self._should_stop():
-            tf.get_logger().info("Requesting early stopping at global step %d", step)
-            run_context.session.run(self._set_stop_flag)
-            run_context.request_stop()

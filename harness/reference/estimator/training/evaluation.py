@@ -9,9 +9,10 @@ import tensorflow as tf
 
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
-from harness.reference.estimator._single_process import require_local_session
 from harness.reference.estimator._spec import EstimatorSpec
-from harness.reference.estimator._types import EvalResult, Hook, InputFn, MetricPair, Scaffold
+from harness.reference.estimator._types import EvalResult, Hook, InputFn, Scaffold
+from harness.reference.estimator.distribution.placement import evaluation_replicas
+from harness.reference.estimator.distribution.replicas import Replicas
 from harness.reference.estimator.metrics.events import write_metrics
 from harness.reference.estimator.metrics.ops import LossMetric, mean_of
 from harness.reference.estimator.training.session import Session, open_session
@@ -25,8 +26,9 @@ def evaluate(
     program: Program, input_fn: InputFn, steps: int | None, hooks: Sequence[Hook], checkpoint: str | None, eval_dir: str
 ) -> EvalResult:
     """Return the metrics of a checkpoint, and write them to an event file in `eval_dir`."""
-    with program.new_graph():
-        evaluation = Evaluation(program, input_fn, hooks)
+    replicas = evaluation_replicas(program.config)
+    with program.new_graph(replicas.scope):
+        evaluation = Evaluation(program, replicas, input_fn, hooks)
         if not checkpoint:
             program.start_untrained()
         return evaluation.run(evaluation.scaffold, steps, checkpoint, eval_dir)
@@ -39,18 +41,16 @@ class Evaluation:
         scaffold: The model's own way to start a session.
     """
 
-    def __init__(self, program: Program, input_fn: InputFn, hooks: Sequence[Hook]) -> None:
-        require_local_session(program.config.evaluation_master)
+    def __init__(self, program: Program, replicas: Replicas, input_fn: InputFn, hooks: Sequence[Hook]) -> None:
         self._program = program
-        inputs = program.call_input_fn(input_fn, ModeKeys.EVAL)
-        spec = program.call_model_fn(inputs.features, inputs.labels, ModeKeys.EVAL)
-        metrics = _metrics_with_loss(spec)
+        spec, input_hooks = replicas.build(program, input_fn, ModeKeys.EVAL, _with_loss_metric)
+        metrics = spec.eval_metric_ops
         self._value_tensors = {name: value for name, (value, _) in metrics.items()}
         self._value_tensors["global_step"] = tf.compat.v1.train.get_global_step()
         # A model may have asked TensorFlow for the variable that counts an evaluation's batches.
         count_batch = [counter.assign_add(1) for counter in tf.compat.v1.get_collection(_EVAL_STEP)]
         self._update_all = tf.group([update for _, update in metrics.values()], count_batch)
-        self._hooks = [*inputs.hooks, *hooks, *spec.evaluation_hooks]
+        self._hooks = [*input_hooks, *hooks, *spec.evaluation_hooks]
         self.scaffold = _initializing_all_locals(spec.scaffold)
 
     def run(self, scaffold: Scaffold, steps: int | None, checkpoint: str | None, eval_dir: str) -> EvalResult:
@@ -60,7 +60,7 @@ class Evaluation:
         start = time.perf_counter()
         values = _FinalValues(self._value_tensors)
         hooks = [*self._hooks, values]
-        session = open_session(self._program.config, scaffold, hooks, checkpoint_filename_with_path=checkpoint)
+        session = open_session(self._program.config, scaffold, hooks, checkpoint)
         with session.monitored:
             if not run_batches(session, self._update_all, steps):
                 self._program.warn_once(_EMPTY_INPUT_WARNING)
@@ -111,13 +111,13 @@ class _FinalValues(tf.compat.v1.train.SessionRunHook):
             ) from None
 
 
-def _metrics_with_loss(spec: EstimatorSpec) -> dict[str, MetricPair]:
+def _with_loss_metric(spec: EstimatorSpec) -> EstimatorSpec:
     for name in ("loss", "global_step"):
         if name in spec.eval_metric_ops and not isinstance(spec.eval_metric_ops[name], LossMetric):
             raise ValueError(f"evaluate() reports {name!r} itself. Give your metric another name.")
     if spec.loss is None:
         raise ValueError(f"Asked to evaluate, the model_fn gave a spec for {spec.mode!r}. Build it for `mode`.")
-    return {"loss": mean_of(spec.loss), **spec.eval_metric_ops}
+    return spec._replace(eval_metric_ops={"loss": mean_of(spec.loss), **spec.eval_metric_ops})
 
 
 def _initializing_all_locals(scaffold: Scaffold) -> Scaffold:

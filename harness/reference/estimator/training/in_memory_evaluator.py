@@ -7,6 +7,7 @@ import tensorflow as tf
 from harness.reference.estimator._checks import checked_hooks, require_positive
 from harness.reference.estimator._estimator import Estimator
 from harness.reference.estimator._types import Hook, InputFn, Scaffold
+from harness.reference.estimator.distribution.replicas import OneReplica
 from harness.reference.estimator.training.evaluation import Evaluation
 
 _v1 = tf.compat.v1
@@ -55,7 +56,7 @@ class InMemoryEvaluatorHook(tf.compat.v1.train.SessionRunHook):
         self._steps_trained = 0
         program = self._estimator._new_program()
         with program.new_graph() as self._graph:
-            self._evaluation = Evaluation(program, self._input_fn, self._hooks)
+            self._evaluation = Evaluation(program, OneReplica(), self._input_fn, self._hooks)
             variables = _v1.global_variables()
             self._placeholders = {variable.name: _v1.placeholder(variable.dtype.base_dtype) for variable in variables}
             self._assignments = {

@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from harness.compat.graphs import create_global_step_read, listening
+from harness.compat.graphs import listening
 from harness.reference.estimator._config import RunConfig
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
 from harness.reference.estimator._spec import EstimatorSpec
 from harness.reference.estimator._types import Hook, InputFn, Listener, Scaffold
+from harness.reference.estimator.distribution.placement import Placement
 from harness.reference.estimator.training import traps
 from harness.reference.estimator.training.checkpoints import AfterRunCaller, CheckpointHook, UsersSaverHook
 from harness.reference.estimator.training.progress import ProgressReporter
-from harness.reference.estimator.training.session import Session, open_session, watches_steps
+from harness.reference.estimator.training.session import Session, watches_steps
 
 _v1 = tf.compat.v1
 _RUNS_BEFORE_STALL_WARNING = 100  # Gradient accumulation has a few runs that leave the step alone.
@@ -38,52 +39,63 @@ class StepLimit(NamedTuple):
 
 
 def train(
-    program: Program, input_fn: InputFn, hooks: Sequence[Hook], listeners: Sequence[Listener], limit: StepLimit
+    program: Program,
+    placement: Placement,
+    input_fn: InputFn,
+    hooks: Sequence[Hook],
+    listeners: Sequence[Listener],
+    limit: StepLimit,
 ) -> None:
     """Train until the limit is reached, the input ends, or a hook or a listener asks to stop."""
     config = program.config
     tf.io.gfile.makedirs(config.model_dir)
-    with program.new_graph(), contextlib.ExitStack() as stack:
-        with _v1.device(config.device_fn):
-            create_global_step_read()
-            inputs = program.call_input_fn(input_fn, ModeKeys.TRAIN)
-            spec = program.call_model_fn(inputs.features, inputs.labels, ModeKeys.TRAIN)
-        if spec.train_op is None or spec.loss is None:
-            raise ValueError(f"Asked to train, the model_fn gave a spec for {spec.mode!r}. Build it for `mode`.")
+    with program.new_graph(placement.replicas.scope), contextlib.ExitStack() as stack:
+        spec, input_hooks = placement.replicas.build(program, input_fn, ModeKeys.TRAIN, _checked_for_training)
         if not program.latest_checkpoint():
             program.warm_start()
         _v1.add_to_collection(_v1.GraphKeys.LOSSES, spec.loss)
 
-        hooks = [*spec.training_chief_hooks, *inputs.hooks, *hooks, *spec.training_hooks]
+        chief_hooks = spec.training_chief_hooks if config.is_chief else ()
+        peer_hooks = stack.enter_context(placement.watching_peers())
+        hooks = [*chief_hooks, *input_hooks, *hooks, *spec.training_hooks, *peer_hooks]
         user_savers = [hook for hook in hooks if isinstance(hook, _v1.train.CheckpointSaverHook)]
-        loop = _TrainingLoop(program, spec)
+        loop = _TrainingLoop(program, spec, placement.computes_summaries)
         if user_savers:
             stack.enter_context(listening(user_savers[0], listeners))
             hooks = [UsersSaverHook(hook) if hook in user_savers else hook for hook in hooks]
-        elif checkpoint_hook := _checkpoint_hook(config, spec.scaffold, listeners):
+        elif checkpoint_hook := _checkpoint_hook(config, placement, spec.scaffold, listeners):
             hooks = loop.save_before(hooks, checkpoint_hook)
 
-        session = open_session(config, spec.scaffold, hooks, checkpoint_dir=config.model_dir)
+        session = placement.open_session(program, spec.scaffold, [loop, *hooks])
         with session.monitored:
             loop.run(session, limit)
     tf.get_logger().info("Loss for final step: %s.", loop.last_loss)
 
 
-def _checkpoint_hook(config: RunConfig, scaffold: Scaffold, listeners: Sequence[Listener]) -> CheckpointHook | None:
-    """Return the hook that saves, or None if the config turns saving off."""
+def _checked_for_training(spec: EstimatorSpec) -> EstimatorSpec:
+    if spec.train_op is None or spec.loss is None:
+        raise ValueError(f"Asked to train, the model_fn gave a spec for {spec.mode!r}. Build it for `mode`.")
+    return spec
+
+
+def _checkpoint_hook(
+    config: RunConfig, placement: Placement, scaffold: Scaffold, listeners: Sequence[Listener]
+) -> CheckpointHook | None:
+    """Return the hook that saves, or None if the config turns saving off, or another task does it."""
     if config.save_checkpoints_secs or config.save_checkpoints_steps:
         distinct_listeners = list(dict.fromkeys(listeners))
-        return CheckpointHook(config, scaffold, distinct_listeners)
+        return placement.checkpoint_hook(scaffold, distinct_listeners)
     if listeners:
         raise ValueError("Saving listeners would never be called, as checkpoints are off. Set a pace in the RunConfig.")
     return None
 
 
-class _TrainingLoop:
+class _TrainingLoop(tf.compat.v1.train.SessionRunHook):
     """Runs the steps. It adds ops, so it is made before the session finalizes the graph."""
 
-    def __init__(self, program: Program, spec: EstimatorSpec) -> None:
+    def __init__(self, program: Program, spec: EstimatorSpec, computes_summaries: bool) -> None:
         self._program = program
+        self._computes_summaries = computes_summaries
         self._spec = spec
         self._checkpoint_hook: CheckpointHook | None = None
         self.last_loss: float | None = None
@@ -103,12 +115,16 @@ class _TrainingLoop:
         self._checkpoint_hook = checkpoint_hook
         return [checkpoint_hook, *hooks]
 
+    def after_create_session(self, session: tf.compat.v1.Session, coord: tf.train.Coordinator) -> None:
+        # Here, a cluster's session that fails is made anew. Once it is open, only its steps are guarded like that.
+        self._restored_step = int(session.run(self._global_step))
+
     def run(self, session: Session, limit: StepLimit) -> None:
         if self._batch_norm_warning:
             self._program.warn_once(self._batch_norm_warning)
-        first_step = int(session.raw.run(self._global_step))
+        first_step = self._restored_step
         last_step = limit.last_step(first_step)
-        progress = ProgressReporter(self._program.config, first_step)
+        progress = ProgressReporter(self._program.config, first_step, self._computes_summaries)
         run_step = session.stepper(self._step_and_loss)
         run_step_with_summary = session.stepper([*self._step_and_loss, self._spec.scaffold.summary_op])
 

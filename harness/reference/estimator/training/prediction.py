@@ -7,8 +7,8 @@ import tensorflow as tf
 from harness.compat.types import Nest, Tensors
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
-from harness.reference.estimator._single_process import require_local_session
 from harness.reference.estimator._types import Hook, InputFn, PredictionKey
+from harness.reference.estimator.distribution.placement import require_own_master
 from harness.reference.estimator.training.session import open_session
 
 
@@ -20,7 +20,7 @@ def predict_batches(
     checkpoint: str | None,
 ) -> Iterator[Nest]:
     """Yield the predictions for each batch of the input, as an array or a dict of them."""
-    require_local_session(program.config.master)
+    require_own_master(program.config, program.config.master)
     with program.new_graph() as graph:
         inputs = program.call_input_fn(input_fn, ModeKeys.PREDICT)
         if not _can_end(graph):
@@ -32,7 +32,7 @@ def predict_batches(
         if not checkpoint:
             program.start_untrained()
         hooks = [*inputs.hooks, *hooks, *spec.prediction_hooks]
-        session = open_session(program.config, spec.scaffold, hooks, checkpoint_filename_with_path=checkpoint)
+        session = open_session(program.config, spec.scaffold, hooks, checkpoint)
     predict_batch = session.stepper(predictions)
     with session.monitored:
         while not session.monitored.should_stop():

@@ -16,16 +16,25 @@ class _Moment(NamedTuple):
     seconds: float
 
 
-class ProgressReporter:
-    """Writes the summaries and logs the loss, each at the config's pace."""
+class _NoWriter:
+    """Stands for the event file on a task that is not the chief."""
 
-    def __init__(self, config: RunConfig, first_step: int) -> None:
-        self._steps_between_summaries = config.save_summary_steps
+    def add_summary(self, *_: object) -> None:
+        """Drop it."""
+
+    add_session_log = flush = add_summary
+
+
+class ProgressReporter:
+    """Logs the loss, and on the chief writes the summaries, each at the config's pace."""
+
+    def __init__(self, config: RunConfig, first_step: int, computes_summaries: bool) -> None:
+        self._steps_between_summaries = config.save_summary_steps if computes_summaries else 0
         self._steps_between_logs = config.log_step_count_steps
         self._next_summary_step = first_step + 1
         self._next_log_step = first_step + 1
         self._last_log: _Moment | None = None
-        self._writer = writer_for(config.model_dir)
+        self._writer = writer_for(config.model_dir) if config.is_chief else _NoWriter()
         # This tells TensorBoard to drop what a killed run wrote after its last checkpoint.
         self._writer.add_session_log(tf.compat.v1.SessionLog(status=tf.compat.v1.SessionLog.START), first_step + 1)
 
@@ -38,6 +47,9 @@ class ProgressReporter:
         if summary is not None:
             self._writer.add_summary(np.asarray(summary, object).item(), step)
             self._next_summary_step = step + self._steps_between_summaries
+        if self._last_log and step < self._last_log.step:  # A cluster has gone back to its last checkpoint.
+            self._last_log = None
+            self._next_log_step = self._next_summary_step = step
         if self._steps_between_logs and step >= self._next_log_step:
             self._log(step, loss)
 

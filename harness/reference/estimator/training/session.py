@@ -38,19 +38,25 @@ class Session(tf.compat.v1.train.SessionRunHook):
         return quick_callable(self.raw, fetches)
 
 
-def open_session(
-    config: RunConfig,
-    scaffold: Scaffold,
-    hooks: Sequence[Hook],
-    *,
-    checkpoint_dir: str | None = None,
-    checkpoint_filename_with_path: str | None = None,
-) -> Session:
-    """Return a session on the current graph, restored from the folder or the checkpoint, or else initialized."""
+def open_session(config: RunConfig, scaffold: Scaffold, hooks: Sequence[Hook], checkpoint: str | None) -> Session:
+    """Return a session of this process on the current graph, restored from the checkpoint, or else initialized."""
+    skip_needless_checks(scaffold)
+    add_default_saver(config, scaffold)
+    creator = _train.ChiefSessionCreator(
+        scaffold, config=config.session_config, checkpoint_filename_with_path=checkpoint
+    )
+    return Session(hooks, creator)
+
+
+def skip_needless_checks(scaffold: Scaffold) -> None:
+    """Leave out the checks for unset variables, which are slow to build, if this session will set every variable."""
     if _has_default_startup(scaffold):
-        # The defaults set every variable, so the checks for unset ones, which are slow to build, have nothing to find.
         for key in (_KEYS.READY_OP, _KEYS.READY_FOR_LOCAL_INIT_OP):
             tf.compat.v1.add_to_collection(key, tf.constant([], tf.string))
+
+
+def add_default_saver(config: RunConfig, scaffold: Scaffold) -> None:
+    """Give the current graph a saver, unless the model has its own."""
     if not scaffold.saver and not tf.compat.v1.get_collection(_KEYS.SAVERS):
         saver = _train.Saver(
             sharded=True,
@@ -60,13 +66,6 @@ def open_session(
             save_relative_paths=True,
         )
         tf.compat.v1.add_to_collection(_KEYS.SAVERS, saver)
-    creator = _train.ChiefSessionCreator(
-        scaffold,
-        config=config.session_config,
-        checkpoint_dir=checkpoint_dir,
-        checkpoint_filename_with_path=checkpoint_filename_with_path,
-    )
-    return Session(hooks, creator)
 
 
 def _has_default_startup(scaffold: Scaffold) -> bool:
