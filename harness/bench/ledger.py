@@ -128,7 +128,6 @@ class Ledger:
             fault = Fault.of(error)
             return Result(name, self.runtime, fault.status, fault.detail, case=name)
         result.measures["fingerprint"] = entry.fingerprint
-        result.measures["cost"] = entry.cost
         return result
 
 
