@@ -126,24 +126,23 @@ class Upgrades:
             return None
         since = next(runtime for runtime in way if runtime in cells and judge(before, cells[runtime]))
         if run.command == "conformance":
-            return self._of_a_case(effect, before, after, since)
+            return self._of_a_case(effect, after, since)
         cause, remedy = cause_and_remedy(after if after.findings or after.detail else before)
         label = after.id.partition("::")[0]
         if run.command == "grid":
             return Consequence(effect, cause, remedy, since, subjects=(label,))
         return Consequence(effect, cause, remedy, since, label, (after.id,))
 
-    def _of_a_case(self, effect: Effect, before: Result, after: Result, since: str) -> Consequence:
+    def _of_a_case(self, effect: Effect, after: Result, since: str) -> Consequence:
         cause = after.reason or shortened(after.detail.partition("\n")[0])
         remedy = after.workaround
         if after.status is Status.UNSUPPORTED:
             cause = f"Upstream cannot be used: {cause}."
         if not remedy and after.implementation == "upstream" and self._passed(after, "reference", after.keras):
             remedy = _USE_THE_REFERENCE
-        if before.keras != after.keras:
-            cause = f"With Keras {after.keras}: {cause}"
-            if not remedy and self._passed(after, after.implementation, before.keras):
-                remedy = f"Stay on Keras {before.keras}, with tf-keras."
+        if after.keras == "3" and self._passed(after, after.implementation, "2"):
+            cause = f"With Keras 3: {cause}"
+            remedy = remedy or "Stay on Keras 2, with tf-keras."
         subject = after.case.rpartition("::")[2].removeprefix("test_")
         if after.status is Status.UNSUPPORTED:
             subject = after.suite
