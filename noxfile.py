@@ -136,6 +136,12 @@ def workflow(session: nox.Session) -> None:
 
 
 @nox.session
+def commands(session: nox.Session) -> None:
+    """Write docs/commands.md from the commands' parsers."""
+    _maintain(session, "commands")
+
+
+@nox.session
 def publish(session: nox.Session) -> None:
     """Remake reports/published."""
     _maintain(session, "publish")

@@ -10,6 +10,7 @@ from unittest import mock
 import pytest
 
 from harness.cli.main import COMMANDS, parser_for
+from maintenance import commands as reference_of_commands
 
 from .conftest import PROGRAM, Project
 from .docs import PAGES, ROOT, blocks, commands
@@ -38,6 +39,14 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in (ROOT / "docs").glob("*.md") if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+def test_the_reference_of_the_commands_is_current():
+    assert reference_of_commands.PATH.read_text() == reference_of_commands.render(), "Run `nox -s commands`."
+
+
+def test_every_argument_has_help():
+    assert "| None |" not in reference_of_commands.render()
 
 
 def test_python_examples_run(python_of, tmp_path):

@@ -17,8 +17,8 @@ from harness.results.errors import BadInputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("old", metavar="OLD")
-    parser.add_argument("new", metavar="NEW")
+    parser.add_argument("old", metavar="OLD", help="the model that clients know")
+    parser.add_argument("new", metavar="NEW", help="the one that would replace it")
     options.add_targets(parser, "the newest")
     models.add_running(parser)
 

@@ -19,7 +19,7 @@ from harness.results.status import Status
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=["update"])
+    parser.add_argument("action", choices=["update"], help="add the new failures, and drop those that now pass")
     parser.add_argument("results", nargs="*", type=Path, metavar="RESULTS", help="default: reports/latest")
     parser.add_argument(
         "--file", type=Path, default=expectations_file(Path("suites")), help="the file to change (default: %(default)s)"

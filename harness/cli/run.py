@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--keras", choices=["2", "3"], default="2", help="what `tf.keras` and `keras` mean (default: 2)"
     )
     parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="MODULE [ARG...], in place of a script")
-    parser.add_argument("script", nargs=argparse.REMAINDER, metavar="SCRIPT [ARG...]")
+    parser.add_argument("script", nargs=argparse.REMAINDER, metavar="SCRIPT [ARG...]", help="the program to run")
 
 
 def execute(arguments: argparse.Namespace) -> int:

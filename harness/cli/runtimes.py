@@ -11,7 +11,7 @@ from harness.results.status import ExitCode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=["list", "delete"], default="list")
+    parser.add_argument("action", nargs="?", choices=["list", "delete"], default="list", help="default: list")
     parser.add_argument("names", nargs="*", metavar="NAME", help="to delete: runtimes, `tools`, `outdated` or `all`")
 
 

@@ -87,6 +87,17 @@ def test_run_writes_a_model_that_inspect_and_check_take(user):
         assert (finished.code, set(finished.statuses.values())) == (0, {"ok"})
 
 
+def test_grid_writes_a_model_that_repair_mends_for_diff_and_explain(user):
+    assert user.run("grid", "--tf", "newest", "--model", "pinned_to_gpu", "--keep", "models").code == 0
+    (model,) = user.folder.glob("models/*/pinned_to_gpu")
+    assert set(user.run("repair", model, "repaired", "--tf", "newest", "--json").statuses.values()) == {"repaired"}
+    for command in ("diff", "explain"):
+        finished = user.run(command, "repaired", "repaired", "--json")
+        assert (finished.code, set(finished.statuses.values())) == (0, {"same"})
+    assert user.run("report", "reports/latest", "--out", "again").code == 0
+    assert (user.folder / "again/index.html").exists()
+
+
 def test_the_installed_recordings_are_never_written_over(user):
     finished = user.run("record")
     assert (finished.code, "--suites" in finished.err) == (2, True)
