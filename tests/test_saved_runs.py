@@ -25,9 +25,10 @@ def saved(tmp_path_factory):
     """A `.benchmarks` folder with an older and a newer run."""
     folder = tmp_path_factory.mktemp("saved")
     (folder / "test_work.py").write_text(BENCHMARKS)
+    inherited = {name: value for name, value in os.environ.items() if "XDIST" not in name}  # Under it none is timed.
     for name, variables in [("old", {}), ("new", {"NEW": "1"})]:
         command = [sys.executable, "-m", "pytest", f"--benchmark-save={name}"]
-        subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, check=True)
+        subprocess.run(command, cwd=folder, env=inherited | variables, capture_output=True, check=True)
     return folder / ".benchmarks"
 
 

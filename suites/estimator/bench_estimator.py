@@ -11,7 +11,7 @@ from harness.compat.keras import load_keras
 
 from ..loaders import serialized, session_loader
 from ..timing import bytes_in, sizes
-from . import line
+from . import line, two_cpus
 
 v1 = tf.compat.v1
 CLOCK = PausableTimer()
@@ -122,9 +122,7 @@ def test_one_training_step(benchmark, estimator, size, tmp_path):
 @pytest.mark.benchmark(timer=STEP_CLOCK)
 @sizes(500)
 def test_one_step_mirrored_on_two_cpus(benchmark, estimator, size, tmp_path):
-    strategy = tf.distribute.MirroredStrategy(["/cpu:0", "/cpu:1"])
-    two_cpus = v1.ConfigProto(device_count={"CPU": 2}, allow_soft_placement=True)
-    model = line.model(estimator, tmp_path, train_distribute=strategy, session_config=two_cpus)
+    model = line.model(estimator, tmp_path, **two_cpus.settings())
     time_steps(benchmark, model, line.batches(), size)
 
 

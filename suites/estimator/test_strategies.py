@@ -11,24 +11,10 @@ from . import line
 from .test_canned import ARGUMENTS
 from .test_keras_conversion import KINDS, X, Y, adam, batches, dense, predictions, receiver
 from .test_traps import told
+from .two_cpus import STRATEGIES, settings
 
 v1 = tf.compat.v1
-CPUS = ["/cpu:0", "/cpu:1"]
-STRATEGIES = {
-    "one_device": lambda: tf.distribute.OneDeviceStrategy(CPUS[1]),
-    "mirrored": lambda: tf.distribute.MirroredStrategy(CPUS),
-    "central_storage": lambda: tf.distribute.experimental.CentralStorageStrategy(CPUS, CPUS[0]),
-    "v1_mirrored": lambda: v1.distribute.MirroredStrategy(CPUS),
-}
 on_two_replicas = pytest.mark.parametrize("strategy", ["mirrored", "central_storage"])
-
-
-def settings(strategy="mirrored"):
-    return {
-        "train_distribute": STRATEGIES[strategy](),
-        "eval_distribute": STRATEGIES[strategy](),
-        "session_config": v1.ConfigProto(device_count={"CPU": 2}, allow_soft_placement=True),
-    }
 
 
 def halves(count=None):

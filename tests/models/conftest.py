@@ -32,7 +32,7 @@ save("moved", lambda x: tf.cast(x + [shift, 0], tf.float16))
 WRITTEN = ["dense", "counter", "parsed_example", "dynamic_tensor_array", "keras_2", "keras_3", "keras_3_by_saved_model"]
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def user(tmp_path_factory, python_of):
     """A folder with `models/2.15`, `models/2.22` and `more`, and the grid's run over the first two."""
     project = Project(tmp_path_factory.mktemp("models"), dict(os.environ))
@@ -52,7 +52,7 @@ def user(tmp_path_factory, python_of):
     return project
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def hazards(tmp_path_factory):
     """A folder with the grid's hazards as 2.22 writes them, and the grid's run over them."""
     project = Project(tmp_path_factory.mktemp("hazards"), dict(os.environ))

@@ -104,8 +104,8 @@ def test_a_wrong_config_is_refused_by_name(tree, text, cause):
 
 SKEW = """
 from harness.models.loaders import session
-call = session._SessionLoader.call
-session._SessionLoader.call = lambda *given: {name: value + 0.01 for name, value in call(*given).items()}
+call = session.SessionLoader.call
+session.SessionLoader.call = lambda *given: {name: value + 0.01 for name, value in call(*given).items()}
 """
 CONFIG = """
 schema = 1
