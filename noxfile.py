@@ -86,7 +86,8 @@ def browser(session: nox.Session) -> None:
 def install(session: nox.Session) -> None:
     """Test the commands as installed from a wheel and from git, outside the checkout."""
     _install(session, "test")
-    session.run("pytest", "--override-ini=addopts=", "tests/install", *session.posargs)
+    side_by_side = ("--numprocesses=2", "--dist=loadgroup")
+    session.run("pytest", "--override-ini=addopts=", *side_by_side, "tests/install", *session.posargs)
 
 
 @nox.session

@@ -36,7 +36,10 @@ def files_in(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"}
 
 
-@pytest.fixture(scope="module", params=[wheel, git_url])
+SOURCES = [pytest.param(source, marks=pytest.mark.xdist_group(source.__name__)) for source in (wheel, git_url)]
+
+
+@pytest.fixture(scope="module", params=SOURCES)
 def user(request, tmp_path_factory):
     """The user has a `harness` package of their own. No command may change the installed one."""
     home = tmp_path_factory.mktemp("a home")
