@@ -6,6 +6,12 @@ import tensorflow as tf
 from .loaders import LOADERS
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _started_eagerly():
+    """TensorFlow keeps soft placement off in a process whose first work was in a graph, and strategies need it."""
+    tf.constant(0)
+
+
 @pytest.fixture(params=LOADERS)
 def loader(request):
     return LOADERS[request.param]

@@ -172,14 +172,27 @@ CANNED = {
 
 
 @pytest.mark.parametrize("family", CANNED)
-def test_a_canned_estimator_trains_on_from_upstreams_folder(estimator, family, recorded_folder, assert_as_recorded):
+def test_a_canned_estimator_trains_on_from_upstreams_folder(
+    estimator, implementation, family, recorded_folder, assert_as_recorded
+):
     def train(folder):
         config = estimator.RunConfig(**settings())
         return CANNED[family](estimator)(**ARGUMENTS[family], model_dir=str(folder), config=config).train(colours)
 
     model = train(recorded_folder(train))
-    assert_as_recorded({name: model.get_variable_value(name) for name in model.get_variable_names()}, atol=1e-5)
-    assert_as_recorded(model.evaluate(colours), atol=1e-5)
+    names = model.get_variable_names()
+    if implementation == "upstream":  # It also stores the second replica's copy of each slot of a Keras optimizer.
+        names = [name for name in names if not name.endswith("/replica_1")]
+    assert_as_recorded({name: model.get_variable_value(name) for name in names}, atol=1e-5)
+    metrics = model.evaluate(colours)
+    metrics.pop("accuracy_baseline", None)  # The next case has it.
+    assert_as_recorded(metrics, atol=1e-5)
+
+
+def test_the_baseline_accuracy_is_that_of_the_commonest_label(estimator, tmp_path, assert_matches):
+    config = estimator.RunConfig(**settings())
+    model = estimator.DNNClassifier(**ARGUMENTS["DNN"], model_dir=str(tmp_path), config=config).train(colours)
+    assert_matches(model.evaluate(colours)["accuracy_baseline"], 0.5)
 
 
 @pytest.mark.usefixtures("only_the_reference")
@@ -206,11 +219,12 @@ def test_a_converted_model_trains_on_the_batches_together(
         return model
 
     judge = make()
-    model = converted(keras_conversion, estimator, make(), tmp_path, strategy).train(batches(X, Y, count=2, size=3))
     for _ in range(2):
         judge.train_on_batch(X, Y)
-    assert_matches(predictions(model, X), {"y": judge(X)})
-    assert_matches(model.evaluate(batches(X, Y, size=3))["mae"], np.mean(np.abs(judge(X) - Y)))
+    expected = judge(X)  # Before the conversion: upstream's leaves Keras's classes as they are in TF 1.
+    model = converted(keras_conversion, estimator, make(), tmp_path, strategy).train(batches(X, Y, count=2, size=3))
+    assert_matches(predictions(model, X), {"y": expected})
+    assert_matches(model.evaluate(batches(X, Y, size=3))["mae"], np.mean(np.abs(expected - Y)))
 
 
 def recurrent(keras):

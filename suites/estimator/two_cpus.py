@@ -14,12 +14,8 @@ STRATEGIES = {
 
 def settings(strategy="mirrored"):
     """Return the arguments of a RunConfig that trains and evaluates under one of STRATEGIES."""
-    tf.config.set_soft_device_placement(True)  # It is off in a process whose first work was in a graph.
-    try:
-        return {
-            "train_distribute": STRATEGIES[strategy](),
-            "eval_distribute": STRATEGIES[strategy](),
-            "session_config": v1.ConfigProto(device_count={"CPU": 2}, allow_soft_placement=True),
-        }
-    finally:
-        tf.config.set_soft_device_placement(None)  # Any other value would become the default of each Session.
+    return {
+        "train_distribute": STRATEGIES[strategy](),
+        "eval_distribute": STRATEGIES[strategy](),
+        "session_config": v1.ConfigProto(device_count={"CPU": 2}, allow_soft_placement=True),
+    }
