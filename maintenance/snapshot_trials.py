@@ -4,7 +4,9 @@ import base64
 import contextlib
 import functools
 import mmap
+import os
 import re
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -59,7 +61,7 @@ def xla_facts() -> dict[str, Any]:
         "drops_unused_ops": _runs(with_unused_op, tf.ones(4)),
         "module_versions": [taken[0], None if taken[-1] == tried[-1] else taken[-1]],
         "stablehlo_release": own_module and own_module.release,
-        "bytecode": own_module and own_module.bytecode,
+        "bytecode": own_module.bytecode if own_module else _newest_bytecode_read(),
         "stablehlo_ops": _stablehlo_ops(),
     }
 
@@ -118,6 +120,20 @@ def _takes_module_version(version: int) -> bool:
     call = functools.partial(xla.call_module, version=version, platforms=["CPU"] if version > 2 else [])
     modules = (_DOUBLING.encode(), _PORTABLE_DOUBLING)
     return any(_runs(functools.partial(call, module=module), tf.ones(4)) for module in modules)
+
+
+def _newest_bytecode_read() -> int | None:
+    """Return the version that MLIR names as its own when it refuses a later one, which it says only on stderr."""
+    of_version_63 = _PORTABLE_DOUBLING[:4] + b"\x7f" + _PORTABLE_DOUBLING[5:]
+    with tempfile.TemporaryFile() as log:
+        stderr = os.dup(2)
+        os.dup2(log.fileno(), 2)
+        _runs(functools.partial(xla.call_module, module=of_version_63, version=4, platforms=["CPU"]), tf.ones(4))
+        os.dup2(stderr, 2)
+        os.close(stderr)
+        log.seek(0)
+        refusal = re.search(rb"newer than the current version (\d+)", log.read())
+    return int(refusal[1]) if refusal else None
 
 
 def _stablehlo_ops() -> list[str]:

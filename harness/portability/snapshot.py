@@ -42,7 +42,7 @@ class Xla:
         drops_unused_ops: Whether a function compiles though it has an op that XLA lacks, if nothing uses that op.
         module_versions: The lowest and the highest version of `XlaCallModule`. The highest is None if any is taken.
         stablehlo_release: Its release of StableHLO, if it can tell.
-        bytecode: The version of MLIR's file format that it writes, if it can tell.
+        bytecode: The newest version of MLIR's file format that it reads, if it can tell.
         stablehlo_ops: The versioned ops that it reads, such as `tanh_v2`.
     """
 

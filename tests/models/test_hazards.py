@@ -71,6 +71,7 @@ def test_a_queue_that_nothing_fills(hazards, ops, found):
         ("module_of_own_stablehlo", "2.15", "breaks", "unreadable_module"),
         ("module_of_own_stablehlo", "2.18", "breaks", "unreadable_module"),
         ("module_of_own_stablehlo", "2.21", "unsure", "newer_module"),
+        ("module_of_version_3", "2.13", "breaks", "module_version"),
         ("module_of_version_10", "2.19", "breaks", "module_version"),
         ("compiled_determinant", "2.15", "breaks", "uncompilable_op"),
         ("compiled_unused_text_op", "2.15", "breaks", "uncompilable_op"),

@@ -9,6 +9,7 @@ from harness.portability.snapshot import Snapshot
 from harness.portability.stablehlo import Module, read_module
 from harness.portability.subject import Obstacle, Outlook, Subject
 
+_FIRST_VERSION_WITH_ARTIFACTS = 4  # An op of an earlier version takes its module as plain MLIR.
 _OLDER_JAX = "Export it with a JAX that is no newer than the runtime."
 MODULE_VERSION = FindingKind(
     "module_version",
@@ -41,14 +42,16 @@ def find(subject: Subject) -> Iterator[Obstacle]:
         if module and module.lapack_calls:
             yield Obstacle(Outlook.BREAKS, use.finding(JAXLIB_CALL, routine=module.lapack_calls[0]))
         for runtime in subject.runtimes:
-            yield from _wrong_version(use, runtime)
+            yield from _wrong_version(use, module, runtime)
             if module:
                 yield from _too_new(use, module, runtime)
 
 
-def _wrong_version(use: NodeUse, runtime: Snapshot) -> Iterator[Obstacle]:
+def _wrong_version(use: NodeUse, module: Module | None, runtime: Snapshot) -> Iterator[Obstacle]:
     version = attribute(use.node, "version").i
     oldest, newest = runtime.xla.module_versions
+    if module:
+        oldest = max(oldest, _FIRST_VERSION_WITH_ARTIFACTS)
     if version < oldest or (newest is not None and version > newest):
         finding = use.finding(MODULE_VERSION, version=version, oldest=oldest, newest=newest or "any later one")
         yield Obstacle(Outlook.BREAKS, finding, runtime)
