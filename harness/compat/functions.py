@@ -120,12 +120,21 @@ def explicit_inputs(trace: Trace) -> list[tf.Tensor]:
     return trace.inputs[: len(trace.inputs) - len(trace.captured_inputs)]
 
 
+def captured_variables(trace: Trace) -> list[tf.Variable]:
+    """Return the variables that a trace captures, in the order of its inputs.
+
+    `trace.variables` has another order in each process, and workers pair their collective ops by order.
+    """
+    variables = {id(variable.handle): variable for variable in trace.variables}
+    return [variables[id(capture)] for capture in trace.captured_inputs if id(capture) in variables]
+
+
 def written_variables(trace: Trace) -> list[tf.Variable]:
-    """Return the captured variables that a trace may change."""
+    """Return those of the captured variables that a trace may change."""
     read_only = auto_control_deps_utils.get_read_only_resource_input_indices_graph(trace.graph)
     captures = enumerate(trace.captured_inputs, start=len(explicit_inputs(trace)))
     written_ids = {id(capture) for index, capture in captures if index not in read_only}
-    return [variable for variable in trace.variables if id(variable.handle) in written_ids]
+    return [variable for variable in captured_variables(trace) if id(variable.handle) in written_ids]
 
 
 def spec_of_trace(trace: Trace) -> FunctionSpec | None:

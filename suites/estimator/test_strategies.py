@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from harness.compat.functions import written_variables
 from harness.compat.keras import load_keras
 
 from ..loaders import session_loader
@@ -264,6 +265,14 @@ def test_a_converted_models_moving_mean_is_that_of_the_replicas(
     )
     (name,) = (name for name in trained.get_variable_names() if "moving_mean" in name)
     assert_matches(trained.get_variable_value(name), 0.75 * X.mean(axis=0))
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_what_a_step_changes_has_the_same_order_in_every_process():
+    """Workers pair their sums by order, so any other would mix one's moving mean with another's variance."""
+    variables = [tf.Variable(0.0, name=f"v{number}") for number in range(12)]
+    trace = tf.function(lambda: [variable.assign_add(1.0) for variable in variables]).get_concrete_function()
+    assert [variable.name for variable in written_variables(trace)] == [variable.name for variable in variables]
 
 
 @pytest.mark.usefixtures("only_the_reference")

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import tensorflow as tf
 
-from harness.compat.functions import call_flat, eagerly
+from harness.compat.functions import call_flat, captured_variables, eagerly
 from harness.compat.types import Array, Nest
 from harness.reference.keras_conversion._checkpoint_names import (
     STEP_NAMES,
@@ -96,9 +96,8 @@ class Mirror:
 
         # All of the model's are copied, so that each mode has them all under the same names.
         variables = self.twin.variables()
-        variables.extend(
-            variable for variable in (*trace.variables, *metric_variables) if id(variable.handle) in captured_ids
-        )
+        variables.extend(captured_variables(trace))
+        variables.extend(variable for variable in metric_variables if id(variable.handle) in captured_ids)
         if any(id(variable.handle) in captured_ids for variable in optimizer_variables):
             variables.extend(optimizer_variables)
         uncopied = {id(variable.handle): variable for variable in variables if id(variable.handle) not in self._copies}

@@ -61,7 +61,7 @@ class LockstepSessionCreator(tf.compat.v1.train.SessionCreator):
         self._master = master
         self._session_config = session_config
         self._poll = Poll()
-        self._has_created = False
+        self._has_begun = False
         self._creator = _train.ChiefSessionCreator(scaffold, master, session_config, program.config.model_dir)
         self._scaffold = scaffold
 
@@ -72,13 +72,12 @@ class LockstepSessionCreator(tf.compat.v1.train.SessionCreator):
             ValueError: The workers do not see the same checkpoint.
             ConnectionError: A worker was lost. TensorFlow takes none back into a group that has begun.
         """
-        if self._has_created:
+        if self._has_begun:  # A worker that tried again alone would wait for the others without end.
             raise _lost_worker_error(silent_tasks(self._program.config))
+        self._has_begun = True
         self._scaffold.finalize()
         self._require_the_same_checkpoint()
-        session = self._creator.create_session()
-        self._has_created = True
-        return session
+        return self._creator.create_session()
 
     def _require_the_same_checkpoint(self) -> None:
         own_step = -1
