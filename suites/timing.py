@@ -6,12 +6,10 @@ from pathlib import Path
 import pytest
 
 
-def sizes(usual, *large, slow=True):
-    """The usual size and ten times it. A slow one runs only with --full."""
-    marks = [pytest.mark.full] if slow else []
-    return pytest.mark.parametrize(
-        "size", [usual, *(pytest.param(size, marks=marks) for size in large or [10 * usual])]
-    )
+def sizes(usual, *large):
+    """The usual size, and for --full the large ones, by default ten times it."""
+    full = [pytest.param(size, marks=pytest.mark.full) for size in large or [10 * usual]]
+    return pytest.mark.parametrize("size", [usual, *full])
 
 
 def bytes_in(folder):

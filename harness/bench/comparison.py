@@ -27,8 +27,6 @@ from harness.results.model import Run
 from harness.results.status import Status
 
 _MOST_PAIRS_AT_ONCE = 2
-_LEAST_SECONDS_OF_ROUNDS = 0.4
-_MOST_SECONDS_OF_ROUNDS = 4.0
 
 
 def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job: Job) -> Run:
@@ -119,8 +117,7 @@ class _Wave:
             self.waiting.extend(self.ledger.worth_sampling(self.ledger.plan.budget))
         # Processes that were slow to start, for the sake of few benchmarks, are worth more rounds.
         self.seconds_to_start = time.monotonic() - self._launched_at
-        share = self.seconds_to_start / max(1, len(self.waiting))
-        self._seconds_of_rounds = min(max(share, _LEAST_SECONDS_OF_ROUNDS), _MOST_SECONDS_OF_ROUNDS)
+        self._seconds_of_rounds = self.seconds_to_start / max(1, len(self.waiting))
 
     def handle(self, item: str, workers: Sequence[Worker]) -> None:
         plan, entry = self.ledger.plan, self.ledger.entries[item]

@@ -2,8 +2,9 @@
 
 import math
 import statistics
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.bench import clocks
 from harness.bench.clocks import Clock
@@ -13,6 +14,8 @@ from harness.bench.rounds import Pair, Round, in_turns, on_shared_cores
 from harness.bench.trial import Trial, run_trial
 from harness.matrix.channel import expect
 
+_LEAST_SECONDS_OF_ROUNDS = 0.4
+_MOST_SECONDS_OF_ROUNDS = 4.0
 _LEAST_ROUNDS_FOR_A_TRIAL = 2  # One for the trial, and one for the clock that it chooses.
 
 
@@ -47,7 +50,8 @@ class Sampling:
     """How to time a benchmark.
 
     Attributes:
-        seconds: How long a pair's rounds go on, unless the first takes longer.
+        seconds: How long a pair's rounds go on at least: the benchmark's share of the time that the processes took
+            to start.
         trial: Its clock, or None if that is still to be chosen.
         may_overlap: False if no timed call may run while another does.
     """
@@ -70,6 +74,7 @@ class Outcome:
 def take_samples(pairs: Sequence[Pair], name: str, sampling: Sampling) -> Outcome:
     """Run a benchmark's test on all the pairs. Its set-up and its check of the answer run on all of them at once."""
     players = [player for pair in pairs for player in pair]
+    start = time.monotonic()
     order_all(players, RunBenchmark(name))
     for pair in pairs:
         _make_first_calls(pair, sampling.may_overlap)
@@ -78,7 +83,9 @@ def take_samples(pairs: Sequence[Pair], name: str, sampling: Sampling) -> Outcom
     trial = sampling.trial
     rounds: list[list[Round]] = []
     if all(player.ending is None for player in players):
-        trial, rounds = _time_rounds(pairs, sampling)
+        # A sample that was costly to prepare is worth more rounds.
+        seconds = max(sampling.seconds, time.monotonic() - start, _LEAST_SECONDS_OF_ROUNDS)
+        trial, rounds = _time_rounds(pairs, replace(sampling, seconds=min(seconds, _MOST_SECONDS_OF_ROUNDS)))
     order_all(players, GoOn())
 
     endings = [(_ending(pair.baseline), _ending(pair.candidate)) for pair in pairs]

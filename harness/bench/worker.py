@@ -161,6 +161,9 @@ class _Runner:
 
     def _name(self, item: pytest.Item) -> str:
         """Return a name that is the same on both sides, whatever their implementations."""
-        if self.request.implementation:
-            return Variant.of(item).case
-        return item.nodeid
+        if not self.request.implementation:
+            return item.nodeid
+        variant = Variant.of(item)
+        if variant.keras:
+            return f"{variant.case} with Keras {variant.keras}"
+        return variant.case

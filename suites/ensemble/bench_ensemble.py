@@ -22,7 +22,7 @@ def served(folder):
         return call(inputs=[serialized(x=row) for row in X.tolist()])["outputs"]
 
 
-@pytest.mark.parametrize("size", [2, 5, pytest.param(50, marks=pytest.mark.full)])
+@sizes(5, 2, 50)
 def test_building_an_ensemble(benchmark, ensemble, estimator, size):
     head, builders = estimator.RegressionHead(), members(ensemble, size)
 
@@ -66,6 +66,7 @@ def test_exporting_an_ensemble(benchmark, ensemble, estimator, size, tmp_path):
     assert np.allclose(served(folder), Y)
 
 
+@pytest.mark.full
 @sizes(24)
 def test_a_whole_search(benchmark, ensemble, estimator, size, tmp_path):
     """Three rounds of three candidates, an evaluation and an export."""

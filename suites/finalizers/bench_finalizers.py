@@ -15,7 +15,7 @@ def at_its_best(finalizers, make):
     return finalizers.create_keras_metric_finalizer(lambda: built)
 
 
-@sizes(200, slow=False)
+@sizes(200)
 def test_one_call(benchmark, finalizers, size):
     def make():
         return tf.keras.metrics.AUC(num_thresholds=size)

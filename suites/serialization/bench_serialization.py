@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from harness.compat.keras import load_keras
+
 from ..timing import bytes_in, sizes
 from .functions import NodeIds
 
@@ -9,7 +11,7 @@ pytestmark = pytest.mark.host
 SCALAR = tf.TensorSpec([])
 
 
-@sizes(20, slow=False)
+@sizes(20)
 def test_serializing_a_function(benchmark, serialization, size):
     trace = tf.function(lambda x: x).get_concrete_function(
         {f"in{index}": tf.TensorSpec([None]) for index in range(size)}
@@ -19,7 +21,7 @@ def test_serializing_a_function(benchmark, serialization, size):
     assert len(proto.output_signature.dict_value.fields) == size
 
 
-@sizes(10, slow=False)
+@sizes(10)
 def test_tracing_with_cached_variables(benchmark, serialization, size):
     variables, traces = [tf.Variable(1.0, caching_device="/cpu:0") for _ in range(size)], []
 
@@ -116,6 +118,7 @@ def test_saving_functions(benchmark, serialization, size, tmp_path):
     time_saving(benchmark, serialization, many_functions(size), size, tmp_path)
 
 
+@pytest.mark.full
 @sizes(300)
 def test_saving_functions_with_their_own_variables(benchmark, serialization, size, tmp_path):
     time_saving(benchmark, serialization, many_weighted_functions(size), size, tmp_path)
@@ -126,9 +129,10 @@ def test_saving_tables(benchmark, serialization, size, tmp_path):
     time_saving(benchmark, serialization, many_tables(size), size, tmp_path)
 
 
-@pytest.mark.parametrize("size", [20, pytest.param(200, marks=pytest.mark.full)])
-def test_saving_a_fitted_keras_model(benchmark, serialization, keras, size, tmp_path):
-    model = fitted_model(keras, size)
+@sizes(20)
+@pytest.mark.parametrize("major", [2, pytest.param(3, marks=pytest.mark.full)], ids=["keras2", "keras3"])
+def test_saving_a_fitted_keras_model(benchmark, serialization, major, size, tmp_path):
+    model = fitted_model(load_keras(major) or pytest.skip(f"this runtime has no Keras {major}"), size)
     serve = tf.function(lambda x: model(tf.reshape(x, [1, 1]))[0, 0], [SCALAR])
     benchmark(serialization.save, model, str(tmp_path), serve)
     benchmark.extra_info["counts"] = {"bytes": bytes_in(tmp_path)}
