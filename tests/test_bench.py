@@ -169,6 +169,12 @@ def test_a_graph_an_export_and_a_finalizer_each_have_a_benchmark_on_the_device(o
     assert run.context["candidate"]["tf32"] == "false"
 
 
+def test_each_keras_is_a_benchmark_of_its_own(tmp_path, on_a_second_cpu):
+    (tmp_path / "bench_keras.py").write_text("import pytest\ndef test_it(benchmark, keras): pytest.skip('enough')\n")
+    names = [result.id.partition("::")[2] for result in on_a_second_cpu(tmp_path, "reference").results]
+    assert names == ["test_it with Keras 2", "test_it with Keras 3"]
+
+
 def test_the_bundled_benchmarks_run_under_plain_pytest(python_of):
     pytest_in_a_runtime = [python_of("newest"), "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
     options = ["suites", "-o", "python_files=bench_*.py", "--impl=reference", "--benchmark-disable"]
