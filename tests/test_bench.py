@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,8 @@ from harness.matrix.jobs import Job
 from harness.report import plots, timings
 from harness.results.model import Result, Run
 from maintenance import locks
+
+from .conftest import Project
 
 ROOT = Path(__file__).parents[1]
 # The clock is the code's own, so that no verdict here depends on how busy the machine is.
@@ -173,6 +176,18 @@ def test_each_keras_is_a_benchmark_of_its_own(tmp_path, on_a_second_cpu):
     (tmp_path / "bench_keras.py").write_text("import pytest\ndef test_it(benchmark, keras): pytest.skip('enough')\n")
     names = [result.id.partition("::")[2] for result in on_a_second_cpu(tmp_path, "reference").results]
     assert names == ["test_it with Keras 2", "test_it with Keras 3"]
+
+
+def test_a_revisions_reference_gets_that_revisions_compat(tmp_path):
+    project = Project(tmp_path, dict(os.environ))
+    project.write("harness/compat/__init__.py", "")
+    project.write("harness/compat/keras.py", "REVISION = 'the old one'")
+    project.write("harness/reference/__init__.py", "")
+    project.write("harness/reference/finalizers.py", "from harness.compat import keras\nraise OSError(keras.REVISION)")
+    project.commit()
+    sides = ["--baseline", "git:HEAD,tf:newest", "--candidate", "impl:reference"]
+    (result,) = project.run("bench", *sides, "-k", "test_one_call", "--json").results.values()
+    assert result["detail"].startswith("On the baseline: OSError: the old one")
 
 
 def test_the_bundled_benchmarks_run_under_plain_pytest(python_of):

@@ -38,6 +38,9 @@ def test_pedantic(benchmark):
     benchmark.pedantic(calls.append, ["call"], setup=lambda: calls.append("setup"), rounds=7, warmup_rounds=2)
     assert calls == ["setup", "call"] * 9
 
+def test_last_answer(benchmark):
+    assert benchmark.pedantic(iter(range(5)).__next__, rounds=5) == 4
+
 def test_iterations(benchmark):
     calls = []
     benchmark.pedantic(calls.append, [0], rounds=4, iterations=5)
@@ -89,7 +92,9 @@ def results(run):
     return {result.id.rpartition("::test_")[2]: result for result in run.results}
 
 
-@pytest.mark.parametrize("name", ["reads_itself[999]", "woven", "pedantic", "iterations", "profiled", "only_once"])
+@pytest.mark.parametrize(
+    "name", ["reads_itself[999]", "woven", "pedantic", "last_answer", "iterations", "profiled", "only_once"]
+)
 def test_a_test_that_passes_under_pytest_benchmark_is_timed(results, name):
     assert results[name].measures.get("pairs") == 4, results[name].detail
 

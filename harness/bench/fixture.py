@@ -78,7 +78,7 @@ class SupervisedFixture(BenchmarkFixture):
         return answer
 
     def _serve(self, work: _Work[_Answer]) -> _Answer:
-        """Follow the supervisor's orders, and return what the first call gave."""
+        """Follow the supervisor's orders, and return what the first call gave, or for `pedantic` the last."""
         rounds_left = work.rounds
         if not work.warmup_rounds:
             rounds_left -= 1  # The first call.
@@ -95,12 +95,12 @@ class SupervisedFixture(BenchmarkFixture):
         gc.collect()  # So that both sides start equally far from their next collection.
         self._channel.send(WarmedUp())
 
-        seconds = []
+        seconds, last_answer = [], answer
         while not isinstance(order := self._channel.receive(Order), GoOn):
-            timed = self._follow(work, expect(order, TimeRound))
+            timed, last_answer = self._follow(work, expect(order, TimeRound))
             seconds.append(timed.seconds)
         while len(seconds) < rounds_left < math.inf:  # A pedantic test may count its calls.
-            timed, _ = self._time_round(work, work.iterations)
+            timed, last_answer = self._time_round(work, work.iterations)
             seconds.append(timed.seconds)
 
         statistics = self._make_stats(work.iterations).stats
@@ -108,6 +108,8 @@ class SupervisedFixture(BenchmarkFixture):
             statistics.update(one_call)
         if self.cprofile:
             self._profile(work)
+        if work.rounds < math.inf:  # Its set-up may have removed what the earlier calls gave.
+            return last_answer
         return answer
 
     def _profile(self, work: _Work[_Answer]) -> None:
@@ -125,18 +127,18 @@ class SupervisedFixture(BenchmarkFixture):
             self._device.check_used(answer)
         return first_call, answer
 
-    def _follow(self, work: _Work[_Answer], order: TimeRound) -> Timed:
+    def _follow(self, work: _Work[_Answer], order: TimeRound) -> tuple[Timed, _Answer]:
         """Time a round, and report it."""
         calls = order.calls * work.iterations
         if order.core is None:
-            timed, _ = self._time_round(work, calls, measures_demand=order.measures_demand)
+            timed, answer = self._time_round(work, calls, measures_demand=order.measures_demand)
             self._channel.send(timed)
-            return timed
+            return timed, answer
         with clocks.pinned_to(order.core):
-            timed, _ = self._time_round(work, calls, time.process_time)
+            timed, answer = self._time_round(work, calls, time.process_time)
             self._channel.send(timed)
             clocks.keep_the_core_busy(until=self._channel.has_order)
-        return timed
+        return timed, answer
 
     def _time_round(
         self,

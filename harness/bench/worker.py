@@ -30,8 +30,6 @@ def serve(request: BenchRequest, channel: Channel) -> None:
     """Send a Collection, then take each RunBenchmark as `messages` describes."""
     layout = request.layout
     sys.path[:0] = [str(layout.cwd), str(layout.cwd / "src")]
-    if layout.reference:
-        sys.modules["harness"].__path__.insert(0, str(layout.reference))
     os.environ.update(request.variables)
     device = Device()
     if request.device:
@@ -49,6 +47,17 @@ def serve(request: BenchRequest, channel: Channel) -> None:
     options += ["-p", "benchmark"]
     options += ["-o", f"python_files={' '.join(layout.file_patterns)}", *pytest_options.keyword(request.keyword)]
     pytest_options.run_for_good([*options, *map(str, layout.paths)], plugins)
+
+
+def _import_from_now_on(folder: Path) -> None:
+    """Have the packages in `folder` stand for those of `harness`. What has imported today's already keeps them."""
+    harness = sys.modules["harness"]
+    for package in folder.iterdir():
+        vars(harness).pop(package.name, None)
+        for name in list(sys.modules):
+            if f"{name}.".startswith(f"harness.{package.name}."):
+                del sys.modules[name]
+    harness.__path__.insert(0, str(folder))
 
 
 def _is_a_benchmark(item: pytest.Item) -> bool:
@@ -113,6 +122,8 @@ class _Runner:
         versions = {"python": platform.python_version(), **self.device.facts()}
         if "tensorflow" in sys.modules:
             versions["tensorflow"] = sys.modules["tensorflow"].__version__
+        if self.request.layout.reference:
+            _import_from_now_on(self.request.layout.reference)
         gc.freeze()  # Otherwise a round is slow or fast by whether it happens to hold a pass over all of TensorFlow.
         self.channel.send(Collection(fingerprints, self.broken_modules, versions, self._empty_paths()))
         while True:
