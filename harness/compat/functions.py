@@ -100,8 +100,8 @@ def placeholder_like(tensor: tf.Tensor) -> tf.Tensor:
     return placeholder
 
 
-def shape_tuple(tensor: tf.Tensor) -> tuple[int, ...]:
-    """Return an eager tensor's shape, without the cost of making a TensorShape."""
+def shape_tuple(tensor: tf.Tensor) -> tuple[int | None, ...] | None:
+    """Return a tensor's shape, without the cost of making a TensorShape."""
     return tensor._shape_tuple()
 
 

@@ -1,6 +1,6 @@
 """The sum of many clients' states, finalized once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -91,13 +91,20 @@ def _flattened(state: Nest) -> FlatState:
 
 def _sum_of_one_metric(states: list[FlatState]) -> State:
     layout = max(states, key=lambda state: len(state.tensors)).layout()
-    summands: list[list[tf.Tensor]] = [[] for _ in layout.specs]
+    clients_by_layout: dict[Hashable, list[int]] = {}
     for client, state in enumerate(states):
         if len(state.tensors) < len(layout.specs) and all(map(_is_zero, state.tensors)):
             continue  # A metric that builds late, on a client that had no data.
-        positions = _positions_in_client(client, state.layout(), layout)
+        clients_by_layout.setdefault(state.layout_key(), []).append(client)
+
+    summands: list[list[tf.Tensor]] = [[] for _ in layout.specs]
+    for clients in clients_by_layout.values():
+        positions = _positions_in_client(clients[0], states[clients[0]].layout(), layout)
         for values, position, spec in zip(summands, positions, layout.specs, strict=True):
-            values.append(tf.cast(state.tensors[position], spec.dtype))
+            tensors = [states[client].tensors[position] for client in clients]
+            if tensors[0].dtype != spec.dtype:
+                tensors = [tf.cast(tensor, spec.dtype) for tensor in tensors]
+            values.extend(tensors)
 
     sums = [tf.add_n(values) for values in summands]
     if layout.names is None:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import tensorflow as tf
 
-from harness.compat.functions import Trace, call_flat, eagerly, not_converted, shape_tuple
+from harness.compat.functions import Trace, call_flat, eagerly, not_converted
 from harness.compat.types import KerasMetric, Nest
 from harness.reference.finalizers._chunks import map_chunks, rows_per_chunk
 from harness.reference.finalizers._constructors import BUILD_LOCK, MetricConstructor, constructor_of
@@ -70,7 +70,7 @@ def _create_finalizer(metric: KerasMetric | MetricConstructor, is_batch: bool) -
             match = matching_metric(layout, construct)
             return _LayoutFinalizer(match.metric, match.positions, layout, is_batch)
 
-    by_shapes: dict[Hashable, _LayoutFinalizer] = {}  # Quicker to look up than a Layout is to make.
+    by_shapes: dict[Hashable, _LayoutFinalizer] = {}
 
     @not_converted
     def finalize(unfinalized_metric_values: State) -> Nest:
@@ -79,7 +79,7 @@ def _create_finalizer(metric: KerasMetric | MetricConstructor, is_batch: bool) -
             return finalizer_for(state.row_layout())(state.tensors)
         if not tf.executing_eagerly():
             return finalizer_for(state.layout())(state.tensors)
-        key = (state.names, *[(tensor.dtype, shape_tuple(tensor)) for tensor in state.tensors])
+        key = state.layout_key()
         if key not in by_shapes:
             by_shapes[key] = finalizer_for(state.layout())
         return by_shapes[key](state.tensors)

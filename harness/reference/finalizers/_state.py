@@ -1,12 +1,13 @@
 """A metric's state, and how it is checked against the variables that it stands for."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
 
+from harness.compat.functions import shape_tuple
 from harness.compat.keras import METRIC_VARIABLES_OF_EITHER_DTYPE, backend_variable
 from harness.compat.types import Array, KerasMetric
 from harness.reference.finalizers._variable_names import require_distinct, variable_names
@@ -77,6 +78,10 @@ class FlatState:
             names = tuple(str(key).removesuffix(":0") for key in state)
             return cls([_as_tensor(value) for value in state.values()], names)
         raise TypeError(f"The state is a {type(state).__name__}. Pass a list of tensors, or a dict of them by name.")
+
+    def layout_key(self) -> Hashable:
+        """Return what tells its layout from any other, and is much quicker to make."""
+        return (self.names, *[(tensor.dtype, shape_tuple(tensor)) for tensor in self.tensors])
 
     def layout(self) -> Layout:
         """Return the layout of the tensors as they are."""
