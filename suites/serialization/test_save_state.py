@@ -57,9 +57,7 @@ def users_resource():
 @pytest.fixture
 def two_replicas():
     """Soft placement puts both on the one CPU, and each still has a copy of its own."""
-    tf.config.set_soft_device_placement(True)  # It is off in a process whose first work was in a graph.
-    yield tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
-    tf.config.set_soft_device_placement(None)  # Any other value would become the default of each Session.
+    return tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 
 
 @pytest.mark.parametrize("make", [mutable_table, dense_table, dataset, sharded_variable, users_resource])
