@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -18,8 +17,6 @@ from harness.matrix.jobs import Job
 from harness.report import plots, timings
 from harness.results.model import Result, Run
 from maintenance import locks
-
-from .conftest import Project
 
 ROOT = Path(__file__).parents[1]
 # The clock is the code's own, so that no verdict here depends on how busy the machine is.
@@ -178,8 +175,8 @@ def test_each_keras_is_a_benchmark_of_its_own(tmp_path, on_a_second_cpu):
     assert names == ["test_it with Keras 2", "test_it with Keras 3"]
 
 
-def test_a_revisions_reference_gets_that_revisions_compat(tmp_path):
-    project = Project(tmp_path, dict(os.environ))
+def test_a_revisions_reference_gets_that_revisions_compat(real_project):
+    project = real_project
     project.write("harness/compat/__init__.py", "")
     project.write("harness/compat/keras.py", "REVISION = 'the old one'")
     project.write("harness/reference/__init__.py", "")

@@ -11,6 +11,7 @@ from .metrics import fed, state_of
 RESULTS = {"BinaryAccuracy": 0.5, "Precision": 0.5, "Recall": 0.5, "AUC": 0.75}
 
 
+@pytest.mark.full
 @sizes(1000)
 def test_pooling_clients(benchmark, finalizers, implementation, size):
     constructors = {name: getattr(load_keras(2).metrics, name) for name in RESULTS}

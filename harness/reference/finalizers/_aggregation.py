@@ -106,7 +106,7 @@ def _sum_of_one_metric(states: list[FlatState]) -> State:
                 tensors = [tf.cast(tensor, spec.dtype) for tensor in tensors]
             values.extend(tensors)
 
-    sums = [tf.add_n(values) for values in summands]
+    sums = [tf.raw_ops.AddN(inputs=values) for values in summands]  # tf.add_n would convert each tensor again.
     if layout.names is None:
         return sums
     return dict(zip(layout.names, sums, strict=True))
