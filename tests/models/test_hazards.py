@@ -71,7 +71,6 @@ def test_a_queue_that_nothing_fills(hazards, ops, found):
         ("module_of_own_stablehlo", "2.15", "breaks", "unreadable_module"),
         ("module_of_own_stablehlo", "2.18", "breaks", "unreadable_module"),
         ("module_of_own_stablehlo", "2.21", "unsure", "newer_module"),
-        ("module_of_version_3", "2.13", "breaks", "module_version"),
         ("module_of_version_10", "2.19", "breaks", "module_version"),
         ("compiled_determinant", "2.15", "breaks", "uncompilable_op"),
         ("compiled_unused_text_op", "2.15", "breaks", "uncompilable_op"),
@@ -84,6 +83,11 @@ def test_a_queue_that_nothing_fills(hazards, ops, found):
 )
 def test_what_depends_on_the_runtime_or_the_machine(hazards, name, runtime, status, kind):
     assert kinds(read_model(hazards.model(name)), runtime) == (status, [kind])
+
+
+def test_a_portable_module_needs_version_4_even_where_older_versions_are_taken(hazards):
+    verdict = read_model(hazards.model("module_of_version_3")).portability["2.13"]
+    assert [(cause.kind, cause.facts["oldest"]) for cause in verdict.causes] == [("module_version", 4)]
 
 
 @pytest.mark.parametrize("device", ["", "/cpu:0", "/device:CPU:*", "/job:localhost/replica:0/task:0", "/device:*"])
