@@ -74,6 +74,12 @@ def _major(package: ModuleType) -> int:
     return int(getattr(package, "__version__", "2").partition(".")[0])
 
 
+def keras_3_variable_class() -> type:
+    """Return the class of Keras 3's variables. In its early releases, `keras.Variable` is only a subclass of it."""
+    variable_class: type = importlib.import_module("keras.src.backend.tensorflow.core").Variable
+    return variable_class
+
+
 def backend_variable(variable: KerasVariable) -> "tf.Variable":
     """Return the `tf.Variable` behind a variable of either Keras."""
     if keras_major(variable) == 3:

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tensorflow.python.ops import lookup_ops
 
 from harness.compat import optimizers
-from harness.compat.keras import backend_variable, is_metric, keras_major, keras_of
+from harness.compat.keras import backend_variable, is_metric, keras_3_variable_class, keras_major, keras_of
 from harness.compat.types import KerasMetric, KerasModel, KerasVariable, Nest, Optimizer
 
 _TABLES_WITH_BUCKETS = (lookup_ops.IdTableWithHashBuckets, tf.lookup.StaticVocabularyTable)
@@ -121,7 +121,7 @@ def as_tf_variable(value: object) -> tf.Variable | None:
     """Return the `tf.Variable` behind a variable of either Keras, or None for any other object."""
     if isinstance(value, tf.Variable):
         return value
-    if keras_major(value) == 3 and isinstance(value, keras_of(value).Variable):
+    if keras_major(value) == 3 and isinstance(value, keras_3_variable_class()):
         return backend_variable(value)
     return None
 

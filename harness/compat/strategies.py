@@ -9,7 +9,8 @@ import tensorflow as tf
 from tensorflow.python.distribute import collective_all_reduce_strategy, parameter_server_strategy, ps_values, values
 from tensorflow.python.training import training_util
 
-from harness.compat.types import Nest
+from harness.compat.keras import keras_3_variable_class, load_keras
+from harness.compat.types import KerasVariable, Nest
 
 Strategy: TypeAlias = tf.distribute.Strategy
 """A strategy of `tf.distribute`, or of `tf.compat.v1.distribute`."""
@@ -48,7 +49,7 @@ def knows_its_cluster(strategy: Strategy) -> bool:
 @contextlib.contextmanager
 def graph_scope(strategy: Strategy) -> Iterator[None]:
     """Enter the strategy's scope in a v1 graph, whose checkpoints will be those of one device."""
-    with strategy.scope(), tf.variable_creator_scope(_create_with_unlisted_copies):
+    with strategy.scope(), tf.variable_creator_scope(_create_with_unlisted_copies), _keras_3_aggregation():
         yield
 
 
@@ -68,6 +69,29 @@ def _create_with_unlisted_copies(create: Callable[..., tf.Variable], **arguments
     copy_ids = {id(copy) for copy in copies_of(variable) if copy is not variable}
     listed[count_before:] = [added for added in listed[count_before:] if id(added) not in copy_ids]
     return variable
+
+
+@contextlib.contextmanager
+def _keras_3_aggregation() -> Iterator[None]:
+    """Have Keras 3 tell TensorFlow how each variable is aggregated, as its later releases do.
+
+    The earlier ones keep that to themselves, so a metric would count only the first replica.
+    """
+    with contextlib.ExitStack() as stack:
+        if load_keras(3) and not hasattr(variable_class := keras_3_variable_class(), "_map_aggregation"):
+            for name in ("_initialize", "_initialize_with_initializer"):
+                if initialize := vars(variable_class).get(name):
+                    stack.callback(setattr, variable_class, name, initialize)
+                    setattr(variable_class, name, functools.partialmethod(_initialize_aggregated, initialize))
+        yield
+
+
+def _initialize_aggregated(variable: KerasVariable, initialize: Callable[..., None], value: object) -> None:
+    def create_aggregated(create: Callable[..., tf.Variable], **arguments: object) -> tf.Variable:
+        return create(**arguments | {"aggregation": tf.VariableAggregation[variable.aggregation.upper()]})
+
+    with tf.variable_creator_scope(create_aggregated):
+        initialize(variable, value)
 
 
 def note_loss_reduction(reduction: str) -> None:

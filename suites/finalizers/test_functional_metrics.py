@@ -112,7 +112,7 @@ def test_an_update_through_the_variables_handle_is_right_or_refused(finalizers, 
 
 
 def test_an_update_does_not_broadcast_a_variable(finalizers, keras):
-    with pytest.raises(ValueError):
+    with pytest.raises((ValueError, NotImplementedError)):  # Keras 3.9 raises the second while it words the first.
         after_one_batch(finalizers, with_update(keras, lambda total, scores: total.assign_add(scores)))
 
 
