@@ -76,7 +76,7 @@ def _major(package: ModuleType) -> int:
 
 def keras_3_variable_class() -> type:
     """Return the class of Keras 3's variables. In its early releases, `keras.Variable` is only a subclass of it."""
-    variable_class: type = importlib.import_module("keras.src.backend.tensorflow.core").Variable
+    variable_class: type = importlib.import_module("keras.src.backend.tensorflow").Variable
     return variable_class
 
 

@@ -125,3 +125,18 @@ def test_a_search_for_a_tpu_is_told_its_batch_size_on_a_cpu(ensemble, estimator,
     model.train(input_fn, max_steps=9)
     assert model.get_variable_value("global_step") == len(X) / 2
     assert_matches(next(model.predict(input_fn, yield_single_examples=False))["predictions"], Y[:2])
+
+
+def test_a_search_for_a_tpu_evaluates_with_a_batch_size_of_its_own(ensemble, estimator, candidate, tmp_path):
+    sizes = []
+
+    def input_fn(params):
+        sizes.append(params["batch_size"])
+        return batches(count=1)()
+
+    config = estimator.v1.tpu.RunConfig(model_dir=str(tmp_path), checkpoint_save_graph_def=False)
+    options = {"config": config, "use_tpu": False, "train_batch_size": 2, "eval_batch_size": 3}
+    model = ensemble.AutoEnsembleTPUEstimator(estimator.RegressionHead(), [candidate(2)], 5, **options)
+    model.train(input_fn, max_steps=1)
+    model.evaluate(input_fn)
+    assert (sizes[0], sizes[-1]) == (2, 3)

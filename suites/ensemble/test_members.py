@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from ..estimator.line import saved_steps
+from ..estimator.line import saved_steps, scalars_in
 from .members import Linear, Y, batches, logits_of, predicted, tags_by_folder, tags_in
 
 v1 = tf.compat.v1
@@ -28,6 +28,17 @@ def test_summaries_have_adanets_tags_and_folders(ensemble, search, tmp_path, ass
     search([Linear(ensemble, "a", build_subnetwork_train_op=train_op)]).train(batches(), steps=1)
     assert_as_recorded(tags_by_folder(tmp_path))
     assert set(tags_in(tmp_path)) == {"iteration/adanet/iteration", "loss"}
+
+
+def test_a_candidates_summaries_go_on_from_the_global_step(ensemble, estimator, search, tmp_path):
+    def train_op(summary, **_):
+        summary.scalar("mark", 1.0)
+        return tf.no_op()
+
+    config = estimator.RunConfig(save_summary_steps=1, checkpoint_save_graph_def=False)
+    search([Linear(ensemble, "a", build_subnetwork_train_op=train_op)], config=config).train(batches(), steps=4)
+    steps = [list(scalars_in(tmp_path / "subnetwork" / f"t{number}_a", "mark")) for number in (0, 1)]
+    assert steps == [[0, 1], [2, 3]]
 
 
 def test_a_member_whose_hook_stops_it_leaves_the_others_to_train(ensemble, search, assert_matches):
@@ -127,6 +138,26 @@ BAD_REPORTS = {
 def test_a_report_that_could_not_be_stored_is_a_value_error(ensemble, graph, part):
     with pytest.raises(ValueError, match=part):
         ensemble.subnetwork.Report(*BAD_REPORTS[part]())
+
+
+def test_a_report_leaves_out_a_metric_that_is_no_scalar(ensemble, graph):
+    metrics = {"one": v1.metrics.mean(Y), "each": v1.metrics.mean_tensor(Y)}
+    assert list(ensemble.subnetwork.Report({}, {}, metrics).metrics) == ["one"]
+
+
+def test_the_simple_dnn_example_leaves_the_mixture_weights_alone_by_default(ensemble, search):
+    columns = [tf.feature_column.numeric_column("x", [2])]
+    model = search(ensemble.examples.simple_dnn.Generator(columns, v1.train.GradientDescentOptimizer(0.05)))
+    model.train(batches(), steps=1)
+    weights = [model.get_variable_value(name) for name in model.get_variable_names() if name.endswith("mixture_weight")]
+    assert weights == [1.0, 1.0]
+
+
+@pytest.mark.parametrize("mistake", [{"feature_columns": []}, {"layer_size": 0}, {"initial_num_layers": -1}], ids=min)
+def test_the_simple_dnn_example_refuses_an_empty_network(ensemble, mistake):
+    arguments = {"feature_columns": [tf.feature_column.numeric_column("x")], "optimizer": None}
+    with pytest.raises(ValueError, match=min(mistake)):
+        ensemble.examples.simple_dnn.Generator(**arguments | mistake)
 
 
 def test_the_simple_dnn_example_grows_as_adanets_does(ensemble, search, assert_as_recorded):

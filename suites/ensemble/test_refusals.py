@@ -4,7 +4,7 @@ import pytest
 import tensorflow as tf
 
 from ..estimator import line
-from .members import Linear, batches
+from .members import Linear, X, batches
 
 v1 = tf.compat.v1
 pytestmark = pytest.mark.usefixtures("only_the_reference")
@@ -52,6 +52,7 @@ MISTAKES = {
     "replay": lambda adanet: {"replay_config": adanet.replay.Config([5])},
     "no_op": lambda adanet: {"hooks": {"build_subnetwork_train_op": lambda **_: None}},
     "Subnetwork": lambda adanet: {"hooks": {"build_subnetwork": lambda **_: None}},
+    "2 logits": lambda adanet: {"hooks": {"build_subnetwork": lambda **_: adanet.Subnetwork(X, tf.constant(X), 1.0)}},
     "mixture_weight_type": lambda adanet: {"mixture_weight_type": "tensor"},
 }
 

@@ -193,6 +193,25 @@ def test_v2_refuses_an_optimizer_of_v1(estimator, graph, tmp_path):
         spec_of(classifier(estimator, "Baseline", tmp_path, optimizer=v1.train.AdamOptimizer()), "train")
 
 
+def test_wide_and_deep_refuses_to_synchronize_replicas(estimator, graph, tmp_path):
+    optimizer = v1.train.SyncReplicasOptimizer(v1.train.AdamOptimizer(), 1)
+    with pytest.raises(ValueError, match="SyncReplicasOptimizer"):
+        spec_of(classifier(estimator.v1, "DNNLinearCombined", tmp_path, dnn_optimizer=optimizer), "train")
+
+
+@pytest.mark.parametrize("trainable", [True, False])
+def test_an_embedding_is_trained_only_if_its_column_says_so(face, trainable, graph, tmp_path):
+    embedded = columns.embedding_column(COLOUR, 2, trainable=trainable)
+    spec = spec_of(
+        classifier(face, "DNNLinearCombined", tmp_path, dnn_feature_columns=[embedded], batch_norm=False), "train"
+    )
+    embedding = next(variable for variable in v1.global_variables() if "embedding_weights" in variable.name)
+    with started_session() as session:
+        before = session.run(embedding)
+        session.run(spec.train_op)
+        assert np.array_equal(session.run(embedding), before) != trainable
+
+
 def test_a_legacy_optimizer_that_both_parts_share_counts_each_in_the_global_step(estimator, graph, tmp_path):
     optimizer = load_keras(2).optimizers.legacy.SGD()
     model = classifier(estimator, "DNNLinearCombined", tmp_path, linear_optimizer=optimizer, dnn_optimizer=optimizer)

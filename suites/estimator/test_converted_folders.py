@@ -132,7 +132,17 @@ def test_upstreams_folder_trains_on_with_its_slots(
     train(folder)
     resumed = train(folder)
     assert resumed.latest_checkpoint().endswith("-6")
+    assert ("global_step" in resumed.get_variable_names()) == (checkpoint_format == "saver")
     assert_as_recorded(predictions(resumed, X))
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_an_optimizer_that_upstream_never_had_keeps_its_state(keras_conversion, keras, tmp_path, assert_matches):
+    model, judge = (one_layer(keras, keras.optimizers.Adafactor(0.1)) for _ in range(2))
+    for x in (9 * X, X):
+        converted = keras_conversion.model_to_estimator(model, model_dir=tmp_path).train(batches(x, Y))
+        judge.train_on_batch(x, Y)
+    assert_matches(predictions(converted, X), {"y": judge(X)}, rtol=1e-4)
 
 
 def test_a_folder_of_another_optimizer_is_not_trained_on(keras_conversion, keras, tmp_path):

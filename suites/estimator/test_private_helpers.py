@@ -5,6 +5,8 @@ import os
 import pytest
 import tensorflow as tf
 
+from harness.compat.keras import load_keras
+
 from . import line
 
 v1 = tf.compat.v1
@@ -71,3 +73,48 @@ def test_an_exports_folder_is_a_timestamp_and_is_staged_beside_it(private, tmp_p
     base, version = os.path.split(export.get_timestamped_export_dir(str(tmp_path)))
     assert (base, len(version), version.isdigit()) == (bytes(tmp_path), 10, True)
     assert export.get_temp_export_dir(base + b"/" + version) == base + b"/temp-" + version
+
+
+@pytest.mark.usefixtures("graph")
+def test_a_receivers_field_has_numbers_for_keys_only_if_that_is_allowed(private):
+    check, tensor = private("export.export").wrap_and_check_input_tensors, tf.constant(1.0)
+    assert [list(check(tensor, field)) for field in ("label", "receiver_tensor")] == [["label"], ["input"]]
+    assert list(check({1: tensor}, "feature", allow_int_keys=True)) == [1]
+    with pytest.raises(ValueError):
+        check({1: tensor}, "feature")
+
+
+@pytest.mark.usefixtures("graph")
+def test_a_linear_model_makes_its_variables_at_the_first_call(private):
+    model = private("canned.linear").LinearModel([tf.feature_column.numeric_column("x")], units=3)
+    logits = [model({"x": tf.constant(line.X)}) for _ in range(2)]
+    assert [each.shape for each in logits] == [[2, 3], [2, 3]]
+    assert sorted(variable.shape.as_list() for variable in model.trainable_variables) == [[1, 3], [3]]
+    assert (len(model.variables), model.bias.shape) == (2, [3])
+
+
+@pytest.mark.usefixtures("graph")
+def test_the_dnn_builder_returns_the_updates_of_its_batch_normalization(private):
+    columns, features = [tf.feature_column.numeric_column("x")], {"x": tf.constant(line.X)}
+    build = private("canned.dnn")._dnn_model_fn_builder_v2
+    _, _, updates = build(1, [2], columns, tf.ones_like, None, True, features, "train")
+    (mean,) = (variable for variable in v1.global_variables() if "moving_mean" in variable.name)
+    with v1.train.MonitoredSession() as session:
+        session.run(updates)
+        assert session.run(mean).tolist() == pytest.approx([0.001, 0.001], rel=1e-3)
+
+
+@pytest.mark.parametrize("use_v2_estimator", [False, True], ids=["v1", "v2"])
+def test_keras_gets_the_conversion_of_the_face_that_it_asks_for(
+    private, only_the_reference, use_v2_estimator, tmp_path
+):
+    keras = load_keras(2)
+    model = keras.Sequential([keras.Input((1,), name="x"), keras.layers.Dense(1, name="y")])
+    model.compile("sgd", "mse")
+    convert = private("keras_lib").model_to_estimator
+    names = (
+        convert(model, model_dir=tmp_path, use_v2_estimator=use_v2_estimator)
+        .train(line.batches(1))
+        .get_variable_names()
+    )
+    assert ("y/kernel" in names) != use_v2_estimator

@@ -291,6 +291,28 @@ def test_outputs_whose_names_end_in_numbers_stay_apart(keras_conversion, estimat
 
 
 @pytest.mark.usefixtures("only_the_reference")
+def test_a_train_step_may_give_the_gradients_and_the_variables_apart(
+    keras_conversion, estimator, keras, tmp_path, assert_matches
+):
+    if keras is load_keras(2):
+        pytest.skip("Keras 2's optimizers have no apply")
+
+    class Applying(keras.Model):
+        def train_step(self, data):
+            with tf.GradientTape() as tape:
+                loss = self.compute_loss(y=data[1], y_pred=self(data[0]))
+            self.optimizer.apply(tape.gradient(loss, self.trainable_weights), self.trainable_weights)
+            return {"loss": loss}
+
+    x = keras.Input((2,), name="x")
+    model = Applying(x, dense(keras, name="y")(x))
+    model.compile("sgd", "mse")
+    trained = converted(keras_conversion, estimator, model, tmp_path).train(batches(X, Y, size=3))
+    model.train_on_batch(X, Y)
+    assert_matches(predictions(trained, X), {"y": model(X)})
+
+
+@pytest.mark.usefixtures("only_the_reference")
 def test_a_train_step_that_changes_weights_by_itself_is_refused(keras_conversion, estimator, keras, tmp_path):
     class Clipped(keras.Model):
         def train_step(self, data):

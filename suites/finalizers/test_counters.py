@@ -60,3 +60,7 @@ def test_counts_are_finalized_in_batches_and_summed(finalizers, keras, assert_ma
     counts = np.int64([2**40, 5])
     assert_matches(finalizers.create_batch_finalizer(examples)({"total": counts}), counts, same_dtype=True)
     assert_matches(finalizers.sum_then_finalize(examples())([[count] for count in counts]), 2**40 + 5)
+
+
+def test_a_counter_that_does_not_exist_is_no_attribute(finalizers):
+    assert not hasattr(finalizers, "NumTokensCounter")

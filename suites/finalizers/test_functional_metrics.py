@@ -102,6 +102,15 @@ def test_an_update_that_writes_inside_a_branch_is_right_or_refused(finalizers, k
         assert_matches(after_one_batch(finalizers, with_update(keras, add_if_large)), 0.0)
 
 
+@pytest.mark.usefixtures("only_the_reference")
+def test_the_refusal_of_a_write_inside_a_branch_names_it(finalizers, keras):
+    def add_if_large(total, scores):
+        tf.cond(tf.reduce_max(scores) > 5, lambda: tf.identity(total.assign(7.0)), lambda: 0.0)
+
+    with pytest.raises(ValueError, match="inside a branch"):
+        after_one_batch(finalizers, with_update(keras, add_if_large))
+
+
 def test_an_update_through_the_variables_handle_is_right_or_refused(finalizers, keras, assert_matches):
     def add_one(total, scores):
         tf.raw_ops.AssignAddVariableOp(resource=total.handle, value=1.0)

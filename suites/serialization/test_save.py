@@ -269,7 +269,7 @@ def test_what_cannot_be_saved_is_refused_before_anything_is_written(serializatio
 
 def test_saving_inside_a_function_is_an_error(serialization, folder):
     root = scaler()
-    with pytest.raises((NotImplementedError, AssertionError), match=r"tf\.function"):
+    with pytest.raises((NotImplementedError, AssertionError), match=r"(?i)sav.* inside .*tf\.function"):
         tf.function(lambda: serialization.save(root, folder))()
     assert not Path(folder).exists()
 
@@ -288,7 +288,7 @@ def test_a_variable_is_freed_as_soon_as_its_user_drops_it(serialization, folder)
 
 def test_the_default_graph_gains_nothing(serialization, folder):
     def contents(graph):
-        return graph.version, {key: len(graph.get_collection(key)) for key in graph.get_all_collection_keys()}
+        return graph.version, [key for key in graph.get_all_collection_keys() for _ in graph.get_collection(key)]
 
     root = grid_models.OBJECTS["vocabulary_file"]()
     before = contents(tf.compat.v1.get_default_graph())
@@ -373,6 +373,24 @@ def test_a_failure_midway_leaves_the_previous_export_whole(serialization, folder
         pytest.raises(OSError),
     ):
         serialization.save(root, folder)
+    assert files_in(folder) == before
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_a_failure_among_the_renames_puts_the_previous_export_back(serialization, folder):
+    def rename(source, destination, real=tf.io.gfile.rename):
+        if destination.endswith("saved_model.pb") and ".old" not in source + destination:
+            raise OSError("The new graph cannot arrive")
+        real(source, destination)
+
+    serialization.save(scaler(2.0), folder)
+    before = files_in(folder)
+    with (
+        mock.patch("os.symlink", side_effect=OSError),
+        mock.patch.object(tf.io.gfile, "rename", rename),
+        pytest.raises(OSError, match="cannot arrive"),
+    ):
+        serialization.save(scaler(3.0), folder)
     assert files_in(folder) == before
 
 

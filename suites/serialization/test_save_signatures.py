@@ -1,5 +1,8 @@
 """What `save` makes of a function: its signature, its place in the graph and its gradient."""
 
+import subprocess
+import sys
+
 import pytest
 import tensorflow as tf
 
@@ -150,6 +153,29 @@ def test_a_custom_gradient_in_an_inner_function_outlasts_a_second_save(round_tri
     with tf.GradientTape() as tape:
         y = loaded.outer(x)["y"]
     assert_matches(tape.gradient(y, x), 2.25 + 2)
+
+
+GRADIENT_OF_CLIPPED = """
+import sys, tensorflow as tf
+loaded, x = tf.saved_model.load(sys.argv[1]), tf.Variable(2.0)
+with tf.GradientTape() as tape:
+    y = loaded.clipped(x)
+print(float(tape.gradient(y, x)))
+"""
+
+
+def test_another_process_gets_a_custom_gradient_and_what_it_captures(serialization, folder):
+    """This process knows the gradient by its name, whether or not it was saved."""
+    factor = tf.Variable(10.0)
+
+    @tf.custom_gradient
+    def clipped(x):
+        square = x * x
+        return tf.minimum(x, 1.0), lambda gradient: gradient * factor * (square + x)
+
+    serialization.save(holding(factor=factor, clipped=tf.function(clipped, [tf.TensorSpec([])])), folder)
+    printed = subprocess.run([sys.executable, "-c", GRADIENT_OF_CLIPPED, folder], capture_output=True, check=True)
+    assert float(printed.stdout) == 10 * (4 + 2)
 
 
 def test_custom_gradients_are_left_out_on_request(round_trip, folder, assert_matches):

@@ -34,6 +34,7 @@ class SummaryWriter(tf.compat.v1.train.SessionRunHook):
     def after_run(
         self, run_context: tf.compat.v1.train.SessionRunContext, run_values: tf.compat.v1.train.SessionRunValues
     ) -> None:
+        step = self._first_step + self._steps_run
         self._steps_run += 1
         if not run_values.results:
             return
@@ -41,7 +42,7 @@ class SummaryWriter(tf.compat.v1.train.SessionRunHook):
             event = _v1.Summary()
             for serialized, retagging in zip(results, summary.retaggings, strict=True):
                 event.value.extend(retagging.apply(serialized))
-            writer.add_summary(event, self._first_step + self._steps_run)
+            writer.add_summary(event, step)
 
     def end(self, session: tf.compat.v1.Session) -> None:
         for writer in self._writers:
