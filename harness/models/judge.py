@@ -49,6 +49,12 @@ EDGES_CUT_SHORT = FindingKind(
     "Give real requests with --inputs.",
     is_warning=True,
 )
+CRASHED_AFTER_OTHERS = FindingKind(
+    "crashed_after_others",
+    "It crashed a process that had run other models, and answered in a new one.",
+    "Check it by itself a few times, to rule out a rare crash of its own.",
+    is_warning=True,
+)
 FOR_SERVERS_ONLY = FindingKind(
     "for_servers_only",
     "It parses tf.Example records, which only a server is sent, and the model has a signature that takes tensors.",
@@ -269,6 +275,8 @@ def _warnings(run: SignatureRun) -> Iterator[Finding]:
     errors = [error for request_id, error in run.errors.items() if request_id.group == answered_group]
     if errors and not plan.is_from_user:
         yield SOME_BATCH_SIZES.at(signature=plan.signature, error=errors[0])
+    if run.is_retry:
+        yield CRASHED_AFTER_OTHERS.at(signature=plan.signature)
     if run.edge_fault:
         yield EDGES_CUT_SHORT.at(signature=plan.signature, error=run.edge_fault.detail)
     if ignores_its_inputs(run):

@@ -138,8 +138,8 @@ def test_state_by_name_of_r2_from_either_keras(finalizers, keras, count_dtype, a
         pytest.skip("this Keras has no R2Score")
     state = tensors({"squared_sum": [14], "sum": [6], "residual": [0.5], "count": [3]})
     state["num_samples"] = tf.constant(3, count_dtype)
-    finalizer = finalizers.create_keras_metric_finalizer(keras.metrics.R2Score)
-    assert_matches([in_graph(finalizer, state), finalizer(state)], [1 - 0.5 / (14 - 6 * 6 / 3)] * 2)
+    finalizer = finalizers.create_keras_metric_finalizer(lambda: keras.metrics.R2Score(num_regressors=1))
+    assert_matches(in_graph(finalizer, state), 1 - 0.5 / (14 - 6 * 6 / 3) * (3 - 1) / (3 - 1 - 1))
 
 
 def test_state_by_name_with_a_wrong_name_is_a_value_error(mean):

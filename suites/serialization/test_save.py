@@ -387,7 +387,7 @@ def test_a_failure_among_the_renames_puts_the_previous_export_back(serialization
     before = files_in(folder)
     with (
         mock.patch("os.symlink", side_effect=OSError),
-        mock.patch.object(tf.io.gfile, "rename", rename),
+        mock.patch("harness.reference.serialization._file_switch._gfile.rename", rename),
         pytest.raises(OSError, match="cannot arrive"),
     ):
         serialization.save(scaler(3.0), folder)

@@ -36,3 +36,29 @@ def test_given_inputs_are_used_saved_and_used_again_in_a_users_own_python(user, 
         "signature_name": "serving_default",
         "inputs": {"x": [[42, 42]]},
     }
+
+
+CRASHING = """
+import os, tensorflow as tf
+real_load, folders = tf.saved_model.load, set()
+
+def load(folder, *arguments):
+    folders.add(os.path.basename(folder))
+    if "counter" in folders or folders == {"dense", "parsed_example"}:
+        os.abort()
+    return real_load(folder, *arguments)
+
+tf.saved_model.load = load
+"""
+
+
+def test_a_model_is_not_blamed_for_a_crash_that_an_earlier_one_prepared(user):
+    (user.folder / "crashing.py").write_text(CRASHING)
+    models = [f"models/2.15/{name}" for name in ("dense", "parsed_example", "counter")]
+    finished = user.run("check", *models, "--tf", "2.15", "--import", "crashing", "--json")
+    outcomes = [
+        (result["status"], "crashed_after_others" in {finding["kind"] for finding in result.get("findings", [])})
+        for result in json.loads(finished.out)["results"]
+        if result["id"].endswith("[python]")
+    ]
+    assert outcomes == [("ok", False), ("ok", True), ("crashed", False)]

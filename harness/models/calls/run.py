@@ -34,6 +34,7 @@ class SignatureRun:
         side: Who was asked.
         load_error: Why the model did not load.
         fault: The crash, the hang or the error of our own that ended the run.
+        is_retry: Whether a first try crashed, in a worker that had run other models.
         answers: The outputs for each request that was answered.
         errors: The error for each request that was not.
         unsteady_outputs: Those that changed when a request was put again.
@@ -49,6 +50,7 @@ class SignatureRun:
     side: Side
     load_error: str = ""
     fault: Fault | None = None
+    is_retry: bool = False
     answers: dict[RequestId, Outputs] = field(default_factory=dict)
     errors: dict[RequestId, str] = field(default_factory=dict)
     unsteady_outputs: set[str] = field(default_factory=set)

@@ -19,6 +19,7 @@ from harness.models.loaders import DEFAULT_LOADERS, LoaderError, LoaderName
 from harness.models.savedmodel.model import SavedModel
 from harness.results.faults import Fault, stopped_by
 from harness.results.model import Part, Result
+from harness.results.status import Status
 
 _WORKER = "harness.models.calls.worker"
 
@@ -121,6 +122,7 @@ class _SignatureWork:
     _in_hand: tuple[SavedModel, LoaderName] | None = None
     _load_reply: Reply = field(default_factory=Reply)
     _since_load: list[Exercise] = field(default_factory=list)
+    _models_met: set[SavedModel] = field(default_factory=set)
 
     def launches(self) -> Sequence[Launch]:
         return [self.launch]
@@ -128,6 +130,7 @@ class _SignatureWork:
     def greet(self, workers: Sequence[Worker]) -> None:
         workers[0].receive(Ready, START_SECONDS)
         self._in_hand = None
+        self._models_met.clear()
 
     def handle(self, item: _Item, workers: Sequence[Worker]) -> None:
         ask_worker = functools.partial(self._ask, workers[0])
@@ -157,6 +160,10 @@ class _SignatureWork:
         elif isinstance(item, _Edges):
             item.run.edge_fault = fault
             self._plan_replay()
+        elif fault.status is Status.CRASHED and self._models_met - {item.plan.model}:
+            # An earlier model may have left the worker's memory damaged.
+            self.waiting.appendleft(SignatureRun(item.plan, item.side, is_retry=True))
+            self._plan_replay()
         else:
             self.finished.append(SignatureRun(item.plan, item.side, fault=fault))
             self._plan_replay()
@@ -174,6 +181,7 @@ class _SignatureWork:
     def _load(self, run: SignatureRun, ask_worker: Callable[[Order], Reply]) -> None:
         model, loader = _load_of(run)
         self._in_hand = None
+        self._models_met.add(model)
         self._load_reply = ask_worker(Load(loader, str(model.folder), model.tags))
         self._in_hand = model, loader
 
