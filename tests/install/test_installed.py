@@ -76,9 +76,9 @@ def test_conformance_finds_its_suites_recordings_and_expectations(user):
 
 def test_bench(user):
     sides = ["--baseline", "tf:newest,impl:upstream", "--candidate", "impl:reference"]
-    finished = user.run("bench", *sides, "-k", "serializing_a_function and 200", "--budget", "1", "--json")
+    finished = user.run("bench", *sides, "-k", "serializing_a_function", "--budget", "1", "--json")
     (result,) = finished.results.values()
-    assert result["id"] == "serialization/bench_serialization.py::test_serializing_a_function[200]"
+    assert result["id"] == "serialization/bench_serialization.py::test_serializing_a_function[20]"
     assert result["measures"]["pairs"] == 4
 
 
