@@ -16,9 +16,13 @@ from .keras_models import KINDS, PATHS, as_input, numbers, stack
 
 @pytest.fixture(params=PATHS)
 def export(request, keras, tmp_path):
-    return lambda model, batch: PATHS[request.param](
-        keras, model, batch, str(tmp_path / "export"), (estimator, keras_conversion)
-    )
+    def export(model, batch):
+        try:
+            return PATHS[request.param](keras, model, batch, str(tmp_path / "export"), (estimator, keras_conversion))
+        except AssertionError as refusal:  # TensorFlow's own. The report takes a failed assertion for a silent change.
+            raise RuntimeError(refusal) from refusal
+
+    return export
 
 
 @pytest.fixture(scope="module")
@@ -120,4 +124,6 @@ def test_a_keras_2_model_fitted_with_legacy_adam_loads_without_tf_keras(tmp_path
     model.fit(batch["x"], batch["x"], verbose=0)
     model.save(str(tmp_path))
     done = subprocess.run([sys.executable, "-c", WITHOUT_TF_KERAS, str(tmp_path)], capture_output=True, text=True)
-    assert done.stdout.strip() == "(1, 1)", done.stderr.strip().splitlines()[-1]
+    if done.returncode:
+        raise RuntimeError(done.stderr.strip().splitlines()[-1])
+    assert done.stdout.strip() == "(1, 1)"
