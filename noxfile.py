@@ -91,6 +91,13 @@ def install(session: nox.Session) -> None:
 
 
 @nox.session
+def manual(session: nox.Session) -> None:
+    """Run the `tfharness` commands of the docs."""
+    _install(session, "test")
+    session.run("pytest", "--override-ini=addopts=", "--numprocesses=2", "tests/manual", *session.posargs)
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """Check style, types and the import rules."""
     _install(session, "test", "lint", "maintenance")

@@ -12,16 +12,8 @@ import pytest
 from harness.cli.main import COMMANDS, parser_for
 from maintenance import commands as reference_of_commands
 
-from .conftest import PROGRAM, Project
+from .conftest import PROGRAM
 from .docs import PAGES, ROOT, blocks, commands
-
-# What makes a long command short. An option given again replaces the first.
-REDUCED = {
-    "conformance": ["--tf", "newest", "--case", "finalizers/test_states.py::test_a_list_of_tensors"],
-    "bench": ["--budget", "1"],
-    "calibrate": ["--runs", "1"],
-}
-BY_THE_CLOCK = ("bench", "calibrate")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -60,25 +52,6 @@ def test_python_examples_run(python_of, tmp_path):
         assert done.returncode == 0, done.stderr
 
 
-def own_commands(page):
-    """Those that run examples/ are in test_run_command.py, which also looks at what they give."""
-    return [line for line in commands([page]) if line.startswith("tfharness") and "examples/" not in line]
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if own_commands(page)], ids=lambda page: page.name)
-def test_a_pages_commands_run_in_order(page, tmp_path):
-    """In a repository that has the files which the docs name."""
-    project = Project(tmp_path, dict(os.environ))
-    project.write("my/module.py", "from harness.reference import finalizers")
-    project.write("known.toml", blocks("toml", [ROOT / "docs/writing-a-case.md"])[0])
-    project.write("bench_sorting.py", blocks("python", [ROOT / "docs/benchmarks.md"])[0])
-    project.commit()
-    for line in own_commands(page):
-        _, name, *words = shlex.split(line, comments=True)
-        finished = project.run(name, *words, *REDUCED.get(name, ()))
-        assert finished.code in ((0, 1) if name in BY_THE_CLOCK else (int("# exits 1" in line),)), (line, finished)
-
-
 @pytest.mark.parametrize("line", [line for line in commands() if re.search(r"\bnox -s", line)])
 def test_a_nox_command_names_a_session_that_takes_its_arguments(line, sessions):
     name, *rest = shlex.split(line.partition("nox -s")[2], comments=True)
@@ -100,5 +73,5 @@ def test_the_command_for_bare_pytest_runs(python_of):
 
 
 def test_no_other_kind_of_command_goes_untested():
-    """tests/install and test_package.py install the package."""
+    """tests/manual runs `tfharness`. tests/install and test_package.py install the package."""
     assert [line for line in commands() if not re.search(r"^tfharness |nox -s |-m pytest |pip install ", line)] == []

@@ -16,8 +16,13 @@ concurrency:
 
 jobs:
   checks:
+    name: ${{ matrix.sessions }}
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        sessions: [lint tests browser, install manual]
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
@@ -27,9 +32,9 @@ jobs:
       - uses: actions/cache@v5
         with:
           path: ~/.cache/tf-export-harness
-          key: checks-${{ runner.os }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('harness/matrix/locks/*.txt') }}
+          key: checks-${{ strategy.job-index }}-${{ runner.os }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}-${{ hashFiles('harness/matrix/locks/*.txt') }}
       - run: pip install "nox[uv]"
-      - run: nox -s lint tests browser install
+      - run: nox -s ${{ matrix.sessions }}
 
   conformance:
     name: TF ${{ matrix.runtime }} (${{ matrix.shard }})
