@@ -1,4 +1,4 @@
-"""Remake the summaries in reports/published: the full matrix, the grid and the CPU benchmarks. It takes an hour.
+"""Remake the summaries in reports/published: the full matrix, the grid and the CPU benchmarks.
 
 example: nox -s publish -- bench
 """
