@@ -44,6 +44,12 @@ def test_a_move_lists_what_gets_worse_once_for_each_cause_with_its_first_release
     assert account([CASES], "2.22", "2.9") == [("BREAKS", "mended", "2.9")]
 
 
+def test_a_case_is_named_once_with_its_parameters():
+    subjects = ("saves[lstm]", "loads", "saves[shape[0]]", "saves[lookup]")
+    consequence = Consequence(Effect.BREAKS, "Gone.", "Pin.", "2.22", subjects=subjects)
+    assert consequence.subject == "saves[lstm, shape[0]], loads and 1 more"
+
+
 def test_the_reference_is_the_remedy_for_an_upstream_that_is_gone():
     gone, _ = Upgrades([CASES]).between("2.15", "2.22").consequences
     assert "harness.reference" in gone.remedy

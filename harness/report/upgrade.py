@@ -52,7 +52,7 @@ class Consequence:
         """The model, or the first few of its subjects."""
         if self.model:
             return self.model
-        named = ", ".join(self.subjects[:_MOST_NAMED])
+        named = _listed(self.subjects[:_MOST_NAMED])
         if len(self.subjects) > _MOST_NAMED:
             return f"{named} and {len(self.subjects) - _MOST_NAMED:,} more"
         return named
@@ -150,6 +150,17 @@ class Upgrades:
 
     def _passed(self, like: Result, implementation: str, keras: str) -> bool:
         return (like.case, implementation, keras, like.runtime) in self._passes
+
+
+def _listed(subjects: Sequence[str]) -> str:
+    """Return the subjects in a line that names each case once: `a[x]` and `a[y]` are `a[x, y]`."""
+    parameters: dict[str, list[str]] = {}
+    for subject in subjects:
+        name, bracket, rest = subject.partition("[")
+        of_this_case = parameters.setdefault(name, [])
+        if bracket:
+            of_this_case.append(rest.removesuffix("]"))
+    return ", ".join(f"{name}[{', '.join(each)}]" if each else name for name, each in parameters.items())
 
 
 def _rows(run: Run) -> Iterator[_Cells]:
