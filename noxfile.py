@@ -9,6 +9,7 @@ nox.options.error_on_missing_interpreters = True
 nox.options.sessions = ["lint", "tests"]
 
 _AGAINST_UPSTREAM = ("--baseline", "impl:upstream", "--candidate", "impl:reference")  # The same after `--` win.
+_OLDEST_PYTHON, *_, _NEWEST_PYTHON = nox.project.python_versions(nox.project.load_toml("pyproject.toml"))
 
 
 def _install(session: nox.Session, *groups: str) -> None:
@@ -30,6 +31,18 @@ def _maintain(session: nox.Session, task: str) -> None:
 def conformance(session: nox.Session) -> None:
     """Run the suites on 2.12, 2.15 and the newest runtime, or on those in HARNESS_TF."""
     _tfharness(session, "conformance")
+
+
+@nox.session(python=[_OLDEST_PYTHON, _NEWEST_PYTHON])
+def pythons(session: nox.Session) -> None:
+    """Run a little of each main job from the oldest and the newest Python that the package claims."""
+    _install(session)
+    out = session.create_tmp()
+    on_newest = ("--tf", "newest", "--out", out)
+    session.run("tfharness", "conformance", "-k", "test_counters", *on_newest)
+    session.run("tfharness", "grid", "--model", "dense", *on_newest)
+    quickly = ("-k", "serializing_a_function", "--budget", "1", "--out", out)
+    session.run("tfharness", "bench", *_AGAINST_UPSTREAM, *quickly)
 
 
 @nox.session

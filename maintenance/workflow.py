@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import nox.project
+
 from harness.matrix import runtimes
 from harness.matrix.definition import matrix
 from harness.results.files import write_text
@@ -13,7 +15,9 @@ PATH = task.ROOT / ".github" / "workflows" / "conformance.yml"
 
 def render() -> str:
     listed, shards = runtimes.listed(), matrix().ci_shards
+    oldest, *_, newest = nox.project.python_versions(nox.project.load_toml(task.ROOT / "pyproject.toml"))
     values = {
+        "COMMAND_PYTHONS": json.dumps([oldest, newest]),
         "RUNTIMES": json.dumps([runtime.name for runtime in listed]),
         "SHARDS": json.dumps([f"{index + 1}/{shards}" for index in range(shards)]),
         "PYTHON": json.dumps(matrix().python),

@@ -63,6 +63,22 @@ jobs:
           name: results-${{ strategy.job-index }}
           path: reports/latest/results.json
 
+  pythons:
+    name: Python ${{ matrix.python }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.10", "3.15"]
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: pip install "nox[uv]"
+      - run: nox -s pythons-${{ matrix.python }}
+
   programs:
     runs-on: ubuntu-latest
     timeout-minutes: 30

@@ -10,6 +10,7 @@ if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
 
 import contextlib
 import faulthandler
+import functools
 import importlib
 import importlib.util
 import os
@@ -49,7 +50,7 @@ def _main(module: str, messages_fd: str, orders_fd: str, *layers: str) -> None:
     for layer in layers:
         site.addsitedir(layer)
     import_harness()
-    from harness.matrix.channel import Channel
+    from harness.matrix.channel import Channel, send
     from harness.results.faults import Fault
 
     os.set_inheritable(int(messages_fd), False)
@@ -60,9 +61,9 @@ def _main(module: str, messages_fd: str, orders_fd: str, *layers: str) -> None:
     request = orders.get()
     serve = importlib.import_module(module).serve
     try:
-        serve(request, Channel(messages.send, orders.get, has_order=lambda: not orders.empty()))
+        serve(request, Channel(functools.partial(send, messages), orders.get, has_order=lambda: not orders.empty()))
     except Exception as error:
-        messages.send(Fault.of(error))
+        send(messages, Fault.of(error))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from harness.matrix.channel import Message, expect
+from harness.matrix.channel import Message, expect, send
 from harness.matrix.environments import Environment
 from harness.matrix.jobs import Job
 from harness.matrix.processes import POLL_SECONDS, process_group
@@ -61,7 +61,7 @@ class Worker:
     def order(self, order: object) -> None:
         """Send it an order. If it has died, the next `receive` says how."""
         with contextlib.suppress(BrokenPipeError):
-            self._orders.send(order)
+            send(self._orders, order)
 
     def receive(self, kind: type[Message], timeout: float) -> Message:
         """Return its next message, which must be of `kind`. Where several kinds may come, give their base class.
