@@ -41,7 +41,7 @@ def steps(tmp_path, monkeypatch):
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path))
     noted, failing = [], []
 
-    def run(command, cancelled, cwd):
+    def run(command, cancelled, cwd, variables):
         noted.append(command)
         if "venv" in command:
             (Path(command[-1]) / "bin").mkdir(parents=True)

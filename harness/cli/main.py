@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from harness.cli.output import complain
+from harness.matrix.jobs import on_stop_signals
 from harness.results import store
 from harness.results.errors import BadInputError
 from harness.results.faults import stopped_by
@@ -77,7 +78,8 @@ def main(words: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a character of the user's text.
     try:
-        return _execute(command, words)
+        with on_stop_signals(_interrupt):
+            return _execute(command, words)
     except KeyboardInterrupt:
         return ExitCode.INTERRUPTED
     except BrokenPipeError:  # The reader has left, as `head` does. Python would complain again at exit.
@@ -89,6 +91,11 @@ def main(words: Sequence[str] | None = None) -> int:
         if "--json" in words and command != "run":
             print(store.dumps(refusal))
         return refusal.exit_code
+
+
+def _interrupt() -> NoReturn:
+    """Unwind as Ctrl-C does, which ends the command's children and deletes its drafts."""
+    raise KeyboardInterrupt
 
 
 def _execute(command: str, words: Sequence[str]) -> int:

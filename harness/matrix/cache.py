@@ -15,7 +15,7 @@ from harness.results.errors import EnvironmentFailedError
 
 _READY = "harness-ready"
 _DIGEST_LENGTH = 10
-_NAME_OF_AN_ENTRY = re.compile(rf"(\d[\w.]*|tools)(-with)?-[0-9a-f]{{{_DIGEST_LENGTH}}}")
+_NAME_OF_AN_ENTRY = re.compile(rf"(\d+\.\d[\w.]*|tools)(-with)?-[0-9a-f]{{{_DIGEST_LENGTH}}}")
 
 
 def root() -> Path:
@@ -45,7 +45,11 @@ def build_once(folder: Path, build: Callable[[], None], job: Job, proof: Path | 
         if is_ready(folder) and (proof is None or proof.exists()):
             return
         shutil.rmtree(folder, ignore_errors=True)
-        build()
+        try:
+            build()
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
         folder.mkdir(exist_ok=True)
         (folder / _READY).touch()
 

@@ -1,31 +1,38 @@
 """The calls of uv."""
 
+import os
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import uv
 
 from harness.matrix import cache
 from harness.matrix.jobs import Job
+from harness.matrix.mirrors import configured_mirror
 from harness.matrix.processes import last_lines, run_to_end
 from harness.results.errors import EnvironmentFailedError
 
 _FINDING_UV = threading.Lock()
-_CHECK_THE_NETWORK = "Check the version and the network; set UV_DEFAULT_INDEX to use a mirror."
+_CHECK_THE_NETWORK = "Check the version and the network. To use a mirror, set index-url in pip.conf, or PIP_INDEX_URL."
 
 
 def create_environment(folder: Path, python_version: str, job: Job) -> None:
     """Make an empty virtual environment."""
-    remedy = f"Install Python {python_version}, or give your own interpreter with --python."
+    remedy = (
+        f"A runtime needs Python {python_version}, which uv downloads if none is on the PATH. With no internet, "
+        "install it from your system's packages or conda, or set UV_PYTHON_INSTALL_MIRROR. "
+        "Or give an interpreter that has TensorFlow with --python."
+    )
     run_step(_uv("venv", "--no-project", "--python", python_version, str(folder)), "Creating it", remedy, job)
 
 
 def install(python: Path, requirements: Sequence[str], job: Job, options: Sequence[str] = ()) -> None:
     """Install `requirements` for an interpreter."""
-    command = _uv("pip", "install", "--python", str(python), *options, "--", *requirements)
-    run_step(command, "Installing its packages", _CHECK_THE_NETWORK, job)
+    mirror = configured_mirror()
+    command = _uv("pip", "install", "--python", str(python), *mirror.options, *options, "--", *requirements)
+    run_step(command, "Installing its packages", _CHECK_THE_NETWORK, job, mirror.variables)
 
 
 def resolve(
@@ -42,17 +49,21 @@ def resolve(
         for file, lines in zip(files.values(), (requirements, constraints, preferred), strict=True):
             file.write_text("\n".join(lines), encoding="utf-8")
         command = _uv("pip", "compile", str(files["requirements"]), "--no-header", "--no-annotate", *options)
-        command += ["--output-file", str(files["pins"])]
+        mirror = configured_mirror()
+        command += [*mirror.options, "--output-file", str(files["pins"])]
         if constraints:
             command += ["--constraints", files["constraints"].as_uri()]  # A path here would be split at its spaces.
-        run_step(command, "Choosing its packages", remedy, job)
+        run_step(command, "Choosing its packages", remedy, job, mirror.variables)
         return files["pins"].read_text(encoding="utf-8").splitlines()
 
 
-def run_step(command: Sequence[str], step: str, remedy: str, job: Job) -> None:
+def run_step(
+    command: Sequence[str], step: str, remedy: str, job: Job, variables: Mapping[str, str] | None = None
+) -> None:
     """Run one step of a build, or raise an EnvironmentFailedError that names the step and ends with `remedy`."""
     cache.root().mkdir(parents=True, exist_ok=True)
-    ended = run_to_end(command, job, cwd=cache.root())  # There, so that no project's uv settings apply.
+    # In the cache, so that no project's uv settings apply.
+    ended = run_to_end(command, job, cwd=cache.root(), variables={**os.environ, **(variables or {})})
     if ended.exit_code:
         raise EnvironmentFailedError(f"No environment. {step} failed:\n{last_lines(ended.output)}\n{remedy}")
 

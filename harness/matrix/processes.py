@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,16 +44,23 @@ def process_group(
         pass_fds=pipes,
         start_new_session=True,
     ) as process:
+        kill = weakref.finalize(process, _kill_group, process.pid)  # Also at exit, should this thread be left behind.
         try:
             yield process
         finally:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            kill()
 
 
-def run_to_end(command: Sequence[str], job: Job, cwd: Path | None = None) -> Ended:
+def _kill_group(leader: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def run_to_end(
+    command: Sequence[str], job: Job, cwd: Path | None = None, variables: Mapping[str, str] | None = None
+) -> Ended:
     """Run `command` until it ends, or raise CancelledError if the user stops it first."""
-    with tempfile.TemporaryFile() as log, process_group(command, log, cwd) as process:
+    with tempfile.TemporaryFile() as log, process_group(command, log, cwd, variables) as process:
         while process.poll() is None:
             job.cancelled.wait(POLL_SECONDS)
             job.check_cancelled()
