@@ -26,6 +26,8 @@ def check_destination(arguments: argparse.Namespace) -> None:
     existing = next(path for path in (destination, *destination.parents) if os.path.lexists(path))
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise BadInputError(f"The report cannot go to {destination}: {existing} is not a writable folder. Use --out.")
+    if arguments.command != "report":  # It does no work that a later refusal would waste.
+        folder.check(destination, arguments.command)
 
 
 def finish(run: Run, arguments: argparse.Namespace, scheduler: Scheduler | None = None) -> ExitCode:

@@ -36,6 +36,7 @@ class Environment:
         hides_gpus: Whether it keeps to the CPU even if its build of TensorFlow could use a GPU.
         overrides: Environment variables that replace the user's, such as `TF_ENABLE_ONEDNN_OPTS`.
         has_cuda: Whether it is a virtual environment of ours that holds the CUDA libraries.
+        unrequested: The modules that it holds for the suites, though neither TensorFlow nor `--with` brings them.
     """
 
     python: Path
@@ -47,6 +48,7 @@ class Environment:
     overrides: dict[str, str] = field(default_factory=dict)
     has_cuda: bool = False
     layers: tuple[Path, ...] = ()
+    unrequested: tuple[str, ...] = ()
 
     def variables(self) -> dict[str, str]:
         """Return the environment variables that a process in it needs."""

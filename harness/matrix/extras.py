@@ -17,8 +17,10 @@ from harness.matrix.jobs import Job
 from harness.matrix.versions import release_of
 from harness.results.errors import BadInputError
 from harness.results.files import read_bytes
+from harness.results.secrets import without_credentials
 
 _PINS = "harness-pins.txt"
+_REQUIRED = "harness-required.txt"
 _REMEDY = (
     "--with adds packages, and never changes the runtime's own. Check the name and the network, or choose a version "
     "or a runtime that fits. To try a package though its own pins exclude this runtime, use --with-no-deps."
@@ -61,10 +63,11 @@ class Extra:
 
     @property
     def flags(self) -> tuple[str, str]:
-        """What adds it again on a command line."""
+        """What adds it again on a command line, once the reader has filled in any credentials."""
+        text = without_credentials(self.text)
         if self.alone:
-            return "--with-no-deps", self.text
-        return "--with", self.text
+            return "--with-no-deps", text
+        return "--with", text
 
 
 def with_extras(environment: Environment, interpreter: Interpreter, extras: Sequence[Extra], job: Job) -> Environment:
@@ -84,14 +87,17 @@ def with_extras(environment: Environment, interpreter: Interpreter, extras: Sequ
         job.announce(f"installing {', '.join(Requirement(extra.requirement).name for extra in extras)}")
         present = {*interpreter.packages, *TENSORFLOW_DISTRIBUTIONS}
         resolved = _resolve(extras, interpreter, constraints, job)
-        pins = [pin for pin in resolved if canonicalize_name(Requirement(pin).name) not in present]
+        pins = [pin for pin in resolved if _name_in(pin) not in present]
         folder.mkdir()
         if pins:
             installer.install(interpreter.path, pins, job, ["--no-deps", "--compile-bytecode", "--target", str(folder)])
         (folder / _PINS).write_text("\n".join(map(_without_address, pins)), encoding="utf-8")
+        (folder / _REQUIRED).write_text("\n".join(map(_name_in, resolved)), encoding="utf-8")
 
-    cache.build_once(folder, build, job)
-    return dataclasses.replace(environment, extras=folder, extra_pins=pins_in(folder))
+    cache.build_once(folder, build, job, proof=folder / _REQUIRED)
+    required = (folder / _REQUIRED).read_text(encoding="utf-8").splitlines()
+    unrequested = tuple(module for module in environment.unrequested if canonicalize_name(module) not in required)
+    return dataclasses.replace(environment, extras=folder, extra_pins=pins_in(folder), unrequested=unrequested)
 
 
 def _resolve(extras: Sequence[Extra], interpreter: Interpreter, constraints: Sequence[str], job: Job) -> list[str]:
@@ -130,6 +136,10 @@ def _local_wheel(path: Path) -> str:
             f"--with {path} is not named as a wheel is. Give it the name that it was built with."
         ) from None
     return f"{name} @ {path.absolute().as_uri()}#sha256={hashlib.sha256(read_bytes(path)).hexdigest()}"
+
+
+def _name_in(pin: str) -> str:
+    return canonicalize_name(Requirement(pin).name)
 
 
 def _without_address(pin: str) -> str:

@@ -74,7 +74,11 @@ def managed(runtime: Runtime, extras: Sequence[Extra] = (), stands_in_for: Runti
         if runtime.is_locked:
             versions["lock"] = packages.lock_digest(runtime)
         environment = Environment(
-            interpreter.path, versions=versions, hides_gpus=not runtime.has_cuda, has_cuda=runtime.has_cuda
+            interpreter.path,
+            versions=versions,
+            hides_gpus=not runtime.has_cuda,
+            has_cuda=runtime.has_cuda,
+            unrequested=("tf_keras",),
         )
         return with_extras(environment, interpreter, extras, job)
 

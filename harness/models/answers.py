@@ -142,6 +142,9 @@ def compare_answers(
         elements, nan_elements, infinite_elements = _count_into(comparison, pairs)
         spec, allowed = specs.get(name), (tolerances or {}).get(name)
         examples = [example for pair in pairs.values() if (example := value_difference(*pair, spec, allowed))]
+        if examples and expected.plan.is_from_user and spec and spec.dtype == "string":  # It may echo the request.
+            examples = [example.partition(": ")[0] if " elements differ" in example else "" for example in examples]
+            examples = [example or "its text or its shape is another" for example in examples]
         if examples:
             facts: dict[str, Json] = {"against": against, "example": examples[-1], "requests": len(examples)}
             comparison.differences.append(_difference(signature, name, list(pairs.values()), facts))

@@ -14,6 +14,7 @@ from harness.models.calls.run import Side, SignatureRun
 from harness.models.calls.runner import RunSettings, run_plans
 from harness.models.config import Config, ModelSettings
 from harness.models.fleet import Fleet, lost_model
+from harness.models.inputs.choose import Origin
 from harness.models.inputs.edges import edge_requests
 from harness.models.inputs.files import RawRequest, read_requests, save_requests
 from harness.models.inputs.fit import fit_requests
@@ -62,8 +63,11 @@ class Checked:
     def save_answered(self, path: Path) -> None:
         """Write the answered requests of its one model. A failure is one more problem, and loses no result."""
         try:
-            for requests in filter(None, self.answered.values()):
-                save_requests(path, requests)
+            results = [result for results in self.results_by_model.values() for result in results]
+            are_real = any(result.measures.get("inputs") not in (None, Origin.GENERATED.value) for result in results)
+            for requests in self.answered.values():
+                if any(requests.values()):
+                    save_requests(path, requests, are_real)
         except Exception as error:
             self.problems.append(stopped_by(error))
 

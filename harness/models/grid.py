@@ -17,6 +17,7 @@ from harness.models.savedmodel.model import SavedModel
 from harness.portability.rules.refused_setting import NEEDS_ONEDNN
 from harness.portability.settings import WITHOUT_ONEDNN
 from harness.portability.subject import Outlook
+from harness.results.errors import BadInputError
 from harness.results.evidence import require_evidence
 from harness.results.faults import Fault
 from harness.results.model import Result, Run, runtime_order
@@ -35,7 +36,13 @@ def run_grid(models: GridModels, settings: RunSettings) -> Run:
     """Return a cell for each model, writer and reader, and the scores of `inspect`.
 
     oneDNN is off, so that a cell is the same on any processor.
+
+    Raises:
+        BadInputError: The folder for a runtime's models exists already.
     """
+    for target in settings.targets:
+        if (models.folder / target.name).exists():
+            raise BadInputError(f"{models.folder / target.name} exists already. Name a new folder with --keep.")
     targets = [target.with_variables(WITHOUT_ONEDNN) for target in settings.targets]
     settings = dataclasses.replace(settings, targets=targets)
     jobs = {

@@ -78,6 +78,11 @@ class Snapshot:
     refused_with_onednn: list[str]
     xla: Xla
 
+    @property
+    def comes_with_keras_2(self) -> bool:
+        """Whether `pip install tensorflow` gives Keras 2 there."""
+        return tuple(map(int, self.tensorflow.split(".")[:2])) <= (2, 15)
+
     def defaults(self, op: str) -> dict[str, PlainValue]:
         """Return the default of each attribute of `op` that has one."""
         if op not in self.ops:

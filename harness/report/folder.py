@@ -2,24 +2,28 @@
 
 import contextlib
 import json
+import os
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
 from harness.report import junit, markdown, page
+from harness.report.ownership import not_ours, require_ours
 from harness.report.upgrade import Upgrade, Upgrades
 from harness.results import store
 from harness.results.changes import Changes
 from harness.results.errors import BadInputError
-from harness.results.files import write_text
+from harness.results.files import read_text, write_text
 from harness.results.model import Run
 
 LATEST = Path("reports/latest")
 RUNS = Path("reports/runs")
 PAGE = "index.html"
+JUNIT = "junit.xml"
 SUMMARY = "summary.md"
 UPGRADE_PAGE = "upgrade.html"
 UPGRADE_SUMMARY = "upgrade.md"
+_BENCHMARK_FILES = {"baseline": "benchmarks-baseline.json", "candidate": "benchmarks-candidate.json"}
 
 
 def as_json(run: Run, changes: Changes | None = None) -> str:
@@ -29,27 +33,56 @@ def as_json(run: Run, changes: Changes | None = None) -> str:
     return store.dumps(run, changes=changes.by_kind())
 
 
+def check(folder: Path, command: str) -> None:
+    """Raise BadInputError if the report of a command would replace a file in `folder` that we did not write."""
+    require_ours(folder, [store.FILE_NAME, PAGE, JUNIT, SUMMARY])
+    if command == "bench":
+        earlier = _earlier_benchmark_files(folder)
+        for name in _BENCHMARK_FILES.values():
+            if os.path.lexists(folder / name) and name not in earlier:
+                raise not_ours(folder / name)
+
+
 def write(run: Run, folder: Path, changes: Changes | None = None, history: Sequence[Run] = ()) -> None:
     """Write every form of the report to `folder`. The results come first, since the rest can be made from them."""
+    check(folder, run.command)
+    for name in _earlier_benchmark_files(folder):
+        (folder / name).unlink()
     write_text(folder / store.FILE_NAME, as_json(run, changes) + "\n")
+    for name, text in _benchmark_files(run).items():
+        write_text(folder / name, text)
     write_text(folder / PAGE, page.render(run, changes, history))
-    write_text(folder / "junit.xml", junit.render(run))
+    write_text(folder / JUNIT, junit.render(run))
     write_text(folder / SUMMARY, markdown.render(run, changes))
-    _write_for_pytest_benchmark(run, folder)
 
 
-def _write_for_pytest_benchmark(run: Run, folder: Path) -> None:
+def _benchmark_files(run: Run) -> dict[str, str]:
+    """Return the text of each side's file in pytest-benchmark's format, by its name."""
     documents = run.context.get("pytest_benchmark")
-    for role in ("baseline", "candidate"):
-        file = folder / f"benchmarks-{role}.json"
-        if isinstance(documents, dict) and role in documents:
-            write_text(file, json.dumps(documents[role], indent=1) + "\n")
-        else:
-            file.unlink(missing_ok=True)  # It is an earlier report's.
+    if not isinstance(documents, dict):
+        return {}
+    return {
+        name: json.dumps(documents[role], indent=1) + "\n"
+        for role, name in _BENCHMARK_FILES.items()
+        if role in documents
+    }
+
+
+def _earlier_benchmark_files(folder: Path) -> list[str]:
+    """Return those that the report in `folder` wrote. Their format is not ours, so only its results can tell."""
+    present = [name for name in _BENCHMARK_FILES.values() if (folder / name).is_file()]
+    if not present:
+        return []
+    try:
+        written = _benchmark_files(store.load(folder / store.FILE_NAME))
+        return [name for name in present if read_text(folder / name) == written.get(name)]
+    except BadInputError:
+        return []
 
 
 def write_upgrade(upgrades: Upgrades, upgrade: Upgrade, folder: Path) -> None:
     """Write one move as Markdown, and a page of all that opens on it. A report that is there stays as it is."""
+    require_ours(folder, [UPGRADE_SUMMARY, UPGRADE_PAGE])
     write_text(folder / UPGRADE_SUMMARY, markdown.render_upgrade(upgrade))
     write_text(folder / UPGRADE_PAGE, page.render_upgrade(upgrades, upgrade.start, upgrade.end))
 

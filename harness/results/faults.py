@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from harness.findings import Finding
 from harness.results.errors import HarnessError
 from harness.results.model import RUN_ID, Result
+from harness.results.secrets import without_credentials
 from harness.results.status import ExitCode, Status
 
 _FRAMES_SHOWN = 2
@@ -23,9 +24,9 @@ class Fault:
     def of(cls, error: Exception) -> "Fault":
         """Return the fault that `error` stands for. An error that we did not foresee is blamed on the harness."""
         if isinstance(error, HarnessError):
-            return cls(error.status, str(error), error.findings)
+            return cls(error.status, without_credentials(str(error)), error.findings)
         frames = traceback.format_tb(error.__traceback__, limit=-_FRAMES_SHOWN)
-        where = "".join([*frames, *traceback.format_exception_only(error)]).rstrip()
+        where = without_credentials("".join([*frames, *traceback.format_exception_only(error)]).rstrip())
         return cls(Status.ENVIRONMENT_FAILED, f"The harness itself failed. Run it again, and report this:\n{where}")
 
 

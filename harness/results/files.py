@@ -1,6 +1,7 @@
 """Reading the files that users give us, and writing ours without ever leaving half of one."""
 
 import json
+import stat
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -45,19 +46,26 @@ def check_schema(document: object, supported: int, path: Path, kind: str) -> Non
         raise BadInputError(f"{path} has schema {schema}, and this release reads {supported}. Upgrade the harness.")
 
 
-def write_text(path: Path, text: str) -> None:
-    """Write `text` as UTF-8, whole or not at all."""
-    write_bytes(path, text.encode(errors="backslashreplace"))
+def write_text(path: Path, text: str, is_private: bool = False) -> None:
+    """Write `text` as UTF-8, as `write_bytes` does."""
+    write_bytes(path, text.encode(errors="backslashreplace"), is_private)
 
 
-def write_bytes(path: Path, content: bytes) -> None:
-    """Write `content` whole or not at all, making the folders above it."""
-    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
+def write_bytes(path: Path, content: bytes, is_private: bool = False) -> None:
+    """Write `content` whole or not at all, making the folders above it.
+
+    A link stays a link, and a file that is replaced keeps its permissions. Only its owner can read a private one.
+    """
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        place = path.resolve()
+        place.parent.mkdir(parents=True, exist_ok=True)
+        temporary = place.with_name(f".{place.name}.{uuid.uuid4().hex}.tmp")
         try:
+            temporary.touch(0o600 if is_private else 0o666)
+            if place.exists() and not is_private:
+                temporary.chmod(place.stat().st_mode | stat.S_IWUSR)
             temporary.write_bytes(content)
-            temporary.replace(path)
+            temporary.replace(place)
         finally:
             temporary.unlink(missing_ok=True)
     except OSError as error:

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from harness.compat import xla
+from harness.compat.keras import load_keras
 
 v1 = tf.compat.v1
 MODELS = {}
@@ -231,6 +232,19 @@ def next_of_dataset(x):
 graph_model("local_variable", lambda x: x + v1.get_local_variable("v", []))
 graph_model("input_pipeline", next_of_dataset)
 graph_model("renamed_output", tf.negative, output_name="import/Neg:0")
+
+# Packages that a server may lack.
+
+
+def save_with_optimizer(folder, has_trained):
+    weight, optimizer = tf.Variable(2.0), load_keras(2).optimizers.legacy.Adam()
+    if has_trained:
+        optimizer.apply_gradients([(tf.constant(0.0), weight)])
+    return save(folder, lambda x: x * weight, weight=weight, optimizer=optimizer)
+
+
+MODELS["legacy_optimizer"] = lambda folder: save_with_optimizer(folder, has_trained=True)
+MODELS["legacy_optimizer_without_slots"] = lambda folder: save_with_optimizer(folder, has_trained=False)
 
 # Causes that public reports of failures to serve give.
 

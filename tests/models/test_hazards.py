@@ -33,6 +33,7 @@ BREAKS = {
     "fed_and_fetched": "input_as_output",
     "output_inside_loop": "output_inside_loop",
     "unfed_placeholder": "dropout_placeholder",
+    "legacy_optimizer": "legacy_optimizer",
 }
 
 
@@ -47,6 +48,20 @@ def test_each_hazard_breaks_as_foretold_and_each_near_miss_runs(hazards):
     foretold = {name: cell["measures"]["predicted_kind"] for name, cell in cells.items()}
     assert {name: kind for name, kind in foretold.items() if kind} == expected
     assert {name for name, cell in cells.items() if cell["status"] != "ok"} == {*expected, "compiled_random_length"}
+
+
+def test_a_model_that_needs_tf_keras_loads_only_if_the_user_names_it(hazards):
+    words = ["check", hazards.model("legacy_optimizer"), "--tf", "2.22", "--loader", "python,session", "--json"]
+    assert hazards.run(*words).statuses == {
+        "serving_default[python]": "load_failed",
+        "serving_default[session]": "inconclusive",
+    }
+    assert set(hazards.run(*words, "--with", "tf-keras").statuses.values()) == {"ok"}
+
+
+def test_the_grid_writes_over_no_folder(hazards):
+    finished = hazards.run("grid", "--tf", "2.22", "--keep", "models")
+    assert (finished.code, "exists already" in finished.err) == (2, True)
 
 
 def test_the_grid_counts_each_kind_once(hazards):

@@ -14,6 +14,7 @@ from harness.models.calls.plan import RequestId
 from harness.models.calls.run import EdgeId, SignatureRun
 from harness.models.closeness import value_difference
 from harness.models.inputs.edges import edge_requests
+from harness.models.inputs.privacy import without_text_of
 from harness.models.inputs.request import Outputs
 from harness.models.savedmodel.effects import draws_at_load, random_op
 
@@ -105,10 +106,13 @@ class Exercise:
         return Call(plan.signature, pack(plan.request(request_id)))
 
     def _keep(self, request_id: RequestId, reply: Reply) -> None:
-        if reply.outputs is None:
-            self.run.errors[request_id] = reply.error
+        plan = self.run.plan
+        if reply.outputs is not None:
+            self.run.answers[request_id] = plan.answer_pool.unpack(reply.outputs)
+        elif plan.is_from_user:
+            self.run.errors[request_id] = without_text_of(plan.request(request_id), reply.error)
         else:
-            self.run.answers[request_id] = self.run.plan.answer_pool.unpack(reply.outputs)
+            self.run.errors[request_id] = reply.error
 
     def _changed(self, earlier: Outputs, reply: Reply) -> set[str]:
         """Return the outputs of an earlier answer that a reply to the same request does not match."""

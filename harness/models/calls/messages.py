@@ -56,9 +56,10 @@ def unpack(packed: PackedValues) -> dict[str, Value]:
 
 @dataclass(frozen=True)
 class Start:
-    """The worker's request: the modules to import before any model is loaded."""
+    """The worker's request: the modules to import before any model is loaded, and those that no load may use."""
 
     imports: list[str]
+    hidden: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ def _run_on(target: Target, plans: Sequence[SignaturePlan], settings: RunSetting
             layers = [loader.value for loader in settings.loaders if loader.converts]
             environment = with_layers(target.prepare(job), layers, job)
             runs.parts.append(Part(target.name, versions=environment.versions, extras=environment.extra_pins))
-            launch = Launch(environment, _WORKER, Start(list(settings.imports)))
+            launch = Launch(environment, _WORKER, Start(list(settings.imports), environment.unrequested))
             supervise(_SignatureWork(launch, job, settings.timeout, waiting, runs.finished, settings.tries_edges), job)
     except Exception as error:
         runs.lost_runtimes.append(stopped_by(error, target.name))

@@ -18,7 +18,7 @@ from harness.results.faults import Fault
 
 def serve(request: Start, channel: Channel) -> None:
     """Reply to each order, until the supervisor ends this process."""
-    import_modules(request.imports)
+    import_modules(request.imports, request.hidden)
     channel.send(Ready())
     model: Loader | None = None
     while True:
@@ -33,12 +33,14 @@ def serve(request: Start, channel: Channel) -> None:
                 channel.send(_call(order, model))
 
 
-def import_modules(modules: list[str]) -> None:
-    """Import the user's modules, which ends the start of a worker."""
+def import_modules(modules: list[str], hidden: tuple[str, ...] = ()) -> None:
+    """Import the user's modules, and make each of `hidden` that they did not need seem not to be installed."""
     if modules:
         sys.path.append(str(Path.cwd()))
     for module in modules:
         _import(module)
+    for module in hidden:
+        sys.modules.setdefault(module, None)  # type: ignore[arg-type]
     gc.freeze()  # A collection then skips TensorFlow's own objects, and is quick enough to make before each load.
 
 

@@ -172,12 +172,12 @@ def _size(plan: SignaturePlan, request_id: RequestId) -> int:
 
 
 def _shown_by(plan: SignaturePlan, request_id: RequestId) -> Finding:
-    """Return the finding that names a request. A small one is there whole, as a line for --inputs."""
+    """Return the finding that names a request. A small generated one is there whole, and a real one never."""
     request = plan.request(request_id)
     shapes = {name: [list(part.shape) for part in parts_of(value)] for name, value in request.items()}
     text = ", ".join(f"`{name}` of shape {' and '.join(map(str, parts))}" for name, parts in shapes.items()) + "."
     line = None
-    if _size(plan, request_id) <= _MOST_ELEMENTS_KEPT:
+    if not plan.is_from_user and _size(plan, request_id) <= _MOST_ELEMENTS_KEPT:
         line = format_request(plan.signature, request)
         if len(line) <= _LONGEST_REQUEST_SHOWN:
             text = line

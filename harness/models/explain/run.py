@@ -89,7 +89,8 @@ class _Work:
             for target in self.settings.targets:
                 environment = target.prepare(job)
                 self.parts.append(Part(target.name, versions=environment.versions, extras=environment.extra_pins))
-                self._launches.append(Launch(environment, WORKER, Start(list(self.settings.imports))))
+                start = Start(list(self.settings.imports), environment.unrequested)
+                self._launches.append(Launch(environment, WORKER, start))
             supervise(self, job)
         except Exception as error:
             return [stopped_by(error, job.name)]

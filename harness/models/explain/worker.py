@@ -18,7 +18,7 @@ from harness.portability.graph import Graph
 
 def serve(request: Start, channel: Channel) -> None:
     """Reply to each order, until the supervisor ends this process."""
-    import_modules(request.imports)
+    import_modules(request.imports, request.hidden)
     channel.send(Ready())
     model: _LoadedModel | None = None
     while True:

@@ -17,7 +17,7 @@ from harness.models.inputs.raw import Form, RawRequest
 from harness.models.inputs.records import read_records, starts_with_record
 from harness.models.inputs.request import RequestsBySignature
 from harness.results.errors import BadInputError
-from harness.results.files import write_text
+from harness.results.files import read_bytes, write_text
 
 __all__ = ["Form", "RawRequest", "read_requests", "read_warmup", "save_requests"]
 
@@ -62,10 +62,16 @@ def read_warmup(path: Path) -> list[RawRequest]:
         raise BadInputError(f"Cannot read the warmup file {path}: {error}") from None
 
 
-def save_requests(path: Path, requests: RequestsBySignature) -> None:
-    """Write requests as TF Serving's JSON in column form, one on each line."""
-    lines = [format_request(signature, request) + "\n" for signature in requests for request in requests[signature]]
-    write_text(path, "".join(lines))
+def save_requests(path: Path, requests: RequestsBySignature, are_real: bool) -> None:
+    """Write requests as TF Serving's JSON in column form, one on each line. Real ones are for their owner alone.
+
+    Raises:
+        BadInputError: The file holds a line that would be lost.
+    """
+    lines = [format_request(signature, request) for signature in requests for request in requests[signature]]
+    if path.exists() and not set(read_bytes(path).splitlines()) <= {line.encode() for line in lines}:
+        raise BadInputError(f"--save-inputs would replace what {path} holds. Delete it, or name a new file.")
+    write_text(path, "".join(f"{line}\n" for line in lines), is_private=are_real)
 
 
 def _read(path: Path) -> bytes:

@@ -17,14 +17,16 @@ from harness.models.judgement import Judgement
 from harness.models.repair.draft import Draft
 from harness.models.repair.inert_attributes import drop_inert_attributes
 from harness.models.repair.offer import has_repair, needs_saving_again
+from harness.models.repair.permissions import restrict
 from harness.models.repair.proof import prove, require_running, run_on
 from harness.models.repair.refusal import NotCompiledError, UnrepairableError
-from harness.models.repair.rewrites import REWRITES, jit_compile
+from harness.models.repair.rewrites import REWRITES, jit_compile, outside_files
 from harness.models.repair.save_again import save_again
 from harness.models.savedmodel.file_rules.missing_asset import UNFETCHED_ASSET
 from harness.models.savedmodel.file_rules.outside_file import OUTSIDE_FILE
 from harness.models.savedmodel.model import SavedModel
 from harness.portability import snapshot
+from harness.portability.rules.legacy_optimizer import LEGACY_OPTIMIZER
 from harness.portability.rules.refused_setting import NEEDS_ONEDNN
 from harness.portability.rules.unknown_op import CUSTOM_OP
 from harness.portability.settings import WITH_ONEDNN, WITHOUT_ONEDNN
@@ -40,6 +42,7 @@ NOTHING_WRITTEN = FindingKind("nothing_written", "No copy could be shown to be r
 
 # A run on this machine may pass in spite of these.
 _HIDDEN_FROM_A_RUN = (OUTSIDE_FILE.name, UNFETCHED_ASSET.name)
+_BRING_IN_A_FILE = (outside_files.ADDED_ASSET.name, outside_files.EMBEDDED_FILE.name)
 
 
 def repair_model(
@@ -116,6 +119,8 @@ class _Repair:
         with tempfile.TemporaryDirectory(prefix=".tfharness-", dir=existing) as scratch:
             copy, changes = self._repaired(Path(scratch), uncompilable)
             proof = prove(copy, plans, self._references(), self.settings)
+            brought_in = [Path(change.file) for change in changes if change.kind in _BRING_IN_A_FILE]
+            restrict(copy.folder, self.source.folder, brought_in, place)
             place.parent.mkdir(parents=True, exist_ok=True)
             copy.folder.rename(place)
         return dataclasses.replace(proof, findings=[*changes, *proof.findings, WRITTEN.at(file=str(destination))])
@@ -166,6 +171,8 @@ class _Repair:
             faults += verdict.causes
         if self.settings.imports:
             faults = [fault for fault in faults if fault.kind != CUSTOM_OP.name]
+        # The user may have named tf-keras, and any load shows whether it is lacking.
+        faults = [fault for fault in faults if fault.kind != LEGACY_OPTIMIZER.name]
         if lasting := [dataclasses.replace(fault, is_warning=False) for fault in faults if not unless(fault)]:
             raise UnrepairableError(*lasting)
 

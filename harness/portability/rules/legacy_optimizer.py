@@ -6,11 +6,15 @@ from harness.findings import FindingKind
 from harness.portability.subject import Obstacle, Outlook, Subject
 
 LEGACY_OPTIMIZER = FindingKind(
-    "legacy_optimizer", "It holds a legacy Keras optimizer, so from 2.16 on the Python loader needs tf-keras installed."
+    "legacy_optimizer",
+    "It holds a legacy Keras optimizer, which the Python loader cannot rebuild without tf-keras.",
+    "Export it with include_optimizer=False. If your server has tf-keras, check it with --with tf-keras.",
 )
 
 
 def find(subject: Subject) -> Iterator[Obstacle]:
     objects = subject.graph.meta_graph.object_graph_def.nodes
     if any(saved.slot_variables and saved.user_object.identifier == "optimizer" for saved in objects):
-        yield Obstacle(Outlook.OK, LEGACY_OPTIMIZER.at())
+        for runtime in subject.runtimes:
+            if not runtime.comes_with_keras_2:
+                yield Obstacle(Outlook.BREAKS, LEGACY_OPTIMIZER.at(), runtime)
