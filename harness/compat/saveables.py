@@ -7,6 +7,8 @@ from typing import TypeAlias
 
 import tensorflow as tf
 from tensorflow.python.checkpoint import checkpoint, saveable_compat
+from tensorflow.python.data.ops import iterator_ops
+from tensorflow.python.eager import context
 from tensorflow.python.saved_model import registration
 from tensorflow.python.trackable import base
 from tensorflow.python.training.saving import saveable_object, saveable_object_util
@@ -111,6 +113,26 @@ def _group(saveable: Saveable) -> Group:
     if isinstance(saveable, base.NoRestoreSaveable):
         return Group(entries, restore=None)
     return Group(entries, functools.partial(saveable.restore, restored_shapes=None))
+
+
+def iterator_saveables(policy: tf.data.experimental.ExternalStatePolicy) -> list[Saveable]:
+    """Return what a v1 Saver takes for the position of each dataset iterator in the default graph."""
+    handles = tf.compat.v1.get_collection(iterator_ops.GLOBAL_ITERATORS)
+    return [iterator_ops._IteratorSaveable(handle, handle.name, policy) for handle in handles]
+
+
+def wait_for_writes() -> None:
+    """Return once the eager ops have run. Those of an asynchronous executor or of another task may not have yet.
+
+    Raises:
+        FileNotFoundError: The device that wrote the files does not see the folder.
+    """
+    try:
+        context.async_wait()
+    except tf.errors.NotFoundError as error:
+        raise FileNotFoundError(
+            f"{error.message}. If another task has the variables, set experimental_io_device to '/job:localhost'."
+        ) from None
 
 
 def current_session() -> tf.compat.v1.Session | None:

@@ -8,7 +8,13 @@ from typing import Any, TypeAlias
 
 import tensorflow as tf
 from tensorflow.python.ops import resource_variable_ops
-from tensorflow.python.saved_model import pywrap_saved_model, registration, revived_types, save_context
+from tensorflow.python.saved_model import (
+    pywrap_saved_model,
+    registration,
+    revived_types,
+    save_context,
+    signature_serialization,
+)
 from tensorflow.python.trackable import base, resource
 from tensorflow.python.util import object_identity
 
@@ -24,6 +30,7 @@ Resource = resource.CapturableResource
 ChildrenCache: TypeAlias = Any
 """Where objects keep what they work out while they list their children. It serves one save."""
 
+_NO_FUNCTIONS = tf.compat.v1.GraphDef().library
 _TREE_WALKS = ("variables", "trainable_variables", "non_trainable_variables", "submodules")
 _PLAIN_VARIABLES = (resource_variable_ops.ResourceVariable, resource_variable_ops.UninitializedVariable)
 
@@ -199,11 +206,16 @@ def take_no_positions(trace: Trace) -> None:
     trace._num_positional_args = int(len(trace._arg_keywords) == 1)
 
 
-def inner_functions(trace: Trace) -> list[Proto]:
-    """Return the FunctionDefs that a trace calls, with their shapes."""
+def is_loaded_signature_map(value: object) -> bool:
+    """Return whether `value` is the `signatures` that a loader gave to a model."""
+    return isinstance(value, signature_serialization._SignatureMap)
+
+
+def inner_library(trace: Trace) -> Proto:
+    """Return the FunctionDefLibrary of what a trace calls, with the shapes."""
     if not trace.graph._functions:
-        return []
-    return list(trace.graph.as_graph_def(add_shapes=True).library.function)
+        return _NO_FUNCTIONS
+    return trace.graph.as_graph_def(add_shapes=True).library
 
 
 def fingerprint_of(folder: str, serialized: bytes) -> bytes:

@@ -2,22 +2,27 @@
 
 import itertools
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import tensorflow as tf
 
 
 class Assets:
-    """The files to copy into a model's `assets` folder. Different files of one name get a number."""
+    """The files to copy into a model's `assets` folder. Different files of one name get a number.
 
-    def __init__(self) -> None:
+    So does a file whose name is among `taken`.
+    """
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
         self._names: dict[str, str] = {}
 
     def name_for(self, source: str) -> str:
         """Add the file at `source`, and return the name that its copy will have."""
         if source not in self._names:
             candidates = (f"{posixpath.basename(source)}{number or ''}" for number in itertools.count())
-            self._names[source] = next(name for name in candidates if name not in self._names.values())
+            self._names[source] = next(name for name in candidates if name not in self._taken)
+            self._taken.add(self._names[source])
         return self._names[source]
 
     def copy_to(self, folder: str) -> None:

@@ -8,6 +8,9 @@ from harness.compat.protos import saved_model
 
 from ..loaders import session_loader
 
+RENAME = "harness.reference.serialization._file_switch._gfile.rename"
+"""What to patch to watch the reference move a model's files."""
+
 
 def holding(**children):
     """A module with those attributes."""

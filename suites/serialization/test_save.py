@@ -3,7 +3,6 @@
 import contextlib
 import gc
 import inspect
-import os
 import uuid
 import weakref
 from pathlib import Path
@@ -17,7 +16,7 @@ from ..loaders import LOADERS, serialized, session_loader, signatures_of
 from . import grid_models
 from .functions import Point, number
 from .keras_models import KINDS, as_input
-from .modules import endpoint, files_in, holding, scaler, served
+from .modules import RENAME, endpoint, files_in, holding, scaler, served
 
 REQUESTS = {
     "dense": lambda: {"x": np.float32([[1, 0, -1]])},
@@ -378,16 +377,15 @@ def test_a_failure_midway_leaves_the_previous_export_whole(serialization, folder
 
 @pytest.mark.usefixtures("only_the_reference")
 def test_a_failure_among_the_renames_puts_the_previous_export_back(serialization, folder):
-    def rename(source, destination, real=tf.io.gfile.rename):
+    def rename(source, destination, real=tf.io.gfile.rename, **options):
         if destination.endswith("saved_model.pb") and ".old" not in source + destination:
             raise OSError("The new graph cannot arrive")
-        real(source, destination)
+        real(source, destination, **options)
 
     serialization.save(scaler(2.0), folder)
     before = files_in(folder)
     with (
-        mock.patch("os.symlink", side_effect=OSError),
-        mock.patch("harness.reference.serialization._file_switch._gfile.rename", rename),
+        mock.patch(RENAME, rename),
         pytest.raises(OSError, match="cannot arrive"),
     ):
         serialization.save(scaler(3.0), folder)
@@ -396,29 +394,19 @@ def test_a_failure_among_the_renames_puts_the_previous_export_back(serialization
 
 @pytest.mark.usefixtures("only_the_reference")
 def test_a_kill_at_any_step_of_writing_over_would_leave_a_whole_model(serialization, folder, tmp_path):
-    def model_files():
-        names = [
-            "saved_model.pb",
-            "variables/variables.index",
-            "variables/variables.data-00000-of-00001",
-            "assets/note",
-        ]
-        return tuple(Path(folder, name).read_bytes() for name in names)
-
-    def watched(step):
-        def look_then_step(*arguments, **keywords):
-            moments.append(model_files())
-            return step(*arguments, **keywords)
-
-        return look_then_step
+    def look_then_rename(source, destination, real=tf.io.gfile.rename):
+        files = files_in(folder)
+        in_place = {name: content for name, content in files.items() if not name.startswith(".")}
+        aside = {name.partition("/")[2]: content for name, content in files.items() if ".old/" in name}
+        moments.append((in_place | aside == old, in_place == old or "saved_model.pb" not in in_place))
+        real(source, destination)
 
     serialization.save(with_note(tmp_path / "note", "old"), folder)
-    old, moments, root = model_files(), [], with_note(tmp_path / "note", "new")
+    old, moments, root = files_in(folder), [], with_note(tmp_path / "note", "new")
     root.extra = tf.Variable(1)
-    steps = {name: watched(getattr(os, name)) for name in ("rename", "replace", "unlink", "symlink", "link", "rmdir")}
-    with mock.patch.multiple(os, **steps):
+    with mock.patch(RENAME, look_then_rename):
         serialization.save(root, folder)
-    assert set(moments) == {old, model_files()}
+    assert set(moments) == {(True, True)}  # The old model can be put together again, and no mix of two loads.
 
 
 def test_the_same_object_gives_the_same_bytes(serialization, tmp_path):

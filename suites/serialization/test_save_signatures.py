@@ -203,3 +203,52 @@ def test_a_session_reads_a_variable_by_its_name(serialization, folder):
     with tf.Graph().as_default(), v1.Session() as session:
         v1.saved_model.load(session, ["serve"], folder)
         assert session.run("tower/gain/Read/ReadVariableOp:0") == 5
+
+
+@pytest.mark.parametrize("name", ["other", "serving_default"])
+def test_a_function_in_the_roots_signatures_is_never_replaced_in_silence(serialization, folder, name):
+    root = scaler()
+    root.signatures = {name: endpoint(tf.negative)}
+    with pytest.raises(ValueError, match="signatures"):
+        serialization.save(root, folder, root.serve)
+
+
+def test_a_loaded_model_takes_new_signatures(round_trip):
+    loaded = round_trip(scaler())
+    assert list(round_trip(loaded, {"scale": loaded.serve}).signatures) == ["scale"]
+
+
+def test_a_signature_says_what_its_function_implements(round_trip):
+    flip = tf.function(lambda x: -x, [tf.TensorSpec([])], experimental_implements="signs.flip")
+    signature = round_trip(tf.Module(), flip).signatures["serving_default"]
+    assert signature.function_def.attr["_implements"].s == b"signs.flip"
+
+
+def test_an_only_function_may_name_its_outputs_in_bytes(serialization, folder, assert_serves):
+    serialization.save(holding(flip=tf.function(lambda x: {b"y": -x}, [tf.TensorSpec([1], name="x")])), folder)
+    assert_serves({"x": [4.0]}, [-4.0])
+
+
+def test_a_session_knows_the_shape_of_an_output(serialization, folder):
+    serialization.save(scaler(), folder)
+    with tf.Graph().as_default() as graph, v1.Session() as session:
+        output = v1.saved_model.load(session, ["serve"], folder).signature_def["serving_default"].outputs["y"]
+    assert graph.get_tensor_by_name(output.name).shape.as_list() == [1]
+
+
+def test_models_that_differ_only_in_an_inner_function_share_a_graph(serialization, tmp_path):
+    def shifter(offset):
+        shift = tf.function(lambda x: x + offset)
+        return holding(serve=endpoint(lambda x: tf.cond(x[0] > 0, lambda: shift(x), lambda: x)))
+
+    offsets = {"a": 10.0, "b": 20.0, "a_again": 10.0}
+    for name, offset in offsets.items():
+        serialization.save(shifter(offset), str(tmp_path / name))
+    with tf.Graph().as_default(), v1.Session() as session:
+        outputs, feeds = [], {}
+        for name in offsets:
+            loaded = v1.saved_model.load(session, ["serve"], str(tmp_path / name), import_scope=name)
+            signature = loaded.signature_def["serving_default"]
+            outputs.append(f"{name}/{signature.outputs['y'].name}")
+            feeds[f"{name}/{signature.inputs['x'].name}"] = [1.0]
+        assert [answer[0] for answer in session.run(outputs, feeds)] == [11, 21, 11]

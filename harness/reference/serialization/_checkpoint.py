@@ -157,6 +157,7 @@ class Checkpoint:
             entries.append(Entry(CHECKPOINT_INDEX_KEY, "", tf.constant(self.index)))
             write = self._state.write(tf.constant(prefix), entries)
         if tf.executing_eagerly():
+            saveables.wait_for_writes()
             return
         session = saveables.current_session()
         if session is None:

@@ -15,15 +15,21 @@ class FunctionLibrary:
 
     Attributes:
         functions: The FunctionDefs, by name.
+        gradient_names: The name of its gradient's function, for each function of TF 1 that was defined with one.
     """
 
     def __init__(self, objects: Objects) -> None:
         self._names: dict[int, str] = {}
         self._traces: dict[str, Trace] = {}
         self.functions: dict[str, Proto] = {}
+        self.gradient_names: dict[str, str] = {}
         for node in objects.nodes:
             for trace in node.traces:
                 self.add(trace)
+        for signature in objects.signatures.values():
+            attributes = self.functions[self.name_of(signature.trace)].attr
+            for name, value in signature.attributes.items():
+                attributes[name].CopyFrom(value)
 
     def add(self, trace: Trace) -> list[Proto]:
         """Add a trace and the functions that it calls, and return the definitions that are new."""
@@ -33,7 +39,9 @@ class FunctionLibrary:
         self._names[id(trace)] = name
         self._traces[name] = trace
         added = {name: _definition(trace)}
-        for inner in trackables.inner_functions(trace):
+        called = trackables.inner_library(trace)
+        self.gradient_names |= {pair.function_name: pair.gradient_func for pair in called.gradient}
+        for inner in called.function:
             if inner.signature.name not in self.functions:
                 added[inner.signature.name] = inner
         self.functions |= added

@@ -8,6 +8,7 @@ import tensorflow as tf
 from harness.compat.functions import Trace, flat_parameters, spec_of_trace
 from harness.compat.protos import object_graph
 from harness.compat.types import FunctionSpec, TfFunction
+from harness.reference.serialization._errors import UntrackedResourceError
 from harness.reference.serialization._outputs import output_signature
 from harness.reference.serialization._structures import encode_into
 
@@ -105,6 +106,8 @@ def _jit_compile_name(jit_compile: bool | None) -> str:
 def _node_id(capture: tf.Tensor, node_ids: NodeIds, trace: Trace) -> int:
     try:
         return node_ids[capture]
+    except UntrackedResourceError:  # It has more to say than this one would.
+        raise
     except KeyError:
         raise KeyError(
             f"Function {trace.name.decode()} uses {_describe_capture(capture, trace)}, which the saved object does "

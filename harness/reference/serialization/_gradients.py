@@ -7,6 +7,7 @@ import tensorflow as tf
 from harness.compat.functions import Trace, registered_gradient
 from harness.compat.types import Proto
 from harness.reference._nodes import Nodes
+from harness.reference.serialization._errors import UntrackedResourceError
 from harness.reference.serialization._function_library import FunctionLibrary
 from harness.reference.serialization._functions import NodeIds, serialize_concrete_function
 
@@ -67,7 +68,7 @@ class _GradientCaptures:
             name = _name_after_loading(tensor, self._functions[function_name])
             nodes.add(captured_tensor={"name": name, "concrete_function": function_name})
         else:
-            raise ValueError(
+            raise UntrackedResourceError(
                 f"A custom gradient uses a {tensor.dtype.name} tensor that is not part of the model. "
                 f"If it is a variable or a table, attach it as an attribute. {_REMEDY}"
             )

@@ -1,16 +1,19 @@
 """Names that do not depend on when a function was traced, so that a second save gives the same bytes.
 
-TensorFlow ends the name of each trace, and of each tensor that it captures, with a count of this process.
+TensorFlow ends the name of each trace, and of each tensor that it captures, with a count of this process. The
+functions of one graph need distinct names, so each model's numbers start at a place that its functions decide.
 """
 
+import hashlib
 import re
 from collections.abc import Iterable, Mapping
 
 from harness.compat import op_defs
 from harness.compat.types import Proto
 
-# Above any number of TensorFlow's own, and within the 32 bits that its fingerprint parses.
-_FIRST_NUMBER = 900_000_000
+# All are above any number of TensorFlow's own, and within the 32 bits that its fingerprint parses.
+_FIRST_DRAFT_NUMBER = 900_000_000
+_FIRST_NUMBERS = range(1_000_000_000, 2_100_000_000)
 _COUNT = re.compile(r"(?<=_)\d+(?=(_[a-z]+)*$)")
 _DECLARED_NAME = "_user_specified_name"
 _PARTNERS = ("forward_function_name", "backward_function_name")
@@ -19,13 +22,26 @@ _PARTNERS = ("forward_function_name", "backward_function_name")
 def renumber_functions(meta_graph: Proto) -> dict[str, str]:
     """Number a finished meta graph's functions in the order of their first use, and return the new names by the old."""
     library = meta_graph.graph_def.library
-    numbering = _Numbering(library.function)
+    _renumber_captures(meta_graph)
+    draft_names = _number_from(_FIRST_DRAFT_NUMBER, meta_graph)  # Now the functions hold no count of this process.
+    digest = hashlib.sha256(library.SerializeToString(deterministic=True)).digest()
+    first_number = _FIRST_NUMBERS[int.from_bytes(digest, "big") % len(_FIRST_NUMBERS)]
+    final_names = _number_from(first_number, meta_graph)
+    return {name: final_names[draft_name] for name, draft_name in draft_names.items()}
+
+
+def _number_from(first_number: int, meta_graph: Proto) -> dict[str, str]:
+    library = meta_graph.graph_def.library
+    numbering = _Numbering(library.function, first_number)
     for node in meta_graph.object_graph_def.nodes:
         numbering.rename_in_object(node)
     numbering.rename_in_nodes(meta_graph.graph_def.node)
     for gradient in library.registered_gradients:
         gradient.gradient_func = numbering.name_for(gradient.gradient_func)
     numbering.rename_in_functions()
+    for pair in library.gradient:
+        pair.function_name = numbering.name_for(pair.function_name)
+        pair.gradient_func = numbering.name_for(pair.gradient_func)
     library.function.sort(key=lambda function: function.signature.name)
 
     traces = meta_graph.object_graph_def.concrete_functions
@@ -43,17 +59,17 @@ def renumber_functions(meta_graph: Proto) -> dict[str, str]:
 class _Numbering:
     """A renamer of functions, which numbers each when it first meets it."""
 
-    def __init__(self, functions: Iterable[Proto]) -> None:
+    def __init__(self, functions: Iterable[Proto], first_number: int) -> None:
         self.new_names: dict[str, str] = {}
         self._functions = {function.signature.name: function for function in functions}
         self._pending: list[Proto] = []
         self._function_attributes: dict[str, list[str]] = {}
-        self._arguments = {name: _renumber_arguments(function) for name, function in self._functions.items()}
+        self._first_number = first_number
 
     def name_for(self, name: str) -> str:
         """Return the new name of a function of the library, and any other name as it is."""
         if name in self._functions and name not in self.new_names:
-            self.new_names[name] = _COUNT.sub(str(_FIRST_NUMBER + len(self.new_names)), name)
+            self.new_names[name] = _COUNT.sub(str(self._first_number + len(self.new_names)), name)
             self._pending.append(self._functions[name])
         return self.new_names.get(name, name)
 
@@ -67,8 +83,6 @@ class _Numbering:
                 trace.concrete_function_name = self.name_for(trace.concrete_function_name)
             case "captured_tensor":
                 tensor = node.captured_tensor
-                argument, colon, index = tensor.name.partition(":")
-                tensor.name = self._arguments[tensor.concrete_function].get(argument, argument) + colon + index
                 tensor.concrete_function = self.name_for(tensor.concrete_function)
 
     def rename_in_nodes(self, nodes: Iterable[Proto]) -> None:
@@ -109,6 +123,17 @@ class _Numbering:
             attributes = definition.attr if definition else ()
             self._function_attributes[op] = [attribute.name for attribute in attributes if "func" in attribute.type]
         return self._function_attributes[op]
+
+
+def _renumber_captures(meta_graph: Proto) -> None:
+    """Rename the arguments by which functions take their captures, also where the object graph refers to one."""
+    functions = meta_graph.graph_def.library.function
+    new_names = {function.signature.name: _renumber_arguments(function) for function in functions}
+    for node in meta_graph.object_graph_def.nodes:
+        if node.HasField("captured_tensor"):
+            tensor = node.captured_tensor
+            argument, colon, index = tensor.name.partition(":")
+            tensor.name = new_names[tensor.concrete_function].get(argument, argument) + colon + index
 
 
 def _renumber_arguments(function: Proto) -> Mapping[str, str]:

@@ -10,6 +10,7 @@ from harness.compat.keras import keras_major
 from harness.compat.saved_traces import traces_of
 from harness.compat.types import Trackable
 from harness.reference.serialization._cached_reads import wrap_cached_variables
+from harness.reference.serialization._errors import UntrackedResourceError, value_error_like
 from harness.reference.serialization._node import Node, NodeKind, Slot, escaped
 from harness.reference.serialization._signatures import (
     Signature,
@@ -87,7 +88,7 @@ class Objects:
             if id(capture) in self._by_capture:
                 continue
             if capture.dtype in _HANDLE_DTYPES:
-                raise ValueError(
+                raise UntrackedResourceError(
                     f"The function at {owner.location} uses {_describe_resource(capture, trace)}, "
                     "which the root does not lead to. Attach it as an attribute."
                 )
@@ -100,7 +101,7 @@ class Objects:
         for node in self.nodes:  # It grows, breadth first, so each path is a shortest one.
             children = self._children_of(node)
             if node is root_node:
-                self._put_signatures_among(children, root_node, use_default=signatures is None)
+                self._put_signatures_among(children, root_node, signatures)
             for name, value in children.items():
                 node.children[name] = self._node_for(value, node, name)
 
@@ -117,11 +118,11 @@ class Objects:
             return keras_trackables.traced_children(node.value, self._cache)
         return keras_trackables.untraced_children(node.value)
 
-    def _put_signatures_among(self, children: dict[str, Trackable], root: Node, use_default: bool) -> None:
-        require_room_for_signatures(children)
-        if use_default and root.kind is NodeKind.FUNCTION:
+    def _put_signatures_among(self, children: dict[str, Trackable], root: Node, given: Signatures | None) -> None:
+        require_room_for_signatures(children, given)
+        if given is None and root.kind is NodeKind.FUNCTION:
             self.signatures = signatures_from(default_signatures({str(trace.name): trace for trace in root.traces}))
-        elif use_default:
+        elif given is None:
             self.signatures = signatures_from(default_signatures(children))
         children["signatures"] = _SignatureMap({name: signature.trace for name, signature in self.signatures.items()})
 
@@ -226,9 +227,9 @@ def objects_of(root: Trackable, signatures: Signatures | None) -> Objects:
     except keras_trackables.KerasTracingError as error:
         problem = f"Keras cannot trace a {error} of this model ({type(error.__cause__).__name__})."
         if signatures is None and keras_major(root):
-            raise ValueError(
-                f"{problem} Pass a tf.function that calls the model, as `signatures`."
-            ) from error.__cause__
+            cause = error.__cause__ or error
+            remedy = "Pass a tf.function that calls the model, as `signatures`."
+            raise value_error_like(cause, f"{problem} {remedy}") from cause
     objects = Objects(root, signatures, trace_keras=False)
     warnings.warn(f"{problem} Once loaded, it has your functions and signatures, and none of Keras's.", stacklevel=3)
     return objects

@@ -11,9 +11,9 @@ from harness.compat.types import PathLike, Proto, Trackable
 from harness.portability import snapshot
 from harness.portability.verdicts import verdicts
 from harness.reference._files import Assets, variables_prefix
-from harness.reference._unsupported import refuse
 from harness.reference.serialization._checkpoint import Checkpoint
 from harness.reference.serialization._debug_info import write_debug_info
+from harness.reference.serialization._errors import FolderAsAssetError, InsideFunctionError
 from harness.reference.serialization._function_library import FunctionLibrary
 from harness.reference.serialization._gradients import add_custom_gradients
 from harness.reference.serialization._meta_info import finish_meta_graph
@@ -25,7 +25,7 @@ from harness.reference.serialization._options import checked_options
 from harness.reference.serialization._resource_graph import ResourceGraph
 from harness.reference.serialization._serving_graph import ServingGraph
 from harness.reference.serialization._signatures import Signatures
-from harness.reference.serialization._staging_folder import staging_folder
+from harness.reference.serialization._staging_folder import staging_folder, users_asset_names
 
 
 def save(
@@ -53,13 +53,16 @@ def save(
             asset is missing, `export_dir` is a file, or the model would break on `oldest_runtime`.
         NotImplementedError: An option is refused, or the call is inside a `tf.function`.
 
+        Each is also of the type that `tf.saved_model.save` raises for the same cause.
+
     Example:
         >>> model = tf.Module()
         >>> model.double = tf.function(lambda x: 2 * x, input_signature=[tf.TensorSpec([None])])
         >>> save(model, "doubler/1", oldest_runtime="2.12")
     """
     if tf.inside_function():
-        refuse("Saving from inside a tf.function", "Call save outside it.")
+        raise InsideFunctionError("A model cannot be saved from inside a tf.function. Call save outside it.")
+    export_dir = os.fsdecode(export_dir)
     options = checked_options(options)
     with trackables.saving(options):
         objects = objects_of(obj, signatures)
@@ -67,7 +70,7 @@ def save(
         objects.add_constants()
         library = FunctionLibrary(objects)
     checkpoint = Checkpoint(objects.nodes)  # Outside that context, where a distributed variable is read whole.
-    assets = Assets()
+    assets = Assets(taken=users_asset_names(export_dir))
     asset_names = {node.id: assets.name_for(_asset_source(node)) for node in objects.of_kind(NodeKind.ASSET)}
 
     model = saved_model.SavedModel(saved_model_schema_version=1)
@@ -83,7 +86,7 @@ def save(
     if oldest_runtime is not None:
         _require_portable(meta_graph, oldest_runtime)
 
-    with staging_folder(os.fsdecode(export_dir)) as folder:
+    with staging_folder(export_dir) as folder:
         with tf.device(options.experimental_io_device):
             checkpoint.write(variables_prefix(folder))
         assets.copy_to(folder)
@@ -105,8 +108,11 @@ def _write_graph(folder: str, model: Proto) -> None:
 
 def _asset_source(asset: Node) -> str:
     source = os.fsdecode(tf.compat.as_bytes(np.asarray(tf.get_static_value(asset.value.asset_path)).item()))
-    if not tf.io.gfile.exists(source) or tf.io.gfile.isdir(source):
-        raise ValueError(f"The asset at {asset.location} is {source}, which is not a file. Restore it.")
+    message = f"The asset at {asset.location} is {source}, which is not a file. Restore it."
+    if not tf.io.gfile.exists(source):
+        raise ValueError(message)
+    if tf.io.gfile.isdir(source):
+        raise FolderAsAssetError(None, None, message)
     return source
 
 

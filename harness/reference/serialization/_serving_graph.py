@@ -11,6 +11,7 @@ from harness.compat.protos import encode_structure
 from harness.compat.types import AnyTensor, Proto
 from harness.reference._nodes import Nodes, StoredVariable
 from harness.reference.serialization._checkpoint import CHECKPOINT_INDEX_KEY, Checkpoint, variable_name
+from harness.reference.serialization._errors import UntrackedResourceError
 from harness.reference.serialization._function_library import FunctionLibrary
 from harness.reference.serialization._node import Node, NodeKind
 from harness.reference.serialization._objects import Objects
@@ -139,7 +140,7 @@ class ServingGraph:
         if getattr(capture, "graph", None) is self._resources.graph:
             return capture.name
         if capture.dtype in (tf.resource, tf.variant):
-            raise ValueError(
+            raise UntrackedResourceError(
                 "An object saves its state from a variable or resource that the root does not lead to. "
                 "Attach it as an attribute."
             )
@@ -163,6 +164,8 @@ class ServingGraph:
                 proto.defaults[key].CopyFrom(tf.make_tensor_proto(default, signature.inputs[key].dtype))
 
         call = self._add_call(self._claim_name("StatefulPartitionedCall"), signature.trace, placeholders)
+        if shapes := [output.shape.as_proto() for output in signature.trace.outputs]:  # A session's tensors get these.
+            self._meta_graph.graph_def.node[-1].attr["_output_shapes"].list.shape.extend(shapes)
         output_names = (f"{call}:{index}" for index in range(len(signature.trace.outputs)))
         for key, output in sorted(self._outputs_of(signature.trace).items()):
             _fill_tensor_info(proto.outputs[key], output, output_names)
@@ -216,6 +219,8 @@ class ServingGraph:
         graph.node.extend(built.node)
         functions = {function.signature.name: function for function in built.library.function}
         graph.library.function.extend((functions | self._library.functions).values())
+        for function_name, gradient_name in sorted(self._library.gradient_names.items()):
+            graph.library.gradient.add(function_name=function_name, gradient_func=gradient_name)
 
 
 def _fill_tensor_info(info: Proto, tensor: AnyTensor | tf.TensorSpec, names: Iterator[str]) -> None:

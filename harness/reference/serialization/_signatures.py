@@ -16,13 +16,29 @@ from harness.compat.functions import (
     flat_parameters,
     is_trace,
 )
-from harness.compat.types import AnyTensor, Array, Nest, TfFunction, Trackable
+from harness.compat.types import AnyTensor, Array, Nest, Proto, TfFunction, Trackable
 from harness.reference.serialization._cached_reads import wrap_cached_variables
 
 Signatures: TypeAlias = TfFunction | Trace | Mapping[str, TfFunction | Trace]
 """A function with fixed inputs, which becomes the default signature, or several by name."""
 
 _KERAS_DEFAULT = "_default_save_signature"
+# What a user can declare of a `tf.function`, and a converter or a runtime looks for on the function that it calls.
+# `_noinline` is about the one function, and stays there.
+_INHERITED_ATTRIBUTES = (
+    "_OutputsOnOpDevice",
+    "_disable_acd",
+    "_implements",
+    "_tf_data_function",
+    "api_implements",
+    "api_preferred_device",
+    "disable_summaries_at_runtime",
+    "experimental_ints_on_device",
+    "function_runs_at_most_once",
+    "go_backwards",
+    "runtime_constant_optimization",
+    "time_major",
+)
 
 
 @dataclass(frozen=True)
@@ -33,25 +49,38 @@ class Signature:
         trace: It takes its tensors by keyword, and returns a dict.
         inputs: The spec of each input by name, in the order that the trace takes them.
         defaults: The value of each input that a request may leave out.
+        attributes: The AttrValues that the trace's definition takes over from the user's function, by name.
     """
 
     trace: Trace
     inputs: dict[str, tf.TensorSpec]
     defaults: dict[str, Array]
+    attributes: dict[str, Proto]
 
 
 def signatures_from(functions: Signatures) -> dict[str, Signature]:
     """Return the signatures that a server will call, by name."""
-    if not isinstance(functions, Mapping):
-        functions = {tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY: functions}
-    return {name: _as_signature(name, function) for name, function in sorted(functions.items())}
+    return {name: _as_signature(name, function) for name, function in sorted(_by_name(functions).items())}
 
 
-def require_room_for_signatures(children: Mapping[str, Trackable]) -> None:
+def _by_name(functions: Signatures) -> Mapping[str, TfFunction | Trace]:
+    if isinstance(functions, Mapping):
+        return functions
+    return {tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY: functions}
+
+
+def require_room_for_signatures(children: Mapping[str, Trackable], given: Signatures | None) -> None:
     """Refuse a root whose attribute `signatures` holds something that the saved signatures would replace."""
     held = children.get("signatures", {})
     if not isinstance(held, Mapping) or not all(isinstance(value, Function | Trace) for value in held.values()):
         raise ValueError("root.signatures is where a loaded model has its signatures. Rename that attribute.")
+    if given is None or trackables.is_loaded_signature_map(held):  # Giving a loaded model new ones is what is meant.
+        return
+    if lost := sorted(name for name, function in held.items() if _by_name(given).get(name) is not function):
+        raise ValueError(
+            f"root.signatures holds {', '.join(lost)}, which the `signatures` argument would replace. "
+            "Add them to the argument, or rename the attribute."
+        )
 
 
 def default_signatures(children: Mapping[str, Trackable]) -> Signatures:
@@ -119,10 +148,12 @@ def _as_signature(name: str, function: TfFunction | Trace) -> Signature:
     trackables.take_no_positions(wrapper)
     order = [str(declared_name(tensor)) for tensor in explicit_inputs(wrapper)]
     defaults = zip(keywords, _flat_defaults(function, trace), strict=False)
+    declared = original.function_def.attr
     return Signature(
         wrapper,
         inputs={keyword: specs[keyword] for keyword in order},
         defaults={keyword: default for keyword, default in defaults if default is not None},
+        attributes={name: declared[name] for name in _INHERITED_ATTRIBUTES if name in declared},
     )
 
 
@@ -168,8 +199,8 @@ def _named_outputs(signature: str, outputs: Nest) -> dict[str, AnyTensor]:
     if not isinstance(outputs, Mapping):
         outputs = {f"output_{index}": output for index, output in enumerate(outputs)}
     for key, value in outputs.items():
-        if not isinstance(key, str) or not isinstance(value, tf.Tensor | tf.__internal__.CompositeTensor):
+        if not isinstance(key, str | bytes) or not isinstance(value, tf.Tensor | tf.__internal__.CompositeTensor):
             raise ValueError(
                 f"The signature {signature!r} returns a {type(value).__name__} as {key!r}. Return a dict of tensors."
             )
-    return dict(outputs)
+    return {tf.compat.as_str(key): value for key, value in outputs.items()}

@@ -3,25 +3,28 @@
 import contextlib
 import os
 import posixpath
+import re
 import uuid
 from collections.abc import Iterator
-from pathlib import Path
 
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 
 from harness.compat.protos import saved_model
-from harness.reference.serialization._file_switch import can_link_in, switch_at_once, switch_one_by_one
+from harness.reference.serialization._errors import UnusablePathError
+from harness.reference.serialization._file_switch import ASIDE_SUFFIX, switch_files
+from harness.reference.serialization._permissions import is_local, make_private_folder, restrict_like_old_files
 
 _gfile = tf.io.gfile
 _MODEL_FILES = (
     "saved_model.pb",
-    "saved_model.pbtxt",
     "fingerprint.pb",
     "keras_metadata.pb",
     "debug/saved_model_debug_info.pb",
     "variables/variables.index",
 )
+_SHARD = re.compile(r"variables\.data-\d+-of-\d+")
+_LEFT_BY_A_KILL = re.compile(rf"\.[0-9a-f]{{32}}{re.escape(ASIDE_SUFFIX)}")
 
 
 @contextlib.contextmanager
@@ -34,48 +37,38 @@ def staging_folder(export_dir: str) -> Iterator[str]:
         ValueError: `export_dir` is a file, or a file of the user's there has the name of one of the new model's.
     """
     target = export_dir.removeprefix("file://")
-    is_local = "://" not in target
-    if is_local:
+    if is_local(target):
         target = os.path.realpath(target)
     if _gfile.exists(target) and not _gfile.isdir(target):
-        raise ValueError(f"{export_dir} is a file. Give a folder to save the model in.")
+        raise UnusablePathError(None, None, f"{export_dir} is a file. Give a folder to save the model in.")
 
-    staging = _make_local_staging(Path(target)) if is_local else _make_remote_staging(target)
+    is_new_folder = is_local(target) and not _gfile.exists(target)
+    if is_new_folder:  # It appears whole, by one rename, so a server that watches its parent never sees half of it.
+        staging = posixpath.join(posixpath.dirname(target), f".{uuid.uuid4().hex}.tmp")
+        _gfile.makedirs(staging)
+    else:
+        staging = make_private_folder(target, ".tmp")
     try:
         yield staging
-        if is_local and not Path(target).exists():
-            Path(staging).rename(target)
+        if is_new_folder and not _gfile.exists(target):
+            _gfile.rename(staging, target)
             return
         old_files = _files_of_model(target)
         new_files = set(_files_under(staging))
-        _require_no_loss(staging, target, new_files - old_files)
-        if is_local and can_link_in(Path(staging)):
-            switch_at_once(Path(staging), Path(target), old_files, new_files)
-        else:
-            switch_one_by_one(staging, target, old_files, new_files)
+        _require_no_loss(target, new_files - old_files)
+        restrict_like_old_files(staging, target, old_files, new_files)
+        switch_files(staging, target, old_files, new_files)
     finally:
-        with contextlib.suppress(tf.errors.OpError):  # It is gone if all went well.
+        with contextlib.suppress(tf.errors.OpError):  # It is gone if it was renamed.
             _gfile.rmtree(staging)
 
 
-def _make_local_staging(target: Path) -> str:
-    """Make a folder from which a rename reaches `target`: beside it if that will do, and else inside it."""
-    name = f".{uuid.uuid4().hex}.tmp"
-    beside, inside = target.parent / name, target / name
-    if not target.exists():
-        beside.mkdir(parents=True)
-        return str(beside)
-    inside.mkdir()
-    try:
-        return str(inside.rename(beside))
-    except OSError:  # The target is a mount point, or its parent is read-only.
-        return str(inside)
-
-
-def _make_remote_staging(target: str) -> str:
-    staging = posixpath.join(target, f".{uuid.uuid4().hex}.tmp")
-    _gfile.makedirs(staging)
-    return staging
+def users_asset_names(export_dir: str) -> set[str]:
+    """Return the names in the folder's `assets` that are not those of its model's assets."""
+    names = set(_entries(posixpath.join(export_dir, "assets")))
+    if names:  # Else there is no need to read the graph.
+        names -= _asset_names(export_dir)
+    return names
 
 
 def _files_under(folder: str) -> Iterator[str]:
@@ -96,13 +89,24 @@ def _entries(folder: str) -> list[str]:
 
 def _files_of_model(folder: str) -> set[str]:
     """Return the files that were written as part of the model in `folder`, with the assets that its graph names."""
+    if not _holds_a_model(folder):
+        return set()
     names = set(_MODEL_FILES)
-    for name in _entries(posixpath.join(folder, "variables")):
-        if name.startswith("variables.data-"):
-            names.add(f"variables/{name}")
+    names |= {f"variables/{name}" for name in _entries(posixpath.join(folder, "variables")) if _SHARD.fullmatch(name)}
     if assets := _entries(posixpath.join(folder, "assets")):
         names |= {f"assets/{name}" for name in _asset_names(folder).intersection(assets)}
-    return {name for name in names if _gfile.exists(posixpath.join(folder, name))}
+    return {name for name in names if _is_file(posixpath.join(folder, name))}
+
+
+def _holds_a_model(folder: str) -> bool:
+    """Return whether the folder has a graph, or had one when a save was killed."""
+    return any(
+        name in ("saved_model.pb", "saved_model.pbtxt") or _LEFT_BY_A_KILL.fullmatch(name) for name in _entries(folder)
+    )
+
+
+def _is_file(path: str) -> bool:
+    return _gfile.exists(path) and not _gfile.isdir(path)
 
 
 def _asset_names(folder: str) -> set[str]:
@@ -114,13 +118,10 @@ def _asset_names(folder: str) -> set[str]:
     return {asset.filename for graph in graphs for asset in graph.asset_file_def}
 
 
-def _require_no_loss(staging: str, target: str, added_files: set[str]) -> None:
+def _require_no_loss(target: str, added_files: set[str]) -> None:
     for name in sorted(added_files):
         path = posixpath.join(target, name)
-        if _gfile.exists(path) and (_gfile.isdir(path) or _read(path) != _read(posixpath.join(staging, name))):
-            raise ValueError(f"{path} is not the old model's, and the new one has another of that name. Move it away.")
-
-
-def _read(path: str) -> bytes:
-    with _gfile.GFile(path, "rb") as file:
-        return file.read()
+        if _gfile.exists(path):
+            raise UnusablePathError(
+                None, None, f"{path} is part of no model, and the new model has a file of that name. Move it away."
+            )
