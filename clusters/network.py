@@ -1,6 +1,6 @@
 """A cluster's tasks, as processes in a network namespace that has only loopback.
 
-TensorFlow's servers listen on every interface, and take any graph from anyone. In there, nothing else can reach them.
+Upstream's servers listen on every interface, and take any graph from anyone. In there, nothing else can reach them.
 """
 
 import contextlib
