@@ -94,3 +94,74 @@ def test_child_processes_get_the_same_names_and_keep_their_own_modules(real_proj
 def test_the_table_holds_only_names_that_upstream_has(python_of):
     done = subprocess.run([python_of("2.15"), "-c", INVENTED, ROOT], capture_output=True, text=True)
     assert (done.returncode, done.stdout.split()) == (0, []), done.stderr
+
+
+PUBLIC_NAMES = """
+import sys, types, tensorflow as tf
+def walk(module, path):
+    for name in dir(module):
+        if name.startswith("_") or name in ("compat", "keras", "estimator"):
+            continue
+        print(f"{path}.{name}")
+        member = getattr(module, name)
+        if isinstance(member, types.ModuleType) and "._api." in member.__name__:
+            walk(member, f"{path}.{name}")
+for path in ("tf", "tf.compat.v1", "tf.compat.v2"):
+    walk(eval(path), path)
+"""
+IMPORT_FORMS = """
+import tensorflow as tf, tensorflow.compat.v1 as v1, tensorflow.compat.v2.data.experimental as experimental
+from tensorflow.compat.v1.data.experimental import CheckpointInputPipelineHook as from_v1
+from tensorflow.compat.v1.tpu.experimental import AdamParameters
+from tensorflow.data.experimental import CheckpointInputPipelineHook as from_v2
+from tensorflow.keras.estimator import model_to_estimator
+from tensorflow.python.data.experimental.ops.iterator_ops import CheckpointInputPipelineHook as private
+from tensorflow.python.tpu.util import check_positive_integer
+
+modules = experimental, tf.data.experimental, v1.data.experimental, v1.compat.v2.data.experimental
+print(len({from_v1, from_v2, private, *(module.CheckpointInputPipelineHook for module in modules)}))
+try:
+    AdamParameters(0.1)
+except NotImplementedError as error:
+    print(str(error).split()[0])
+"""
+# Each step adds its example to `seen` as one more digit.
+INPUT_POSITION = """
+import sys, tensorflow as tf
+v1 = tf.compat.v1
+
+def model_fn(features, mode):
+    seen = v1.get_variable("seen", initializer=tf.constant(0, tf.int64), trainable=False)
+    step = tf.group(seen.assign(10 * seen + features), v1.train.get_global_step().assign_add(1))
+    return tf.estimator.EstimatorSpec(mode, loss=tf.constant(0.0), train_op=step)
+
+model = tf.estimator.Estimator(model_fn, "model")
+for command in sys.argv[1:]:
+    if command == "back":  # As after a kill between the input's checkpoint and the model's.
+        v1.train.update_checkpoint_state("model", "model/model.ckpt-4")
+    else:
+        hook = tf.data.experimental.CheckpointInputPipelineHook(model)
+        model.train(lambda: tf.data.Dataset.range(1, 10), [hook], steps=int(command))
+        print(model.get_variable_value("seen"))
+"""
+
+
+def test_every_public_name_of_2_15_is_there_on_the_newest_runtime(real_project, python_of):
+    real_project.write("names.py", PUBLIC_NAMES)
+    old = subprocess.run([python_of("2.15"), "-c", PUBLIC_NAMES], capture_output=True, text=True, check=True).stdout
+    new = real_project.run("run", "--tf", "newest", "names.py").out
+    assert "tf.data.experimental.CheckpointInputPipelineHook" in old.split()
+    assert set(old.split()) - set(new.split()) == {"tf.tsl"}  # A package of protos, which was never an API.
+
+
+def test_names_from_outside_tf_estimator_can_be_imported(real_project):
+    real_project.write("forms.py", IMPORT_FORMS)
+    printed = real_project.run("run", "--tf", "newest", "forms.py").out
+    assert printed.split() == ["1", "tf.compat.v1.tpu.experimental.AdamParameters"]
+
+
+def test_training_goes_on_from_the_input_position_that_upstream_saved_and_skips_nothing(real_project, python_of):
+    real_project.write("train.py", INPUT_POSITION)
+    subprocess.run([python_of("2.15"), "train.py", "2"], cwd=real_project.folder, capture_output=True, check=True)
+    printed = real_project.run("run", "--tf", "newest", "train.py", "2", "3", "back", "1").out
+    assert printed.split() == ["1234", "1234567", "12345"]

@@ -1,10 +1,13 @@
 """Where `tf.estimator` used to hang. TensorFlow has several module objects for each of its namespaces."""
 
+import functools
 import importlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from types import ModuleType
+from typing import TypeVar
 
+_Face = TypeVar("_Face")
 _IMPORTED_AS = ("tensorflow.compat.v1", "tensorflow.compat.v2", "tensorflow")
 
 
@@ -33,7 +36,18 @@ def publish_keras_estimator(v1: ModuleType, v2: ModuleType) -> None:
         publish(face, f"{name}.keras.estimator")
 
 
-def _namespaces(v1: ModuleType, v2: ModuleType) -> Iterator[tuple[str, ModuleType, ModuleType]]:
+def publish_members(path: str, v1: Mapping[str, object], v2: Mapping[str, object]) -> None:
+    """Add members to a module of TensorFlow's, such as `data.experimental`, in each of its v1 and v2 namespaces."""
+    for name, namespace, members in _namespaces(v1, v2):
+        attribute = functools.reduce(getattr, path.split("."), namespace)
+        # Left alone, `import` would run the module's file again under this name, and give a copy without the members.
+        imported = sys.modules.setdefault(f"{name}.{path}", attribute)
+        for member_name, member in members.items():
+            setattr(attribute, member_name, member)
+            setattr(imported, member_name, member)
+
+
+def _namespaces(v1: _Face, v2: _Face) -> Iterator[tuple[str, ModuleType, _Face]]:
     """Yield the name and the module of each namespace, down to `tf.compat.v2.compat.v1`, with its face."""
     for name in _IMPORTED_AS:
         module = importlib.import_module(name)

@@ -8,11 +8,15 @@ import sys
 from types import ModuleType
 from typing import NoReturn
 
+import tensorflow as tf
+
 from harness.compat import namespaces
 from harness.reference import ensemble, estimator, keras_conversion
 from harness.reference._summaries import stand_in_for_tensorboard
+from harness.reference._unsupported import unsupported
 from harness.reference.aliases import glue, table
 from harness.reference.aliases.finder import OnlyOurs, unknown_name
+from harness.reference.aliases.glue import data_iterator_ops
 from harness.reference.estimator import v1
 from harness.reference.keras_conversion import v1 as keras_conversion_v1
 
@@ -38,11 +42,27 @@ def publish_all() -> None:
         _attach(path, _FACES[face])
     namespaces.publish_estimator(v1, estimator)
     namespaces.publish_keras_estimator(keras_conversion_v1, keras_conversion)
+    _publish_outside_estimator()
     stand_in_for_tensorboard()
 
     _mirror(ensemble, "adanet")
     for path, row in table.ADANET.items():
         vars(_module(f"adanet.{path}")).update(_names_of(row, ensemble, glue_file=f"adanet_{path.replace('.', '_')}"))
+
+
+def _publish_outside_estimator() -> None:
+    """Bring back the names that left TensorFlow with Estimator, and stood outside its namespaces."""
+    hook = _exported(data_iterator_ops)
+    namespaces.publish_members("data.experimental", v1=hook, v2=hook)
+    vars(importlib.import_module("tensorflow.python.data.experimental.ops.iterator_ops")).update(hook)
+
+    remedy = "Use tf.feature_column.embedding_column and an optimizer, on a CPU or a GPU."
+    refusals = {
+        name: unsupported(f"tf.compat.v1.tpu.experimental.{name}", remedy)
+        for name in table.TPU_EMBEDDING_OPTIMIZERS
+        if not hasattr(tf.compat.v1.tpu.experimental, name)
+    }
+    namespaces.publish_members("tpu.experimental", v1=refusals, v2={})
 
 
 def _names_of(row: table.Row, face: ModuleType, glue_file: str) -> dict[str, object]:

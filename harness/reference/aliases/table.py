@@ -105,8 +105,16 @@ ESTIMATOR = {
 }
 """Below each of ESTIMATOR_ROOTS."""
 
-ALSO_IN_TENSORFLOW = ("tpu.tpu_config", "tpu.tpu_context", "tpu.tpu_estimator")
+ALSO_IN_TENSORFLOW = ("tpu.tpu_config", "tpu.tpu_context", "tpu.tpu_estimator", "tpu.util")
 """The rows of ESTIMATOR that are also below `tensorflow.python`."""
+
+TPU_EMBEDDING_OPTIMIZERS = (
+    "AdagradParameters",
+    "AdamParameters",
+    "FtrlParameters",
+    "StochasticGradientDescentParameters",
+)
+"""In `tf.compat.v1.tpu.experimental` up to TF 2.15. They are only for TPU embeddings, which are refused."""
 
 FACES = {
     "tensorflow_estimator.estimator": "v1",
