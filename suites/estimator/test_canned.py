@@ -1,7 +1,6 @@
 """The canned estimators. Most cases on their values start from a checkpoint of upstream's."""
 
 import inspect
-import warnings
 
 import numpy as np
 import pytest
@@ -153,18 +152,58 @@ def test_a_partitioner_cuts_the_columns_weights(estimator, graph, tmp_path):
     assert [part.shape.as_list() for part in parts] == [[2, 1], [1, 1]]
 
 
-def test_v2_leaves_shared_embeddings_untrained(estimator, implementation, graph, tmp_path):
-    model = classifier(estimator, "DNN", tmp_path, feature_columns=columns.shared_embeddings([COLOUR], 2))
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        spec = spec_of(model, "train")
-    (embedding,) = v1.trainable_variables("colour_shared_embedding")
+def is_trained(model, name):
+    """Whether two steps change a variable. A linear model's first step does not reach beyond its zero weights."""
+    spec = spec_of(model, "train")
+    (variable,) = v1.global_variables(f"(?!training/|Adagrad|Ftrl).*{name}(/part_0)?:")
     with started_session() as session:
-        before = session.run(embedding)
+        before = session.run(variable)
         session.run(spec.train_op)
-        assert np.array_equal(session.run(embedding), before)
-    if implementation == "reference":
-        assert any("do not train shared embeddings" in str(warning.message) for warning in caught)
+        session.run(spec.train_op)
+        return not np.array_equal(session.run(variable), before)
+
+
+def test_v2_leaves_shared_embeddings_untrained(estimator, graph, tmp_path):
+    """If their column says so."""
+    frozen = columns.shared_embeddings([COLOUR], 2, trainable=False)
+    assert not is_trained(classifier(estimator, "DNN", tmp_path, feature_columns=frozen), "colour_shared_embedding")
+
+
+@pytest.mark.parametrize("family", FAMILIES[1:])
+def test_shared_embeddings_are_trained(face, family, graph, tmp_path):
+    shared = columns.shared_embeddings([COLOUR], 2)
+    changes = {"feature_columns": shared}
+    if family == "DNNLinearCombined":
+        changes = {"linear_feature_columns": shared, "dnn_feature_columns": shared}
+    assert is_trained(classifier(face, family, tmp_path, **changes), "colour_shared_embedding")
+
+
+def test_the_variables_of_an_activation_are_trained(estimator, graph, tmp_path):
+    def scaled(values):
+        return values * v1.get_variable("slope", initializer=1.0)
+
+    assert is_trained(classifier(estimator, "DNN", tmp_path, hidden_units=[2], activation_fn=scaled), "slope")
+
+
+def test_a_folder_with_no_slots_for_shared_embeddings_trains_on(
+    estimator, implementation, recorded_folder, assert_matches
+):
+    def model(folder):
+        with tf.Graph().as_default():
+            shared = columns.shared_embeddings([COLOUR], 1, initializer=v1.ones_initializer())
+        optimizer = load_keras(2).optimizers.legacy.SGD(0.25, momentum=0.5)
+        return estimator.LinearRegressor(shared, str(folder), optimizer=optimizer)
+
+    def red():
+        return {"colour": tf.constant([["red"]])}, tf.constant([[2.0]])
+
+    # The first step takes the weight and the bias to 1, where the loss is 0. Their momentum then takes them to 1.5.
+    folder = recorded_folder(lambda folder: model(folder).train(red, steps=1))
+    resumed = model(folder).train(red, steps=2)
+    # In the third step the error is 1, so the gradient of the bias is 2, and that of the table's row 2 * 1.5.
+    assert_matches(resumed.get_variable_value("linear/linear_model/bias_weights"), [1.5 + 0.25 - 0.25 * 2])
+    if implementation != "upstream":  # Which has to pass, as it writes the folder.
+        assert_matches(resumed.get_variable_value("colour_shared_embedding"), [[1 - 0.25 * 3], [1], [1]])
 
 
 @pytest.mark.parametrize(

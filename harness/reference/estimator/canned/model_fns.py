@@ -2,13 +2,12 @@
 
 import functools
 import operator
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import Final, NamedTuple
 
 import tensorflow as tf
 
-from harness.compat.feature_columns import is_trainable_shared_embedding
+from harness.compat.feature_columns import forget_tables_of_other_scopes
 from harness.compat.optimizers import is_legacy, minimize
 from harness.compat.types import FeatureColumn, Optimizer, Tensors
 from harness.reference.estimator._config import RunConfig
@@ -21,6 +20,7 @@ from harness.reference.estimator.canned.dnn import DeepLayers, deep_network
 from harness.reference.estimator.canned.linear import linear_network
 from harness.reference.estimator.canned.network import NetworkOutput, summarize_activations
 from harness.reference.estimator.canned.optimizers import OptimizerChoice, is_optimizer_object, keras_optimizer
+from harness.reference.estimator.canned.outside_variables import start_missing_slots_afresh, with_outside_variables
 from harness.reference.estimator.canned.variables import NameScopeVariables
 from harness.reference.estimator.heads.base import Head
 from harness.reference.estimator.heads.train_op import replicas_share
@@ -42,7 +42,7 @@ def baseline(head: Head, optimizer: OptimizerChoice, weight_column: str | Featur
     def model_fn(features: Tensors, labels: Tensors, mode: str, config: RunConfig | None) -> EstimatorSpec:
         output = baseline_network(features, head.logits_dimension, weight_column, NameScopeVariables())
         parts = [_Part(output, optimizer, optimizers.BASELINE_LEARNING_RATE)]
-        return _spec_of_sum(head, features, labels, mode, parts)
+        return _spec_of_sum(head, features, labels, mode, config, parts)
 
     return model_fn
 
@@ -51,9 +51,9 @@ def linear(head: Head, columns: Iterable[FeatureColumn], optimizer: OptimizerCho
     """Return the `model_fn` of a linear model."""
 
     def model_fn(features: Tensors, labels: Tensors, mode: str, config: RunConfig | None) -> EstimatorSpec:
+        forget_tables_of_other_scopes(columns or ())
         output = linear_network(features, head.logits_dimension, columns, sparse_combiner, LINEAR_SCOPE)
-        _warn_of_shared_embeddings(columns, mode)
-        return _spec(head, features, labels, mode, _Part(output, *optimizers.linear_choice(optimizer, columns)))
+        return _spec(head, features, labels, mode, config, _Part(output, *optimizers.linear_choice(optimizer, columns)))
 
     return model_fn
 
@@ -62,9 +62,9 @@ def dnn(head: Head, layers: DeepLayers, optimizer: OptimizerChoice) -> ModelFn:
     """Return the `model_fn` of a deep model."""
 
     def model_fn(features: Tensors, labels: Tensors, mode: str, config: RunConfig | None) -> EstimatorSpec:
+        forget_tables_of_other_scopes(layers.columns or ())
         output = deep_network(features, mode, head.logits_dimension, layers)
-        _warn_of_shared_embeddings(layers.columns, mode)
-        return _spec(head, features, labels, mode, _Part(output, optimizer, learning_rate=None))
+        return _spec(head, features, labels, mode, config, _Part(output, optimizer, learning_rate=None))
 
     return model_fn
 
@@ -74,6 +74,7 @@ def combined(head: Head, wide: Wide, deep: DeepLayers, deep_optimizer: Optimizer
     check_has_columns(wide, deep)
 
     def model_fn(features: Tensors, labels: Tensors, mode: str, config: RunConfig | None) -> EstimatorSpec:
+        forget_tables_of_other_scopes([*(deep.columns or ()), *(wide.columns or ())])
         units = head.logits_dimension
         parts = []
         if deep.columns:
@@ -84,13 +85,14 @@ def combined(head: Head, wide: Wide, deep: DeepLayers, deep_optimizer: Optimizer
             output = linear_network(features, units, wide.columns, wide.sparse_combiner, LINEAR_SCOPE)
             summarize_activations("linear", output.logits)
             parts.append(_Part(output, wide.optimizer, wide.learning_rate))
-        _warn_of_shared_embeddings([*(deep.columns or ()), *(wide.columns or ())], mode)
-        return _spec_of_sum(head, features, labels, mode, parts)
+        return _spec_of_sum(head, features, labels, mode, config, parts)
 
     return model_fn
 
 
-def _spec(head: Head, features: Tensors, labels: Tensors, mode: str, part: _Part) -> EstimatorSpec:
+def _spec(
+    head: Head, features: Tensors, labels: Tensors, mode: str, config: RunConfig | None, part: _Part
+) -> EstimatorSpec:
     """Return the spec of one network. The head gets the optimizer, so that it can train in its own way."""
     output = part.output
     if mode != ModeKeys.TRAIN:
@@ -102,21 +104,28 @@ def _spec(head: Head, features: Tensors, labels: Tensors, mode: str, part: _Part
         logits=output.logits,
         labels=labels,
         optimizer=optimizer,
-        trainable_variables=list(output.trainable_variables),
+        trainable_variables=list(with_outside_variables(output, features).trainable_variables),
         update_ops=list(output.update_ops),
     )
+    start_missing_slots_afresh(config)
     return spec._replace(train_op=_advancing_the_step(spec.train_op, optimizer))
 
 
-def _spec_of_sum(head: Head, features: Tensors, labels: Tensors, mode: str, parts: Sequence[_Part]) -> EstimatorSpec:
+def _spec_of_sum(
+    head: Head, features: Tensors, labels: Tensors, mode: str, config: RunConfig | None, parts: Sequence[_Part]
+) -> EstimatorSpec:
     """Return the spec of networks whose logits are added, and each of which has its own optimizer."""
 
     def train_op_fn(loss: tf.Tensor) -> tf.Operation:
         loss = replicas_share(loss, lambda: head.loss_reduction)
         ops = []
+        trained: list[tf.Variable] = []  # A table that both parts use is trained once, by the first.
         part_optimizers = _optimizers(parts)
         for part, optimizer in zip(parts, part_optimizers, strict=True):
-            ops += [minimize(optimizer, loss, part.output.trainable_variables), *part.output.update_ops]
+            variables = with_outside_variables(part.output, features, trained).trainable_variables
+            trained += variables
+            ops += [minimize(optimizer, loss, variables), *part.output.update_ops]
+        start_missing_slots_afresh(config)
         return _advancing_the_step(tf.group(ops), part_optimizers[0])
 
     logits = functools.reduce(operator.add, [part.output.logits for part in parts])
@@ -148,14 +157,3 @@ def _advancing_the_step(train_op: tf.Operation, first_optimizer: Optimizer) -> t
     global_step = tf.compat.v1.train.get_or_create_global_step()
     with tf.control_dependencies([train_op]):
         return tf.compat.v1.assign_add(global_step, 1).op
-
-
-def _warn_of_shared_embeddings(columns: Iterable[FeatureColumn] | None, mode: str) -> None:
-    """Warn that shared embeddings are not trained. Upstream's checkpoints have no optimizer slots for them."""
-    names = [column.name for column in columns or () if is_trainable_shared_embedding(column)]
-    if names and mode == ModeKeys.TRAIN:
-        warnings.warn(
-            f"The canned estimators of tf.estimator do not train shared embeddings, so {', '.join(names)} will "
-            "not learn. Use those of tf.compat.v1.estimator, or an embedding_column for each.",
-            stacklevel=2,
-        )
