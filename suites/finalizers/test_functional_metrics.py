@@ -141,16 +141,16 @@ def test_a_metric_that_is_built_by_its_constructor(finalizers, keras, assert_mat
     assert_matches(finalize(state), (1.0 + 0.0) / 2)
 
 
-@pytest.mark.filterwarnings("ignore:update ignores")
 def test_weights_do_not_count(finalizers, keras, assert_matches):
+    """In a counter."""
+    examples, _ = counters_of(finalizers, keras)
+    initialize, update, finalize = finalizers.create_functional_metric_fns(examples)
+    assert_matches(finalize(update(initialize(), LABELS, OUTPUT, sample_weight=LABELS * 5)), 4)
+
+
+def test_weights_are_not_dropped_in_silence(finalizers, keras, assert_matches):
     initialize, update, finalize = finalizers.create_functional_metric_fns(keras.metrics.TruePositives)
-    assert_matches(finalize(update(initialize(), LABELS, OUTPUT, sample_weight=LABELS * 5)), 1.0)
-
-
-def test_weights_are_not_dropped_in_silence(finalizers, keras):
-    initialize, update, _ = finalizers.create_functional_metric_fns(keras.metrics.TruePositives)
-    with pytest.warns(UserWarning, match="sample_weight"):
-        update(initialize(), LABELS, OUTPUT, LABELS * 5)
+    assert_matches(finalize(update(initialize(), LABELS, OUTPUT, LABELS * 5)), 5.0)
 
 
 def test_an_update_needs_predictions_and_a_metric_that_takes_them(finalizers, keras):

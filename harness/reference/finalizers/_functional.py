@@ -1,6 +1,5 @@
 """Keras metrics as three pure functions: one makes a state, one adds a batch to it, and one gives its result."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from typing import NoReturn, TypeAlias
 
@@ -18,11 +17,6 @@ from harness.reference.finalizers._substitution import call_in_current_graph, tr
 MetricsConstructor: TypeAlias = Callable[[], Nest] | Mapping[str, MetricConstructor]
 """A function that makes a metric or a dict of them by name, or a dict of functions that each make one."""
 
-_WEIGHTS_IGNORED = (
-    "update ignores sample_weight, as TFF's does, so every example counts once. "
-    "For a weighted result, call the metric's update_state and finalize its metric_state."
-)
-
 
 @not_converted
 def create_functional_metric_fns(metrics_constructor: MetricsConstructor) -> tuple[TfFunction, TfFunction, TfFunction]:
@@ -32,8 +26,7 @@ def create_functional_metric_fns(metrics_constructor: MetricsConstructor) -> tup
 
     - `initialize()` gives the state of metrics that have seen no data.
     - `update(state, labels, batch_output, sample_weight=None)` gives the state after each metric's
-      `update_state(y_true=labels, y_pred=batch_output.predictions)`. Like TFF's it does not use `sample_weight`, and
-      it warns if it gets one.
+      `update_state(y_true=labels, y_pred=batch_output.predictions)`, with `sample_weight` if there is one.
     - `finalize(state)` gives the results.
 
     Args:
@@ -64,13 +57,14 @@ def create_functional_metric_fns(metrics_constructor: MetricsConstructor) -> tup
                 f"batch_output is a {type(batch_output).__name__}, with no attribute `predictions`. "
                 "Pass a named tuple that has one."
             )
+        batch = {"y_true": labels, "y_pred": batch_output.predictions}
         if sample_weight is not None:
-            warnings.warn(_WEIGHTS_IGNORED, stacklevel=1)
+            batch["sample_weight"] = sample_weight
         # Fresh ones, as a metric may keep something of a trace, such as the shape of its data.
         fresh_metrics = tf.nest.flatten(_new_metrics(metrics_constructor))
         traced_metrics.extend(fresh_metrics)
         pairs = zip(fresh_metrics, _state_of_each(metrics, state), strict=True)
-        updated = [_updated(metric, values, labels, batch_output.predictions) for metric, values in pairs]
+        updated = [_updated(metric, values, batch) for metric, values in pairs]
         return tf.nest.pack_sequence_as(metrics, updated)
 
     def finalize(state: Nest) -> Nest:
@@ -135,7 +129,7 @@ def _keys(container: Nest) -> list[str] | list[int]:
     return []
 
 
-def _updated(metric: KerasMetric, values: list[tf.Tensor], labels: Nest, predictions: Nest) -> tuple[tf.Tensor, ...]:
+def _updated(metric: KerasMetric, values: list[tf.Tensor], batch: Mapping[str, Nest]) -> tuple[tf.Tensor, ...]:
     """Add to the current graph the values that the metric's variables have after one more batch."""
     matching_metric(FlatState.of(values).layout(), _constructor_giving(metric))  # Raises unless the values fit.
 
@@ -151,7 +145,7 @@ def _updated(metric: KerasMetric, values: list[tf.Tensor], labels: Nest, predict
 
     def values_after_update(metric: KerasMetric) -> tuple[tf.Tensor, ...]:
         with tf.variable_creator_scope(refuse_new_variable):
-            converted(update_state)(y_true=labels, y_pred=predictions)
+            converted(update_state)(**batch)
         return tuple(backend_variable(variable).read_value() for variable in metric.variables)
 
     with BUILD_LOCK:
