@@ -197,9 +197,7 @@ def has_feature_columns(model: KerasModel) -> bool:
 
 
 def major_that_wrote(path: Path) -> int:
-    """Return the major version of the Keras that saved the model at `path`."""
-    if path.is_dir():  # A SavedModel, which only Keras 2 can open as a model.
-        return 2
+    """Return the major version of the Keras that saved a `.keras` or an `.h5` file."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             return int(json.loads(archive.read("metadata.json"))["keras_version"][0])

@@ -137,6 +137,20 @@ def test_upstreams_folder_trains_on_with_its_slots(
 
 
 @pytest.mark.usefixtures("only_the_reference")
+def test_a_setting_that_a_folders_legacy_optimizer_lacks_is_refused_in_training(keras_conversion, tmp_path):
+    keras = load_keras(2)
+
+    def converted(optimizer):
+        return keras_conversion.model_to_estimator(one_layer(keras, optimizer), model_dir=str(tmp_path))
+
+    converted(keras.optimizers.legacy.SGD()).train(batches(X, Y))
+    decaying = converted(keras.optimizers.SGD(weight_decay=0.1))
+    assert decaying.evaluate(batches(X, Y))["global_step"] == 1
+    with pytest.raises(ValueError, match="weight_decay"):
+        decaying.train(batches(X, Y))
+
+
+@pytest.mark.usefixtures("only_the_reference")
 def test_an_optimizer_that_upstream_never_had_keeps_its_state(keras_conversion, keras, tmp_path, assert_matches):
     model, judge = (one_layer(keras, keras.optimizers.Adafactor(0.1)) for _ in range(2))
     for x in (9 * X, X):

@@ -330,6 +330,18 @@ def test_a_file_with_custom_objects(convert, keras, suffix, tmp_path, assert_mat
     assert_matches(converted.evaluate(batches(X, Y))["loss"], np.mean(np.square(model(X) - Y)))
 
 
+@pytest.mark.usefixtures("only_the_reference")
+@pytest.mark.parametrize("suffix", [".keras", ".h5"])
+def test_a_model_and_its_folder_may_be_on_any_file_system(convert, keras, suffix, tmp_path, assert_matches):
+    model = keras.Sequential([keras.Input((2,)), dense(keras, name="y")])
+    model.compile(keras.optimizers.SGD(0.0), keras.losses.MeanSquaredError())
+    model.save(str(tmp_path / f"saved{suffix}"))
+    folder = f"ram://{tmp_path.name}"
+    tf.io.gfile.copy(str(tmp_path / f"saved{suffix}"), f"{folder}/saved{suffix}")
+    converted = convert(keras_model_path=f"{folder}/saved{suffix}", model_dir=f"{folder}/model")
+    assert_matches(predictions(converted.train(batches(X, Y)), X), {"y": model(X)})
+
+
 @pytest.mark.parametrize("checkpoint_format", ["checkpoint", "saver"])
 def test_a_folder_of_upstreams_is_resumed(estimator, convert, recorded_folder, checkpoint_format, assert_matches):
     keras = load_keras(2)

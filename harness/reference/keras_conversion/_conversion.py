@@ -5,9 +5,10 @@ twin of the model that never runs, and each Estimator graph calls those traces o
 """
 
 import os
-import warnings
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import tensorflow as tf
@@ -45,7 +46,7 @@ def model_to_estimator(
 
     Args:
         keras_model: A compiled model of Keras 2 or Keras 3.
-        keras_model_path: In its place, the local path of a saved one.
+        keras_model_path: In its place, the path of a saved one, on any file system of `tf.io.gfile`.
         custom_objects: The user's own layers, losses and metrics, by name.
         model_dir, config: As for Estimator.
         checkpoint_format: "checkpoint" writes what `tf.train.Checkpoint(model).restore` reads, and "saver" names the
@@ -69,7 +70,7 @@ def model_to_estimator(
     users_global_step = tf.compat.v1.train.get_global_step()
     with eagerly():
         if keras_model_path is not None:
-            keras_model = _load_model(Path(keras_model_path), custom_objects)
+            keras_model = _load_model(os.fsdecode(keras_model_path), custom_objects)
         if keras_model is None or not keras_models.is_model(keras_model):
             raise ValueError(f"keras_model is a {type(keras_model).__name__}. Give a compiled keras.Model.")
         if keras_models.is_in_v1_graph(keras_model):
@@ -83,7 +84,10 @@ def model_to_estimator(
         stored_names = _names_in(tf.train.latest_checkpoint(config.model_dir))
         twin = Twin(keras_model, _optimizer_for(keras_model, stored_names), custom_objects or {}, users_global_step)
         saved_format = format_in(stored_names, twin.model, checkpoint_format)
-    options = ConversionOptions(saved_format, metric_names_map, export_outputs or {})
+    lost_settings = []
+    if has_legacy_optimizer(stored_names, keras_model):
+        lost_settings = optimizers.settings_that_legacy_lacks(keras_model.optimizer)
+    options = ConversionOptions(saved_format, metric_names_map, export_outputs or {}, lost_settings)
     return KerasEstimator(twin, options, config)
 
 
@@ -126,29 +130,34 @@ class KerasEstimator(Estimator):
 def _names_in(checkpoint: str | None) -> set[str]:
     if not checkpoint:
         return set()
-    return {name for name, _ in tf.train.list_variables(checkpoint)}
+    return set(tf.compat.v1.train.NewCheckpointReader(checkpoint).get_variable_to_shape_map())
 
 
 def _optimizer_for(model: KerasModel, stored_names: set[str]) -> Nest:
     """Return an optimizer like the model's, with no state. For upstream's folders, it is of the legacy kind."""
     if not has_legacy_optimizer(stored_names, model):
         return tf.nest.map_structure(optimizers.fresh_copy, model.optimizer)
-    if ignored := optimizers.settings_that_legacy_lacks(model.optimizer):
-        warnings.warn(
-            f"A legacy optimizer trained this model_dir, and goes on without {ignored}, as it did before. "
-            "To use them, restore the weights into the model, and convert it with a new model_dir.",
-            stacklevel=3,
-        )
     return tf.nest.map_structure(optimizers.fresh_legacy_copy, model.optimizer)
 
 
-def _load_model(path: Path, custom_objects: Mapping[str, object] | None) -> KerasModel:
-    try:
-        major = keras_models.major_that_wrote(path)
-    except (OSError, KeyError, ValueError) as error:
-        raise ValueError(f"{path} is not a saved Keras model ({error}). Give a local .keras or .h5 file.") from None
+def _load_model(path: str, custom_objects: Mapping[str, object] | None) -> KerasModel:
+    if tf.io.gfile.isdir(path):  # A SavedModel, which only Keras 2 can open as a model.
+        return _keras_for(path, major=2).models.load_model(path, custom_objects=custom_objects)
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, Path(path).name)  # Keras reads an archive or an HDF5 file only from a local disk.
+        try:
+            tf.io.gfile.copy(path, str(copy))
+            major = keras_models.major_that_wrote(copy)
+        except (tf.errors.OpError, OSError, KeyError, ValueError) as error:
+            raise ValueError(
+                f"{path} is not a saved Keras model ({error}). Give a .keras file, an .h5 file or a SavedModel."
+            ) from None
+        return _keras_for(path, major).models.load_model(str(copy), custom_objects=custom_objects)
+
+
+def _keras_for(path: str, major: int) -> ModuleType:
     keras = load_keras(major)
     if keras is None:
         package = "tf-keras" if major == 2 else "it"
         raise ValueError(f"Keras {major} wrote {path}, and is not installed. Install {package}.")
-    return keras.models.load_model(str(path), custom_objects=custom_objects)
+    return keras

@@ -1,7 +1,7 @@
 """The `model_fn` of a converted model."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -29,11 +29,16 @@ _SAVERS = tf.compat.v1.GraphKeys.SAVERS
 
 @dataclass(frozen=True)
 class ConversionOptions:
-    """The arguments of `model_to_estimator` that shape the graphs."""
+    """The arguments of `model_to_estimator` that shape the graphs.
+
+    Attributes:
+        lost_settings: The optimizer's settings that are missing from the legacy one whose state the folder holds.
+    """
 
     checkpoint_format: CheckpointFormat
     metric_names_map: Mapping[str, str] | None
     export_outputs: Mapping[str, ExportOutputClass]
+    lost_settings: Sequence[str]
 
 
 @dataclass
@@ -78,6 +83,11 @@ class KerasModelFn:
 
     def _train(self, mirror: Mirror, batch: _steps.Batch, config: RunConfig) -> tuple[tf.Tensor, tf.Operation]:
         """Return the loss and the train op."""
+        if self.options.lost_settings:
+            raise ValueError(
+                f"A legacy optimizer trained this model_dir, and it has no {self.options.lost_settings}. Compile "
+                "without them to go on as before, or restore the weights into the model and use a new model_dir."
+            )
         if replica_count() > 1:
             return _replicated.train_together(mirror, self.split_step, batch)
         if config.num_ps_replicas:

@@ -57,7 +57,7 @@ class KerasSaver(tf.compat.v1.train.Saver):
             super().restore(sess, save_path)
             return
         tf.get_logger().info("Restoring parameters from %s", save_path)
-        reader = tf.train.load_checkpoint(save_path)
+        reader = _v1.train.NewCheckpointReader(save_path)
         # The graph may be final, so the values go in by the initializers.
         values = {}
         for variable in sess.graph.get_collection(_v1.GraphKeys.GLOBAL_VARIABLES):
@@ -73,7 +73,7 @@ class KerasSaver(tf.compat.v1.train.Saver):
         """Return whether the checkpoint lacks a name. Only the restore op can read state that is not a variable."""
         if graph.get_collection(_v1.GraphKeys.SAVEABLE_OBJECTS) or not tf.io.gfile.exists(f"{save_path}.index"):
             return False
-        reader = tf.train.load_checkpoint(save_path)
+        reader = _v1.train.NewCheckpointReader(save_path)  # load_checkpoint fails on ram://.
         return not all(reader.has_tensor(name) for name in self._saved_by_name)
 
     def _stored_value(self, variable: tf.Variable, reader: tf.compat.v1.train.NewCheckpointReader, path: str) -> Array:
