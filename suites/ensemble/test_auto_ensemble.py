@@ -109,6 +109,42 @@ def test_canned_estimators_keep_their_names_and_summary_tags(estimator, auto, tm
     assert_as_recorded(tags_by_folder(tmp_path))
 
 
+def test_a_candidate_starts_from_its_own_warm_start(estimator, auto, tmp_path, assert_matches):
+    def deep(folder, **options):
+        columns = [tf.feature_column.numeric_column("x", [2])]
+        return estimator.DNNEstimator(estimator.RegressionHead(), [2], columns, str(tmp_path / folder), **options)
+
+    trained = deep("trained").train(batches(), steps=1)
+    warm = deep("unused", warm_start_from=trained.model_dir)
+    model = auto([warm], max_iterations=1).train(batches(), steps=1)
+    assert_matches(
+        predicted(model), predicted(trained), atol=0.05
+    )  # One step of Adagrad at the rate 0.001 lies between.
+
+
+def test_each_candidate_has_its_own_shared_embeddings(estimator, auto):
+    with tf.Graph().as_default():
+        shared = tf.feature_column.shared_embeddings([tf.feature_column.categorical_column_with_identity("id", 2)], 1)
+
+    def ids():
+        return {"id": tf.constant([[0]])}, tf.constant([[1.0]])
+
+    pool = {name: estimator.LinearEstimator(estimator.RegressionHead(), shared) for name in "ab"}
+    names = auto(pool).train(ids, steps=2).get_variable_names()
+    owners = [name.split("/")[2] for name in names if name.endswith("model_fn/id_shared_embedding")]
+    assert [owner[:-2] for owner in sorted(owners)] == ["subnetwork_t0", "subnetwork_t1", "subnetwork_t1"]
+
+
+def test_a_candidates_init_fn_is_refused(estimator, auto, tmp_path):
+    def model_fn(features, labels, mode):
+        logits = v1.get_variable("scale", initializer=0.0) * features["x"][:, :1]
+        scaffold = v1.train.Scaffold(init_fn=lambda scaffold, session: None)
+        return estimator.EstimatorSpec(mode, logits, tf.constant(0.0), tf.no_op(), scaffold=scaffold)
+
+    with pytest.raises(NotImplementedError, match="init_fn"):
+        auto([estimator.Estimator(model_fn, str(tmp_path / "unused"))]).train(batches(), steps=1)
+
+
 def test_a_candidate_that_is_no_estimator_is_a_value_error(auto):
     with pytest.raises(ValueError, match="Estimator"):
         auto(["linear"]).train(batches(), steps=1)

@@ -289,10 +289,11 @@ def test_mean_ensembler_averages(ensemble, build, assert_matches):
 
 
 def test_told_that_a_mean_leaves_earlier_members_out(ensemble, build, assert_matches):
+    """A mean leaves none out, so there is nothing to tell."""
     first = build([Linear(ensemble, "a", 100.0)], ensembler=ensemble.ensemble.MeanEnsembler())
-    with told(1, "earlier rounds"):
+    with told(0, "earlier rounds"):
         spec = build([Linear(ensemble, "b")], previous=first, ensembler=ensemble.ensemble.MeanEnsembler())
-        assert_matches(run(spec.ensemble.logits), logits_of(1))
+        assert_matches(run(spec.ensemble.logits), logits_of(50.5))
 
 
 def test_a_mean_of_unlike_last_layers_is_a_value_error(ensemble, build):

@@ -80,6 +80,40 @@ def test_force_grow_and_max_iterations(search, fixed, tmp_path):
     assert model.get_variable_value("global_step") == 3
 
 
+def test_force_grow_binds_the_last_round(ensemble, search, fixed, assert_matches):
+    class WorseEachRound(ensemble.subnetwork.Generator):
+        def generate_candidates(self, previous_ensemble, iteration_number, previous_ensemble_reports, all_reports):
+            return fixed(2 + 4 * iteration_number)
+
+    model = search(WorseEachRound(), steps=1, force_grow=True)
+    assert_matches(predicted(model.train(batches(), steps=2)), logits_of(4))
+
+
+def test_a_mean_that_adanet_trained_predicts_as_it_did(ensemble, search, fixed, recorded_folder, assert_matches):
+    def model(folder):
+        options = {"ensemblers": [ensemble.ensemble.MeanEnsembler()], "replay_config": ensemble.replay.Config([0, 2])}
+        return search(fixed(1, 3), folder, steps=1, **options)
+
+    folder = recorded_folder(lambda folder: model(folder).train(batches(), steps=2))
+    assert_matches(predicted(model(folder)), logits_of(3))
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_a_reports_text_reaches_the_generator_as_text(ensemble, search):
+    kinds = []
+
+    class Reading(ensemble.subnetwork.Generator):
+        def generate_candidates(self, previous_ensemble, iteration_number, previous_ensemble_reports, all_reports):
+            kinds.extend(report.attributes["kind"] for report in previous_ensemble_reports)
+            return [Linear(ensemble, "a", build_subnetwork_report=report)]
+
+    def report():
+        return ensemble.subnetwork.Report({}, {"kind": tf.constant("wide")}, {})
+
+    search(Reading(), steps=1, report_materializer=ensemble.ReportMaterializer(batches(), 1)).train(batches(), steps=2)
+    assert set(kinds) == {"wide"}
+
+
 @pytest.mark.parametrize(("objective", "winner"), [("minimize", 5), ("maximize", 2)])
 def test_an_evaluator_chooses_on_its_own_data(ensemble, search, fixed, objective, winner, assert_matches):
     evaluator = ensemble.Evaluator(batches(logits_of(5)), "average_loss", objective, steps=1)

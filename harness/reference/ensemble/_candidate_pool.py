@@ -1,6 +1,5 @@
 """Estimators as the builders of a search."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -9,11 +8,15 @@ import tensorflow as tf
 from harness.compat.types import Nest, Tensors
 from harness.reference import estimator as estimator_v2
 from harness.reference._arguments import call_with
+from harness.reference._unsupported import refuse
+from harness.reference.ensemble._candidate_warm_start import warm_start_candidate
+from harness.reference.ensemble._checkpoint import SearchCheckpoint
 from harness.reference.ensemble._ensembler import Ensemble
 from harness.reference.ensemble._reports import MaterializedReport
 from harness.reference.ensemble._summaries import Summary
 from harness.reference.ensemble.subnetwork import Builder, Generator, Subnetwork, TrainOpSpec
 from harness.reference.estimator import Estimator, EstimatorSpec, ModeKeys, RunConfig
+from harness.reference.estimator._warm_start import as_warm_start_settings
 
 _v1 = tf.compat.v1
 
@@ -22,7 +25,7 @@ class AutoEnsembleSubestimator(NamedTuple):
     """A candidate of an AutoEnsembleEstimator, with how to train it.
 
     Attributes:
-        estimator: The Estimator whose `model_fn` builds it. Its own checkpoints are not read.
+        estimator: The Estimator whose `model_fn` builds it. Its `warm_start_from` is read, and its `model_dir` is not.
         train_input_fn: A function of no arguments that gives features and labels for this candidate alone, as in
             bagging. When they end, the candidate stops and the others go on. The `model_fn` is then called twice in a
             graph, so it has to make its variables with `tf.compat.v1.get_variable`.
@@ -154,23 +157,33 @@ class _EstimatorBuilder(Builder):
             candidate = candidate(own_config)
         if isinstance(candidate, Estimator):
             candidate = AutoEnsembleSubestimator(candidate)
-        if candidate.estimator._warm_start_settings:
-            warnings.warn(
-                f"As in adanet, the warm_start_from of the candidate {self._name!r} has no effect. "
-                "Give it to the AutoEnsembleEstimator, or call init_from_checkpoint in the model_fn.",
-                stacklevel=1,
-            )
         return candidate
 
     def _build_model(
         self, estimator: Estimator, features: Tensors, labels: Tensors | None, mode: str, summary: Summary
     ) -> _Model:
         with summary._user_scope():
+            variable_count = len(_v1.global_variables())
             spec = estimator.model_fn(features=features, labels=labels, mode=mode, config=self._search_config)
+            self._set_first_values(estimator, spec, _v1.global_variables()[variable_count:])
             logits = self._logits_fn(estimator_spec=spec)
             if self._last_layer_fn:
                 return _Model(spec, logits, self._last_layer_fn(estimator_spec=spec))
             return _Model(spec, logits, logits)
+
+    def _set_first_values(self, estimator: Estimator, spec: EstimatorSpec, variables: list[tf.Variable]) -> None:
+        """Apply the candidate's warm start to its new variables, unless the search's checkpoint has the candidate."""
+        settings = as_warm_start_settings(estimator._warm_start_settings)
+        if not variables or not (settings or spec.scaffold.init_fn):
+            return
+        checkpoint = SearchCheckpoint(tf.train.latest_checkpoint(self._search_config.model_dir))
+        scope = f"{_v1.get_variable_scope().name}/"
+        if any(name.startswith(scope) for name in checkpoint.names):
+            return
+        if spec.scaffold.init_fn:
+            refuse(f"The Scaffold's init_fn of the candidate {self._name!r}", "Use warm_start_from.")
+        assert settings is not None
+        warm_start_candidate(settings, variables)
 
 
 class _TrainBeforeStep(tf.compat.v1.train.SessionRunHook):

@@ -2,14 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import tensorflow as tf
 
+from harness.compat.feature_columns import is_shared_table
 from harness.compat.graphs import saveables_by_name
 from harness.compat.types import Saveable, TensorLike
+from harness.reference.ensemble._mean import EARLIER_WEIGHT
 from harness.reference.estimator import RunConfig
+from harness.reference.estimator.canned.outside_variables import slots_missing_from
 
+FORCE_GROW_MARK = "force_grow"
+"""The variable that a checkpoint has if its round was trained under `force_grow`. adanet writes none."""
 _OWNER = re.compile(r"(adanet/iteration_\d+/[^/]+/)(.*)")
 
 
@@ -27,7 +33,7 @@ class SearchCheckpoint:
         self._reader = None
         self.names: list[str] = []
         if path:
-            self._reader = tf.train.load_checkpoint(path)
+            self._reader = tf.compat.v1.train.NewCheckpointReader(path)  # load_checkpoint fails on ram://.
             self.names = list(self._reader.get_variable_to_shape_map())
             if "current_iteration" not in self.names:
                 raise ValueError(
@@ -49,20 +55,33 @@ class SearchCheckpoint:
 
 
 class RoundSaver(tf.compat.v1.train.Saver):
-    """Saves every variable. Restores those of `restored`, and then initializes the others, which may read them."""
+    """Saves every variable. Restores those of `restored`, and then initializes the others, which may read them.
+
+    Attributes:
+        before_save: Functions that are called with the session before each save. One that raises prevents it.
+    """
 
     def __init__(
         self, checkpoint: SearchCheckpoint, restored: Sequence[Saveable], config: RunConfig, is_training: bool
     ) -> None:
+        self.before_save: list[Callable[[tf.compat.v1.Session], None]] = []
         by_name = saveables_by_name(restored)
         stored = _stored_names(by_name, checkpoint.names)
-        self._is_own_reader = not is_training and all(name == key for name, key in stored.items())
+        absent = set(stored.values()).difference(checkpoint.names) if checkpoint.path else set()
+        self._first_values = {}
+        new_slots = [slot.op.name for slot in slots_missing_from(set(checkpoint.names))]
+        for name in absent.intersection(by_name):
+            if name in new_slots:
+                del by_name[name]
+            elif (value := _value_before_it_existed(name, checkpoint)) is not None:
+                self._first_values[by_name.pop(name).initializer.inputs[1]] = value
+        self._is_own_reader = not is_training and not absent and all(name == key for name, key in stored.items())
         if checkpoint.path and not self._is_own_reader:
             by_stored_name = {stored[name]: saveable for name, saveable in by_name.items()}
             self._reader = tf.compat.v1.train.Saver(by_stored_name)
         self._first_path = checkpoint.path
         self._is_training = is_training
-        self._restored_ids = {id(saveable) for saveable in restored}
+        self._restored_ids = {id(saveable) for saveable in tf.nest.flatten(by_name)}
         super().__init__(
             sharded=True,
             max_to_keep=config.keep_checkpoint_max,
@@ -70,6 +89,11 @@ class RoundSaver(tf.compat.v1.train.Saver):
             defer_build=is_training,  # Hooks may add variables as they begin.
             save_relative_paths=is_training,
         )
+
+    def save(self, sess: tf.compat.v1.Session, *args: Any, **kwargs: Any) -> str:
+        for prepare in self.before_save:
+            prepare(sess)
+        return super().save(sess, *args, **kwargs)
 
     def restore(self, sess: tf.compat.v1.Session, save_path: str) -> None:
         if self._is_training and save_path != self._first_path:  # This graph wrote it, and a cluster goes back to it.
@@ -81,7 +105,19 @@ class RoundSaver(tf.compat.v1.train.Saver):
             self._reader.restore(sess, save_path)
         variables = sess.graph.get_collection(tf.compat.v1.GraphKeys.GLOBAL_VARIABLES)
         if initializers := [variable.initializer for variable in variables if id(variable) not in self._restored_ids]:
-            sess.run(initializers)
+            sess.run(initializers, self._first_values)
+
+
+def _value_before_it_existed(name: str, checkpoint: SearchCheckpoint) -> TensorLike | None:
+    """Return what a variable that adanet's checkpoints lack must be to give adanet's predictions, or else None."""
+    last_part = name.rpartition("/")[2]
+    if last_part == EARLIER_WEIGHT:
+        return 0.0
+    # There, all the candidates use one table of shared embeddings, which is in the scope of the first.
+    namesakes = [stored for stored in checkpoint.names if stored.endswith(f"/model_fn/{last_part}")]
+    if is_shared_table(name) and namesakes:
+        return checkpoint.value(namesakes[0])
+    return None
 
 
 def _stored_names(names: Iterable[str], stored: Iterable[str]) -> dict[str, str]:

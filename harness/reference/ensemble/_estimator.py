@@ -14,7 +14,7 @@ from harness.reference import estimator
 from harness.reference._unsupported import refuse
 from harness.reference.ensemble import replay
 from harness.reference.ensemble._architecture import has_architecture, read_architecture
-from harness.reference.ensemble._checkpoint import SearchCheckpoint
+from harness.reference.ensemble._checkpoint import FORCE_GROW_MARK, SearchCheckpoint
 from harness.reference.ensemble._complexity_regularized import ComplexityRegularizedEnsembler
 from harness.reference.ensemble._description import EnsembleDescription, describe
 from harness.reference.ensemble._ensemble_builder import EnsembleBuilder
@@ -97,6 +97,8 @@ class Estimator(estimator.Estimator):
         >>> search = Estimator(head, SimpleGenerator([wide, deep]), max_iteration_steps=100, model_dir="search")
         >>> metrics = search.train(train_input_fn, max_steps=300).evaluate(test_input_fn)
     """
+
+    _survives_nan_weights = True  # A diverged loser is saved with the rest. DivergenceWatch guards the checkpoints.
 
     def __init__(
         self,
@@ -378,8 +380,9 @@ class Estimator(estimator.Estimator):
             if self._evaluator and checkpoint.path and rounds.has_rivals(proposals):
                 program = self._new_program()
                 return best_by_evaluator(self._evaluator, search, program, checkpoint, self._force_grow)
-            # As in adanet, without an Evaluator force_grow binds only the choices that a later round builds on.
-            return best_by_average_loss(checkpoint, rounds, proposals, self._force_grow and grows)
+            # adanet lets the previous ensemble win the last round, and a folder of its own still predicts as it did.
+            is_final = grows or (FORCE_GROW_MARK in checkpoint.names and self._ends_its_round(checkpoint))
+            return best_by_average_loss(checkpoint, rounds, proposals, self._force_grow and is_final)
 
         def report(winner: Proposal | None) -> None:
             if self._report_materializer and search.report_dir:
@@ -387,7 +390,7 @@ class Estimator(estimator.Estimator):
                 reports = materialize_reports(self._report_materializer, search, program, checkpoint, winner)
                 write_reports(search.report_dir, checkpoint.round, reports)
 
-        return ModelFn(search, checkpoint, choose, report, self._decay, self._debug, grows)
+        return ModelFn(search, checkpoint, choose, report, self._decay, self._debug, self._force_grow, grows)
 
 
 def _finite_or_none(step: float) -> int | None:

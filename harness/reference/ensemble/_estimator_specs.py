@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from harness.compat.types import TensorLike
+from harness.reference.ensemble._divergence import Contender, DivergenceWatch
 from harness.reference.ensemble._ensemble_builder import EnsembleSpec
 from harness.reference.ensemble._hooks import MetricWriter, SummaryWriter
 from harness.reference.ensemble._owner_training import OwnerTrainer, RoundEnder
@@ -44,7 +45,8 @@ def training_spec(
     """Return a spec whose one step trains every subnetwork and every ensemble's weights on the same batch."""
     owners: list[SubnetworkSpec | EnsembleSpec] = [*subnetworks, *ensembles]
     trainers = [_trainer_for(owner, search, rounds) for owner in owners]
-    averages = [_update_average_loss(rounds, ensemble, decay) for ensemble in ensembles]
+    contenders = [_as_contender(ensemble, subnetworks, rounds) for ensemble in ensembles]
+    averages = [_update_average_loss(contender, decay) for contender in contenders]
     for summary, average in zip(rounds.summaries[-len(ensembles) :], averages, strict=True):
         summary.scalar("adanet_loss/adanet/adanet_weighted_ensemble", average)
 
@@ -56,7 +58,7 @@ def training_spec(
         loss = tf.where(tf.math.is_nan(loss), rounds.scored_previous().loss, loss)
     _summarize_search({"iteration/adanet/iteration": rounds.number, "loss": loss})
 
-    hooks: list[tf.compat.v1.train.SessionRunHook] = []
+    hooks: list[tf.compat.v1.train.SessionRunHook] = [DivergenceWatch(contenders, rounds.previous is not None)]
     for trainer in filter(None, trainers):
         hooks += trainer.with_owners_hooks()
     if any(trainers):
@@ -165,13 +167,23 @@ def _loss_of_leader(ensembles: Sequence[EnsembleSpec], averages: tf.Tensor) -> t
     return tf.gather([ensemble.loss for ensemble in ensembles], leader)
 
 
-def _update_average_loss(rounds: Rounds, ensemble: EnsembleSpec, decay: float) -> tf.Tensor:
+def _as_contender(ensemble: EnsembleSpec, subnetworks: Sequence[SubnetworkSpec], rounds: Rounds) -> Contender:
+    new_names = {subnetwork.name for subnetwork in subnetworks}
+    variables = list(ensemble.variables)
+    for member in ensemble.subnetwork_specs:
+        if member.name in new_names:
+            variables += member.variables
+    weights = [variable for variable in variables if getattr(variable, "trainable", False)]
+    return Contender(ensemble.name, ensemble.adanet_loss, rounds.average_loss(ensemble.name), weights)
+
+
+def _update_average_loss(contender: Contender, decay: float) -> tf.Tensor:
     """Return the moving average of an ensemble's AdaNet loss after this step, corrected for having started at zero."""
-    average = rounds.average_loss(ensemble.name)
+    average = contender.average_loss
     outer_scope = average.op.name.rpartition("/")[0]
     with _v1.variable_scope(f"{outer_scope}/{average.op.name}", auxiliary_name_scope=False):
         biased = _v1.get_variable("biased", initializer=0.0, trainable=False)
         count = _v1.get_variable("local_step", initializer=0.0, trainable=False)
-    updated = biased.assign_sub((biased - ensemble.adanet_loss) * (1 - decay))
+    updated = biased.assign_sub((biased - contender.loss) * (1 - decay))
     correction = 1 - decay ** tf.identity(count.assign_add(1.0))
     return tf.identity(average.assign(updated / correction))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
+from harness.reference.ensemble._divergence import of_finite_values
 from harness.reference.ensemble._scorer import Metrics
 from harness.reference.ensemble._summaries import Summary
 from harness.reference.estimator.metrics.events import write_metrics
@@ -16,6 +17,7 @@ class SummaryWriter(tf.compat.v1.train.SessionRunHook):
 
     def __init__(self, summaries: Sequence[Summary], every_steps: int) -> None:
         self._summaries = [summary for summary in summaries if summary.ops]
+        self._ops = [[of_finite_values(op) for op in summary.ops] for summary in self._summaries]
         self._every_steps = every_steps
         self._steps_run = 0
 
@@ -29,7 +31,7 @@ class SummaryWriter(tf.compat.v1.train.SessionRunHook):
     def before_run(self, run_context: tf.compat.v1.train.SessionRunContext) -> tf.compat.v1.train.SessionRunArgs | None:
         if self._steps_run % self._every_steps:
             return None
-        return _v1.train.SessionRunArgs([summary.ops for summary in self._summaries])
+        return _v1.train.SessionRunArgs(self._ops)
 
     def after_run(
         self, run_context: tf.compat.v1.train.SessionRunContext, run_values: tf.compat.v1.train.SessionRunValues

@@ -1,17 +1,18 @@
 """The ensembler that averages, and has nothing to train."""
 
 import collections
-import warnings
 from collections.abc import Sequence
 
 import tensorflow as tf
 
-from harness.compat.types import Tensors
+from harness.compat.types import TensorLike, Tensors
 from harness.reference.ensemble._ensembler import Ensemble, Ensembler
 from harness.reference.ensemble._heads import HeadKey, by_head, head_suffix, unwrap_single_head
 from harness.reference.ensemble._summaries import Summary
 from harness.reference.ensemble.subnetwork import Subnetwork
 
+EARLIER_WEIGHT = "weight_of_earlier_members"
+"""A variable that is 1, or 0 in a round that adanet trained: its mean leaves out the members of earlier rounds."""
 _Fields = collections.namedtuple("_Fields", "logits subnetworks predictions")
 
 
@@ -30,7 +31,7 @@ class MeanEnsemble(_Fields, Ensemble):
 
 
 class MeanEnsembler(Ensembler):
-    """Averages the logits of this round's subnetworks. As in adanet, those of earlier rounds do not count.
+    """Averages the logits of the members, both the kept and the new.
 
     Args:
         name: The ensembler's name. The default is `mean`.
@@ -58,19 +59,19 @@ class MeanEnsembler(Ensembler):
         previous_ensemble: Ensemble | None,
         previous_iteration_checkpoint: tf.train.Checkpoint | None = None,
     ) -> MeanEnsemble:
-        """Return the mean of `subnetworks`. Raises ValueError if their shapes differ."""
-        if previous_ensemble_subnetworks:
-            warnings.warn(
-                "MeanEnsembler leaves out the members of earlier rounds, though the architecture lists them. "
-                "To average them all, use ComplexityRegularizedEnsembler with no optimizer.",
-                stacklevel=1,
-            )
+        """Return the mean of the kept and new members. Raises ValueError if their shapes differ."""
+        kept = list(previous_ensemble_subnetworks or ())
+        members = [*kept, *subnetworks]
+        weights: list[TensorLike] = [1.0] * len(subnetworks)
+        if kept:
+            earlier_weight = tf.compat.v1.get_variable(EARLIER_WEIGHT, initializer=1.0, trainable=False)
+            weights = [earlier_weight] * len(kept) + weights
         predictions = None
         if self._adds_last_layer:
-            means = _means("last layers", [member.last_layer for member in subnetworks])
+            means = _means("last layers", [member.last_layer for member in members], weights)
             predictions = {MeanEnsemble.MEAN_LAST_LAYER + head_suffix(head): mean for head, mean in means.items()}
-        logits = _means("logits", [member.logits for member in subnetworks])
-        return MeanEnsemble(unwrap_single_head(logits), subnetworks, predictions)
+        logits = _means("logits", [member.logits for member in members], weights)
+        return MeanEnsemble(unwrap_single_head(logits), members, predictions)
 
     def build_train_op(
         self,
@@ -86,7 +87,7 @@ class MeanEnsembler(Ensembler):
         return tf.no_op()
 
 
-def _means(role: str, values: list[Tensors]) -> dict[HeadKey, tf.Tensor]:
+def _means(role: str, values: list[Tensors], weights: list[TensorLike]) -> dict[HeadKey, tf.Tensor]:
     """Return the mean of the members' `values` for each head. `role` names them in an error."""
     means = {}
     for head, first in by_head(values[0]).items():
@@ -94,5 +95,7 @@ def _means(role: str, values: list[Tensors]) -> dict[HeadKey, tf.Tensor]:
         shapes = [tensor.shape for tensor in tensors]
         if not all(first.shape.is_compatible_with(shape) for shape in shapes):
             raise ValueError(f"The {role} have the shapes {shapes}. A mean needs one shape.")
-        means[head] = tf.add_n(tensors) / len(tensors)
+        shares = [tf.cast(weight, first.dtype) for weight in weights]
+        total = tf.add_n([share * tensor for share, tensor in zip(shares, tensors, strict=True)])
+        means[head] = total / tf.add_n(shares)
     return means

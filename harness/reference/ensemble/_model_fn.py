@@ -7,7 +7,8 @@ import tensorflow as tf
 
 from harness.compat.types import AnyTensor, Saveable, Tensors
 from harness.reference.ensemble._architecture import write_architecture
-from harness.reference.ensemble._checkpoint import RoundSaver, SearchCheckpoint, saved_variables
+from harness.reference.ensemble._checkpoint import FORCE_GROW_MARK, RoundSaver, SearchCheckpoint, saved_variables
+from harness.reference.ensemble._divergence import DivergenceWatch
 from harness.reference.ensemble._ensemble_builder import EnsembleSpec
 from harness.reference.ensemble._estimator_specs import evaluation_spec, prediction_spec, scaffold_for, training_spec
 from harness.reference.ensemble._rounds import Proposal, Rounds, Search
@@ -25,6 +26,7 @@ class ModelFn:
         report: Records the reports of that round, given its winner, when the round ends.
         decay: That of the moving average of each ensemble's AdaNet loss.
         debug: Whether to check that the features and labels are finite.
+        force_grow: Whether to record in the checkpoints that a new ensemble must win the round.
         grows: Whether to end the checkpoint's round, and build the next.
         eval_folder: Where each subnetwork and ensemble writes its metrics, under its own folder.
         best: The winner, once a graph is built for evaluation or prediction.
@@ -36,6 +38,7 @@ class ModelFn:
     report: Callable[[Proposal | None], None]
     decay: float
     debug: bool = False
+    force_grow: bool = False
     grows: bool = False
     eval_folder: str = "eval"
     best: EnsembleSpec | None = None
@@ -51,7 +54,9 @@ class ModelFn:
         subnetworks, spec = build(rounds)
         saver = self._saver(rounds, frozen_variables, mode)
         if mode == ModeKeys.TRAIN:  # A user's CheckpointSaverHook looks for it there.
-            tf.compat.v1.add_to_collection(tf.compat.v1.GraphKeys.SAVERS, saver)
+            tf.compat.v1.get_collection_ref(tf.compat.v1.GraphKeys.SAVERS)[:] = [saver]
+            watches = [hook for hook in spec.training_hooks if isinstance(hook, DivergenceWatch)]
+            saver.before_save += [watch.before_save for watch in watches]
         return spec._replace(scaffold=scaffold_for(rounds, subnetworks, saver))
 
     def _end_round(self, rounds: Rounds) -> None:
@@ -70,6 +75,8 @@ class ModelFn:
         round_number = tf.compat.v1.get_variable(
             "current_iteration", initializer=tf.constant(rounds.number, tf.int64), trainable=False
         )
+        if self.force_grow and mode == ModeKeys.TRAIN:
+            tf.compat.v1.get_variable(FORCE_GROW_MARK, initializer=True, trainable=False)
         # A round that is just starting has nothing in the checkpoint, not even its number.
         restored = frozen_variables if self.grows else [*all_variables, round_number]
         return RoundSaver(self.checkpoint, restored, self.search.config, is_training=mode == ModeKeys.TRAIN)

@@ -36,5 +36,11 @@ def write_reports(folder: str, number: int, reports: Sequence[MaterializedReport
         fields = report._asdict()
         by_round.setdefault(fields.pop("iteration_number"), []).append(fields)
     rounds = [{"iteration_number": key, "subnetwork_reports": stored} for key, stored in by_round.items()]
-    # As in adanet, a string tensor's value is stored as the `str` of its bytes.
-    write_text(tf.io.gfile.join(folder, _FILENAME), json.dumps(rounds, default=str))
+    write_text(tf.io.gfile.join(folder, _FILENAME), json.dumps(rounds, default=_as_text))
+
+
+def _as_text(value: object) -> str:
+    """Return the text of a value that JSON has no type for, such as the bytes of a string tensor."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value)

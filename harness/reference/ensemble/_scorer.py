@@ -8,6 +8,7 @@ import tensorflow as tf
 from harness.compat.types import Nest, Tensors
 from harness.reference._arguments import call_with, check_parameters
 from harness.reference._unsupported import refuse
+from harness.reference.ensemble._divergence import nan_if, usable_logits
 from harness.reference.ensemble._summaries import Summary, taking_summaries
 from harness.reference.estimator import EstimatorSpec, Head, ModeKeys
 from harness.reference.estimator.metrics.ops import as_pair, mean_of
@@ -38,7 +39,12 @@ class Scorer:
     def score(
         self, features: Tensors, labels: Tensors | None, mode: str, logits: Tensors, summary: Summary
     ) -> tuple[EstimatorSpec, Metrics]:
-        """Return the head's spec for `logits`, and in evaluation every metric of them, with `loss`."""
+        """Return the head's spec for `logits`, and in evaluation every metric of them, with `loss`.
+
+        The loss and the metrics of logits that have diverged are NaN.
+        """
+        if mode == ModeKeys.EVAL:
+            logits, has_diverged = usable_logits(logits)
         with taking_summaries():
             spec = self.head.create_estimator_spec(
                 features=features, labels=labels, mode=mode, logits=logits, train_op_fn=lambda _: tf.no_op()
@@ -52,4 +58,8 @@ class Scorer:
         if self._metric_fn:
             returned = call_with(self._metric_fn, features=features, labels=labels, predictions=spec.predictions)
             user_metrics = {name: as_pair(name, metric) for name, metric in returned.items()}
-        return spec, Metrics({**spec.eval_metric_ops, "loss": mean_of(spec.loss), **user_metrics})
+        spec = spec._replace(loss=nan_if(has_diverged, spec.loss), predictions=nan_if(has_diverged, spec.predictions))
+        mean_loss, update_loss = mean_of(spec.loss)
+        metrics = {**spec.eval_metric_ops, "loss": (mean_loss, update_loss), **user_metrics}
+        has_nan_loss = tf.math.is_nan(mean_loss)
+        return spec, Metrics({name: (nan_if(has_nan_loss, value), update) for name, (value, update) in metrics.items()})

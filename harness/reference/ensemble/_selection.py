@@ -24,7 +24,8 @@ def best_by_average_loss(
     names = [proposal.name for proposal in proposals]
     if rounds.previous:
         names.insert(0, rounds.previous.name)
-    losses = {name: checkpoint.value(average_loss_name(name), math.nan) for name in names}
+    averages = {name: checkpoint.value(average_loss_name(name), math.nan) for name in names}
+    losses = {name: average if math.isfinite(average) else math.nan for name, average in averages.items()}
     return _index_of_best("adanet_loss", losses, np.argmin, skip_first=must_grow and rounds.previous is not None)
 
 
@@ -54,7 +55,7 @@ def best_by_evaluator(
     if not has_read_a_batch and _reads_batches(evaluator):
         raise ValueError("The Evaluator's input_fn gave no batch, so no ensemble can be chosen. Check it.")
     scores_by_name = {
-        ensemble.name: math.nan if math.isnan(loss) else score
+        ensemble.name: score if math.isfinite(loss) else math.nan
         for ensemble, score, loss in zip(held_out.ensembles, scores, losses, strict=True)
     }
     skip_first = must_grow and held_out.rounds.previous is not None
