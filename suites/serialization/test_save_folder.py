@@ -97,7 +97,9 @@ def test_ctrl_c_right_after_a_rename_puts_the_old_model_back(serialization, fold
 
 
 @pytest.mark.parametrize("scheme", ["ram", "file"])
-def test_a_model_at_a_path_with_a_scheme_is_written_over(serialization, tmp_path, scheme):
+def test_a_model_at_a_path_with_a_scheme_is_written_over(serialization, implementation, tmp_path, scheme):
+    if (implementation, scheme) == ("upstream", "ram"):
+        pytest.skip("whether TensorFlow can write over a file in memory depends on its release")
     folder = f"ram://{uuid.uuid4().hex}/1" if scheme == "ram" else f"file://{tmp_path}/1"
     serialization.save(scaler(2.0), folder)
     tf.io.write_file(f"{folder}/notes", "mine")
