@@ -9,7 +9,7 @@ from typing import Final
 
 import tensorflow as tf
 
-from harness.compat.strategies import own_copy_of
+from harness.compat.strategies import copies_of, own_copy_of
 from harness.compat.types import Tensors
 from harness.reference.estimator._config import RunConfig
 from harness.reference.estimator._dependencies import ops_needed_for
@@ -81,7 +81,7 @@ class _NewSlotsSaver(tf.compat.v1.train.Saver):
             super().restore(sess, save_path)
             return
         self._reader.restore(sess, save_path)
-        sess.run([slot.initializer for slot in self._new_slots.values()])
+        sess.run([copy.initializer for slot in self._new_slots.values() for copy in copies_of(slot)])
 
 
 def _names_in(checkpoint: str) -> set[str]:
