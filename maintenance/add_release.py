@@ -12,12 +12,12 @@ from packaging.version import Version
 from harness.cli import options
 from harness.cli.main import main as tfharness
 from harness.matrix import definition, installer, runtimes
-from harness.matrix.jobs import Job
 from harness.matrix.versions import release_of
 from harness.portability import snapshot
 from harness.report import folder
 from harness.results.errors import BadInputError
 from harness.results.files import write_text
+from harness.workers.jobs import Job
 from maintenance import locks, snapshots, task, workflow
 
 _BEFORE, _AFTER = folder.RUNS / "before-the-release", folder.RUNS / "with-the-release"

@@ -12,10 +12,10 @@ from harness.cli import options, progress
 from harness.matrix import installer, layers, packages, runtimes
 from harness.matrix.definition import Platform, matrix
 from harness.matrix.hosts import Host, oldest_glibc
-from harness.matrix.jobs import Job
 from harness.matrix.runtimes import Runtime
 from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.files import write_text
+from harness.workers.jobs import Job
 from maintenance import task
 
 _HEADER = "# Made with uv by `nox -s locks`. It is the whole environment: install it with --no-deps."

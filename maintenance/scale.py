@@ -17,9 +17,9 @@ import numpy as np
 
 from harness.matrix import runtimes
 from harness.matrix.environments import build_runtime
-from harness.matrix.jobs import Job
 from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.status import ExitCode
+from harness.workers.jobs import Job
 from maintenance import task
 
 _WRITER = "2.15"  # Later runtimes load what it writes.

@@ -9,9 +9,9 @@ from google.protobuf import descriptor_pb2
 
 from harness.compat import registries
 from harness.compat.types import Proto
-from harness.matrix.channel import Channel
 from harness.portability import snapshot
 from harness.portability.attributes import plain
+from harness.workers.channel import Channel
 from maintenance import snapshot_trials
 
 

@@ -10,13 +10,14 @@ from collections.abc import Sequence
 
 from harness.cli import options, progress
 from harness.matrix import runtimes
-from harness.matrix.environments import Environment, build_runtime
-from harness.matrix.jobs import Job
-from harness.matrix.worker_process import START_SECONDS, Launch, start_worker
+from harness.matrix.environments import build_runtime
 from harness.portability import protos, snapshot
 from harness.portability.settings import WITH_ONEDNN, WITHOUT_ONEDNN
 from harness.results.errors import BadInputError
 from harness.results.files import write_bytes
+from harness.workers.environment import Environment
+from harness.workers.jobs import Job
+from harness.workers.worker_process import START_SECONDS, Launch, start_worker
 from maintenance import task
 
 _WORKER = "maintenance.snapshot_worker"

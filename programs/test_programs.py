@@ -12,7 +12,7 @@ import pytest
 import harness
 
 DRIVERS = sorted(path for path in Path(__file__).with_name("drivers").glob("*.py") if path.stem != "common")
-LAUNCHER = Path(harness.__file__).parent / "matrix" / "launcher.py"  # What `tfharness run` starts.
+LAUNCHER = Path(harness.__file__).parent / "workers" / "launcher.py"  # What `tfharness run` starts.
 
 
 def command_for(implementation):

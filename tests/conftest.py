@@ -13,7 +13,7 @@ import pytest
 
 from harness.matrix import runtimes
 from harness.matrix.environments import build_runtime
-from harness.matrix.jobs import Job
+from harness.workers.jobs import Job
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")

@@ -11,11 +11,10 @@ from harness.bench.devices import TensorFlowDevice
 from harness.bench.plan import BenchPlan
 from harness.bench.sides import Side
 from harness.matrix import cuda, installer, packages, runtimes, targets
-from harness.matrix.environments import Environment
 from harness.matrix.hosts import Host
-from harness.matrix.jobs import Job
 from harness.report import plots, timings
 from harness.results.model import Result, Run
+from harness.workers.jobs import Job
 from maintenance import locks
 
 ROOT = Path(__file__).parents[1]
@@ -116,7 +115,7 @@ def test_every_cuda_library_is_on_the_search_path(tmp_path, monkeypatch):
     for folder in ("cudnn/lib", "cusolver/lib", "cuda_nvcc/bin"):
         (nvidia / folder).mkdir(parents=True)
     monkeypatch.setenv("LD_LIBRARY_PATH", "/driver")
-    variables = Environment(tmp_path / "bin/python", has_cuda=True).variables()
+    variables = cuda.variables(tmp_path)
     assert variables["LD_LIBRARY_PATH"] == f"{nvidia}/cudnn/lib:{nvidia}/cusolver/lib:/driver"
     assert variables["PATH"].startswith(f"{nvidia}/cuda_nvcc/bin:")
 

@@ -11,8 +11,8 @@ from harness.bench.comparison import compare
 from harness.bench.plan import BenchPlan
 from harness.bench.sides import Side
 from harness.matrix import targets
-from harness.matrix.jobs import Job
 from harness.report import folder as report_folder
+from harness.workers.jobs import Job
 
 CONFTEST = "def pytest_benchmark_update_machine_info(config, machine_info):\n    machine_info['rack'] = 7\n"
 BENCHMARKS = """

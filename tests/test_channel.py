@@ -6,7 +6,7 @@ from multiprocessing import Pipe
 from pathlib import Path
 
 from harness.conformance.plan import Plan
-from harness.matrix.channel import send
+from harness.workers.channel import send
 
 
 def test_a_path_travels_without_the_name_of_a_module_of_pathlib():

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.compare.arrays import Rules
-from harness.compare.nested import mismatches
+from harness.compare.nested import Rules, mismatches
+from harness.compare.tolerance import Profile
 
 
 def problems(actual, expected, **rules):
@@ -41,7 +41,7 @@ def test_unlike_values_differ(actual, expected, named):
 def test_tolerance_goes_by_dtype_and_device_unless_the_case_sets_it():
     assert problems(np.float16(1.001), 1.0) == ""
     assert problems(np.float32(1.001), 1.0)
-    assert problems(np.float32(1.001), 1.0, device="gpu") == ""
+    assert problems(np.float32(1.001), 1.0, profile=Profile.CASE_ON_GPU) == ""
     assert problems(np.float32(1.001), 1.0, atol=0.01) == ""
     assert problems(np.float64(1.000001), 1.0)
     assert problems(np.float64(1), np.float32(1), same_dtype=True)

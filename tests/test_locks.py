@@ -9,8 +9,8 @@ from harness.matrix import installer, layers, packages, runtimes, targets
 from harness.matrix.definition import matrix
 from harness.matrix.hosts import Host, oldest_glibc
 from harness.matrix.interpreters import probe
-from harness.matrix.jobs import Job
 from harness.results.errors import EnvironmentFailedError
+from harness.workers.jobs import Job
 from maintenance import locks
 
 APPLE_SILICON = Host("darwin", "arm64")

@@ -11,10 +11,10 @@ from harness.conformance.plan import Plan
 from harness.conformance.run import run_suites
 from harness.matrix import runtimes
 from harness.matrix.environments import build_runtime
-from harness.matrix.jobs import Job, Scheduler
-from harness.matrix.processes import Ended
 from harness.matrix.targets import Target
 from harness.results.errors import EnvironmentFailedError
+from harness.workers.jobs import Job, Scheduler
+from harness.workers.processes import Ended
 from maintenance import workflow
 
 ROOT = Path(__file__).parents[1]

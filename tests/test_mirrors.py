@@ -7,8 +7,8 @@ import zipfile
 import pytest
 
 from harness.matrix import installer
-from harness.matrix.jobs import Job
 from harness.matrix.mirrors import configured_mirror
+from harness.workers.jobs import Job
 
 WHEEL = "only_on_the_mirror-1.0-py3-none-any.whl"
 

@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from harness.compare.arrays import Rules
-from harness.compare.nested import mismatches
+from harness.compare.nested import Rules, mismatches
 from harness.conformance.recordings import decode, encode
 
 CASE = """

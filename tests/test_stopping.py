@@ -10,8 +10,8 @@ import pytest
 BUSY_COMMAND = """
 import sys, tempfile
 from harness.cli import main, runtimes
-from harness.matrix.jobs import Scheduler
-from harness.matrix.processes import process_group
+from harness.workers.jobs import Scheduler
+from harness.workers.processes import process_group
 
 def work(job=None):
     with tempfile.TemporaryDirectory(dir=sys.argv[1]), process_group(["sleep", "600"], sys.stderr) as child:

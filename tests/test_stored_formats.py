@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness.compare.arrays import Rules
+from harness.compare.tolerance import Override
 from harness.conformance import expectations, recordings
 from harness.matrix.extras import Extra
-from harness.models.config import Acceptance, Entry, ModelSettings, read_config
+from harness.models.config import Acceptance, ModelSettings, ModelTable, read_config
 from harness.models.inputs.files import Form, RawRequest, read_requests
 from harness.report import folder
 from harness.results import store
@@ -47,10 +47,10 @@ def test_expectations():
 
 def test_a_config_of_models():
     text, ranker = read_config(STORED / "config/fleet.toml").entries
-    assert text == Entry("text/*", ModelSettings(None, (Extra.parse("tensorflow-text"),), ("tensorflow_text",)))
+    assert text == ModelTable("text/*", ModelSettings(None, (Extra.parse("tensorflow-text"),), ("tensorflow_text",)))
     assert ranker.settings == ModelSettings(
         inputs=STORED / "config/ranker.jsonl",
-        tolerances={"scores": Rules(rtol=1e-3, atol=1e-4), "counts": Rules(atol=1)},
+        tolerances={"scores": Override(rtol=1e-3, atol=1e-4), "counts": Override(atol=1)},
         accepted=(Acceptance("No client reads it.", "serving_default", "debug", "cpp", ">=2.16"),),
     )
 

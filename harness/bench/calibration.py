@@ -12,9 +12,9 @@ from harness.bench.comparison import compare
 from harness.bench.plan import BenchPlan
 from harness.bench.sides import Side
 from harness.matrix import targets
-from harness.matrix.jobs import Job
 from harness.results.model import Result, Run
 from harness.results.status import Status
+from harness.workers.jobs import Job
 
 _KNOWN_WORK = Path(known_work.__file__).parent
 _LEAST_SHARE_RIGHT = 0.95

@@ -17,14 +17,14 @@ from harness.bench.player import Player
 from harness.bench.rounds import Pair
 from harness.bench.samples import Sampling, take_samples
 from harness.bench.sides import ROLES, Side
-from harness.matrix.environments import Environment
-from harness.matrix.jobs import Job
-from harness.matrix.supervisor import supervise
-from harness.matrix.worker_process import START_SECONDS, Launch, Worker
 from harness.results.errors import BadInputError
 from harness.results.faults import Fault, stopped_by
 from harness.results.model import Run
 from harness.results.status import Status
+from harness.workers.environment import Environment
+from harness.workers.jobs import Job
+from harness.workers.supervisor import supervise
+from harness.workers.worker_process import START_SECONDS, Launch, Worker
 
 _MOST_PAIRS_AT_ONCE = 2
 

@@ -16,7 +16,7 @@ from pytest_benchmark.fixture import BenchmarkFixture
 from harness.bench import clocks, memory
 from harness.bench.devices import Device
 from harness.bench.messages import FirstCall, GoOn, MakeFirstCall, Order, SetUp, Timed, TimeRound, WarmedUp, WarmUp
-from harness.matrix.channel import Channel, expect
+from harness.workers.channel import Channel, expect
 
 CHANNEL = pytest.StashKey[Channel]()
 DEVICE = pytest.StashKey[Device]()

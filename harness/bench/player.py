@@ -5,10 +5,10 @@ import math
 from collections.abc import Sequence
 
 from harness.bench.messages import Finished, FirstCall, Order, Report, SetUp, Timed, TimeRound
-from harness.matrix.channel import expect
-from harness.matrix.worker_process import Worker
 from harness.results.errors import HarnessError
 from harness.results.status import Status
+from harness.workers.channel import expect
+from harness.workers.worker_process import Worker
 
 _SHORTEST_TIME = 1e-9
 

@@ -8,10 +8,10 @@ from harness.bench.plan import BenchPlan
 from harness.bench.sides import parse_sides
 from harness.conformance.layout import bundled_suites
 from harness.conformance.validation import check_implementation, check_keyword
-from harness.matrix.jobs import Scheduler
 from harness.results.errors import BadInputError
 from harness.results.evidence import require_evidence
 from harness.results.model import Run
+from harness.workers.jobs import Scheduler
 
 
 def run_benchmarks(baseline: str, candidate: str, plan: BenchPlan, scheduler: Scheduler) -> Run:

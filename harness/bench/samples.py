@@ -12,7 +12,7 @@ from harness.bench.messages import Finished, GoOn, MakeFirstCall, RunBenchmark, 
 from harness.bench.player import Player, order_all
 from harness.bench.rounds import Pair, Round, in_turns, on_shared_cores
 from harness.bench.trial import Trial, run_trial
-from harness.matrix.channel import expect
+from harness.workers.channel import expect
 
 _LEAST_SECONDS_OF_ROUNDS = 0.4
 _MOST_SECONDS_OF_ROUNDS = 4.0

@@ -19,8 +19,8 @@ from harness.bench.model.workload import WORKLOAD
 from harness.conformance import failures, pytest_options
 from harness.conformance.messages import CaseOutcome
 from harness.conformance.variants import Variant
-from harness.matrix.channel import Channel
 from harness.results.status import Status
+from harness.workers.channel import Channel
 
 if TYPE_CHECKING:
     from pytest_benchmark.session import BenchmarkSession

@@ -4,25 +4,27 @@ example: tfharness check models/ranker --tf 2.15,2.22 --inputs requests.json
 """
 
 import argparse
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from harness.cli import models, options, output, progress
+from harness.cli import models, options, output
+from harness.compare.tolerance import Override
 from harness.matrix.extras import Extra
 from harness.matrix.targets import Target, select_targets
-from harness.models.calls.runner import RunSettings
 from harness.models.check import check_fleet
-from harness.models.config import Config, ModelSettings, read_config
+from harness.models.config import Config, read_config
 from harness.models.explain.command import differs_against, explain_command, with_command
 from harness.models.fleet import read_fleet
-from harness.models.inputs.files import read_requests
 from harness.models.loaders import with_a_reference
+from harness.models.runs.runner import RunSettings
+from harness.models.savedmodel.model import SavedModel
 from harness.results.errors import BadInputError
 from harness.results.model import Result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    models.add_models(parser)
+    options.add_models(parser)
     options.add_targets(parser, "HARNESS_TF, or 2.12, 2.15 and the newest")
     parser.add_argument("--save-inputs", type=Path, metavar="FILE", help="write the requests that worked, for --inputs")
     parser.add_argument(
@@ -30,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--shard", type=options.shard, default=(1, 1), metavar="I/N", help="only the Ith of N shares")
     models.add_loaders(parser)
-    models.add_running(parser)
+    models.add_running(parser, options.JOBS)
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -45,35 +47,31 @@ def execute(arguments: argparse.Namespace) -> int:
     fleet = read_fleet(arguments.models, arguments.shard)
     if arguments.save_inputs and len(fleet.locations) > 1:
         raise BadInputError("--save-inputs holds the requests of one model. Check one at a time.")
-    for sentence in config.unused(fleet):
-        output.complain(f"{arguments.config}: {sentence}")
-    requests = read_requests(arguments.inputs) if arguments.inputs else []
-    settings = RunSettings(
-        targets,
-        progress.scheduler(arguments.jobs),
-        arguments.timeout,
-        arguments.allow_writes,
-        arguments.imports,
-        with_a_reference(arguments.loaders),
-        tries_edges=True,
-    )
+    requests, settings = models.running(arguments, targets, fleet.models.values() if fleet.shard[1] == 1 else None)
+    settings = dataclasses.replace(settings, loaders=with_a_reference(arguments.loaders), tries_edges=True)
     checked = check_fleet(fleet, requests, settings, config, targets_with)
     if arguments.save_inputs:
         checked.save_answered(arguments.save_inputs)
     for label, results in checked.results_by_model.items():
         if any(map(differs_against, results)):
             own = config.settings_of(fleet.locations[label])
-            own_targets = targets_with(own.packages) if own.packages else targets
-            results[:] = [_with_explain_command(result, own_targets, own, arguments) for result in results]
+            own_settings = dataclasses.replace(
+                settings,
+                targets=targets_with(own.packages) if own.packages else targets,
+                imports=[*settings.imports, *own.imports],
+                tolerances=_tolerances_of(fleet.models[label], {**own.tolerances, **settings.tolerances}),
+            )
+            results[:] = [_with_explain_command(each, own.inputs or arguments.inputs, own_settings) for each in results]
     return output.finish(checked.run, arguments, settings.scheduler)
 
 
-def _with_explain_command(
-    result: Result, targets: Sequence[Target], own: ModelSettings, arguments: argparse.Namespace
-) -> Result:
+def _tolerances_of(model: SavedModel, tolerances: Mapping[str, Override]) -> dict[str, Override]:
+    return {name: tolerances[name] for name in tolerances if name in model.output_names}
+
+
+def _with_explain_command(result: Result, inputs: Path | None, settings: RunSettings) -> Result:
     """Return a result with the command that explains it, if it differs from another runtime's."""
-    pair = [target for target in targets if target.name in (result.runtime, *differs_against(result))]
+    pair = [target for target in settings.targets if target.name in (result.runtime, *differs_against(result))]
     if len(pair) != 2:
         return result
-    inputs, imports = own.inputs or arguments.inputs, [*arguments.imports, *own.imports]
-    return with_command(result, explain_command([result.model], pair, inputs, imports, arguments.allow_writes))
+    return with_command(result, explain_command([result.model], inputs, dataclasses.replace(settings, targets=pair)))

@@ -6,12 +6,10 @@ example: tfharness diff models/ranker/6 models/ranker/7
 import argparse
 import dataclasses
 
-from harness.cli import models, options, output, progress
+from harness.cli import models, options, output
 from harness.matrix.targets import select_targets
-from harness.models.calls.runner import RunSettings
 from harness.models.diff import diff_models
 from harness.models.explain.command import differs_against, explain_command, with_command
-from harness.models.inputs.files import read_requests
 from harness.models.savedmodel.read import read_model
 from harness.results.errors import BadInputError
 
@@ -32,10 +30,8 @@ def execute(arguments: argparse.Namespace) -> int:
         raise BadInputError("A diff runs both models on one runtime. Name only one.")
     output.check_destination(arguments)
     old, new = read_model(arguments.old), read_model(arguments.new)
-    requests = read_requests(arguments.inputs) if arguments.inputs else []
-    settings = RunSettings(targets, progress.scheduler(), arguments.timeout, arguments.allow_writes, arguments.imports)
+    requests, settings = models.running(arguments, targets, [old])
     run = diff_models(old, new, requests, settings)
-    paths = [arguments.old, arguments.new]
-    command = explain_command(paths, targets, arguments.inputs, arguments.imports, arguments.allow_writes)
+    command = explain_command([arguments.old, arguments.new], arguments.inputs, settings)
     results = [with_command(result, command) if differs_against(result) else result for result in run.results]
     return output.finish(dataclasses.replace(run, results=results), arguments, settings.scheduler)

@@ -6,11 +6,9 @@ example: tfharness explain models/ranker/6 models/ranker/7
 
 import argparse
 
-from harness.cli import models, options, output, progress
+from harness.cli import models, options, output
 from harness.matrix.targets import select_targets
-from harness.models.calls.runner import RunSettings
 from harness.models.explain.run import explain_models
-from harness.models.inputs.files import read_requests
 from harness.models.savedmodel.read import read_model
 from harness.results.errors import BadInputError
 
@@ -36,6 +34,5 @@ def execute(arguments: argparse.Namespace) -> int:
     output.check_destination(arguments)
     old = read_model(arguments.old)
     new = read_model(arguments.new) if arguments.new else old
-    requests = read_requests(arguments.inputs) if arguments.inputs else []
-    settings = RunSettings(targets, progress.scheduler(), arguments.timeout, arguments.allow_writes, arguments.imports)
+    requests, settings = models.running(arguments, targets, [old])
     return output.finish(explain_models(old, new, requests, settings), arguments, settings.scheduler)

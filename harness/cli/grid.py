@@ -10,9 +10,9 @@ from pathlib import Path
 from harness.cli import options, output, progress
 from harness.conformance.layout import bundled_suites
 from harness.matrix.targets import select_targets
-from harness.models.calls.runner import RunSettings
 from harness.models.grid import run_grid
-from harness.models.grid_writer.writer import GridModels
+from harness.models.grid_writer import GridModels
+from harness.models.runs.runner import RunSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

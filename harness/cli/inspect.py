@@ -5,7 +5,7 @@ example: tfharness inspect models/ranker --tf 2.16
 
 import argparse
 
-from harness.cli import models, options, output
+from harness.cli import options, output
 from harness.matrix import runtimes
 from harness.models.fleet import read_fleet
 from harness.models.inspect import inspect_models
@@ -13,7 +13,7 @@ from harness.results.errors import BadInputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    models.add_models(parser)
+    options.add_models(parser)
     parser.add_argument("--tf", metavar="LIST", help="exit 1 if a model breaks on one of these")
     options.add_output(parser)
 

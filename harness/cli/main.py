@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from harness.cli.output import complain
-from harness.matrix.jobs import on_stop_signals
 from harness.results import store
 from harness.results.errors import BadInputError
 from harness.results.faults import stopped_by
 from harness.results.model import Run
 from harness.results.status import ExitCode
+from harness.workers.jobs import on_stop_signals
 
 COMMANDS = (
     "conformance",

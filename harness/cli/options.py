@@ -21,6 +21,13 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="exit 1 on warnings too")
 
 
+def add_models(parser: argparse.ArgumentParser) -> None:
+    """Add the MODEL... arguments."""
+    parser.add_argument(
+        "models", nargs="+", metavar="MODEL", help="a model's folder or saved_model.pb, or a folder of models"
+    )
+
+
 def add_targets(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument(
         "--tf", metavar="LIST", help=f"releases, exact versions, `newest` or `all` (default: {default})"
@@ -54,8 +61,8 @@ def add_imports(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_workers(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--jobs", type=count, default=JOBS, metavar="N", help="workers at a time")
+def add_workers(parser: argparse.ArgumentParser, jobs: int = JOBS) -> None:
+    parser.add_argument("--jobs", type=count, default=jobs, metavar="N", help="workers at a time")
     parser.add_argument(
         "--timeout", type=positive, default=300.0, metavar="SECONDS", help="for each case (default: 300)"
     )

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.matrix.jobs import Scheduler
 from harness.report import folder, terminal
 from harness.report.wording import printable
 from harness.results.changes import Changes
 from harness.results.errors import BadInputError
 from harness.results.model import Run
 from harness.results.status import ExitCode
+from harness.workers.jobs import Scheduler
 
 
 def complain(message: str) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
-from harness.matrix.jobs import DONE, Scheduler, ShowState
+from harness.workers.jobs import DONE, Scheduler, ShowState
 
 _SECONDS_BETWEEN_COUNTS = 20
 

@@ -6,11 +6,9 @@ example: tfharness repair models/ranker/7 repaired/ranker/7 --tf 2.22
 import argparse
 from pathlib import Path
 
-from harness.cli import models, output, progress
+from harness.cli import models, output
 from harness.matrix import runtimes
 from harness.matrix.targets import Target, select_targets
-from harness.models.calls.runner import RunSettings
-from harness.models.inputs.files import read_requests
 from harness.models.repair.repair import repair_model
 from harness.models.savedmodel.read import read_model
 from harness.results.errors import BadInputError, CancelledError
@@ -36,8 +34,7 @@ def execute(arguments: argparse.Namespace) -> int:
         raise BadInputError(f"There is no snapshot of TF {target.name}. Name its release.")
     output.check_destination(arguments)
     source = read_model(arguments.model)
-    requests = read_requests(arguments.inputs) if arguments.inputs else []
-    settings = RunSettings([target], progress.scheduler(), arguments.timeout, arguments.allow_writes, arguments.imports)
+    requests, settings = models.running(arguments, [target], [source])
     try:
         run = repair_model(source, arguments.destination, requests, settings, target_named)
     except CancelledError:

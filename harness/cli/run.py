@@ -9,13 +9,13 @@ import sys
 from pathlib import Path
 
 from harness.cli import options, progress
-from harness.matrix.environments import Environment
 from harness.matrix.interpreters import find_interpreter
 from harness.matrix.targets import select_targets
 from harness.results.errors import BadInputError, CancelledError
 from harness.results.status import ExitCode
+from harness.workers.environment import Environment
 
-_LAUNCHER = Path(__file__).parents[1] / "matrix" / "launcher.py"
+_LAUNCHER = Path(__file__).parents[1] / "workers" / "launcher.py"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,11 +1,12 @@
-"""Comparing two arrays, and saying how they differ."""
+"""The one comparison of two arrays. It returns how they differ as data."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TypeAlias
 
 import numpy as np
 
-from harness.compare.tolerance import Tolerance, default_tolerance
+from harness.compare.tolerance import Tolerance
 from harness.compat.types import Array
 
 
@@ -21,95 +22,145 @@ _BLOCK = 1 << 16  # Floats are widened this many at a time, which needs little m
 
 
 @dataclass(frozen=True)
-class Rules:
-    """How strictly to compare. `rtol` and `atol` replace the defaults of the actual value's dtype on `device`."""
+class FormDifference:
+    """Two values cannot be compared element by element, for their `shape`, their `dtype` or the like."""
 
-    device: str = "cpu"
-    rtol: float | None = None
-    atol: float | None = None
-    same_dtype: bool = False
+    what: str
+    actual: object
+    expected: object
 
-    def tolerance(self, dtype: str) -> Tolerance:
-        """Return the tolerance for values of that dtype."""
-        tolerance = default_tolerance(dtype, self.device)
-        if self.rtol is not None:
-            tolerance = Tolerance(self.rtol, tolerance.atol)
-        if self.atol is not None:
-            tolerance = Tolerance(tolerance.rtol, self.atol)
-        return tolerance
+    def __str__(self) -> str:
+        return f"{self.what} {self.actual}, expected {self.expected}"
 
 
-def array_difference(actual: Array, expected: Array, rules: Rules) -> str | None:
-    """Return how two arrays differ, or None. For floats, a second line says which tolerance would pass."""
+@dataclass(frozen=True)
+class ElementDifference:
+    """Some elements of two arrays of one shape differ.
+
+    Attributes:
+        count: How many do.
+        size: How many there are.
+        index: The place of the float that is farthest off, or else of the first element that differs.
+        actual, expected: The two values there.
+        largest_gap: The largest absolute difference among them, if they are floats. It is infinite for a NaN.
+        largest_relative_gap: The same, as a share of the expected element.
+    """
+
+    count: int
+    size: int
+    index: tuple[int, ...]
+    actual: object
+    expected: object
+    largest_gap: float | None = None
+    largest_relative_gap: float | None = None
+
+    @property
+    def where(self) -> str:
+        """How many elements differ and where, with none of their values."""
+        label = "first" if self.largest_gap is None else "worst"
+        return f"{self.count} of {self.size} elements differ; the {label} is at {list(self.index)}"
+
+    def __str__(self) -> str:
+        values = f"{self.actual!s}, expected {self.expected!s}"
+        if not self.index:
+            return values
+        return f"{self.where}: {values}"
+
+
+Difference: TypeAlias = FormDifference | ElementDifference
+
+
+def compare_arrays(actual: Array, expected: Array, tolerance: Tolerance, floor: float = 0.0) -> Difference | None:
+    """Return how two arrays differ, or None. Two NaNs agree, and an integer can equal a float.
+
+    Args:
+        actual: The array that is judged.
+        expected: The array that it should equal.
+        tolerance: How far a float may be off.
+        floor: Added to the size of an element for `largest_relative_gap`, so that one near zero does not decide it.
+    """
     if actual.shape != expected.shape:
-        return f"shape {actual.shape}, expected {expected.shape}"
-    kinds = {_kind(actual), _kind(expected)}
-    breaks_dtype_rule = rules.same_dtype and actual.dtype != expected.dtype and kinds != {_Kind.TEXT}
-    are_comparable = not actual.size or len(kinds) == 1 or kinds == {_Kind.INTEGER, _Kind.FLOAT}
-    if breaks_dtype_rule or not are_comparable:
-        return f"dtype {actual.dtype}, expected {expected.dtype}"
-    if _Kind.FLOAT in kinds and actual.size:
-        return _float_difference(actual, expected, rules.tolerance(actual.dtype.name))
-    wrong = np.asarray(_as_bytes(actual) != _as_bytes(expected))
-    if not wrong.any():
+        return FormDifference("shape", actual.shape, expected.shape)
+    if not actual.size:
         return None
-    return _describe(actual, expected, wrong, int(wrong.argmax()), "first")
+    kinds = {_kind(actual), _kind(expected)}
+    if len(kinds) > 1 and kinds != {_Kind.INTEGER, _Kind.FLOAT}:
+        return FormDifference("dtype", actual.dtype, expected.dtype)
+    if _Kind.FLOAT in kinds:
+        return _compare_floats(actual, expected, tolerance, floor)
+    differs = differing_elements(actual, expected, tolerance)
+    if not differs.any():
+        return None
+    index = _index_of(int(differs.argmax()), actual)
+    return ElementDifference(int(differs.sum()), actual.size, index, actual[index], expected[index])
 
 
-def _float_difference(actual: Array, expected: Array, tolerance: Tolerance) -> str | None:
-    wrong = np.zeros(actual.size, bool)
-    worst_index, largest_gap, largest_relative_gap = 0, -1.0, 0.0
+def differing_elements(actual: Array, expected: Array, tolerance: Tolerance) -> Array:
+    """Return, for each element of two arrays of one shape, whether it differs."""
+    if _Kind.FLOAT not in (_kind(actual), _kind(expected)):
+        return np.asarray(_as_bytes(actual) != _as_bytes(expected))
+    if tolerance == Tolerance():  # The same as below, in a fraction of the time.
+        return np.asarray((actual != expected) & ((actual == actual) | (expected == expected)))
+    with np.errstate(all="ignore"):
+        return ~np.isclose(_widened(actual), _widened(expected), tolerance.rtol, tolerance.atol, equal_nan=True)
+
+
+def is_text(array: Array) -> bool:
+    """Return whether an array holds strings, which NumPy has several dtypes for."""
+    return _kind(array) is _Kind.TEXT
+
+
+def _compare_floats(actual: Array, expected: Array, tolerance: Tolerance, floor: float) -> ElementDifference | None:
+    count, worst, largest_gap, largest_relative_gap = 0, 0, -1.0, 0.0
     flat_actual, flat_expected = actual.ravel(), expected.ravel()
     for start in range(0, actual.size, _BLOCK):
-        block = slice(start, start + _BLOCK)
-        if np.array_equal(flat_actual[block], flat_expected[block]):
+        got, wanted = flat_actual[start : start + _BLOCK], flat_expected[start : start + _BLOCK]
+        if np.array_equal(got, wanted):
             continue
-        got, want = _widened(flat_actual[block]), _widened(flat_expected[block])
-        wrong[block] = ~np.isclose(got, want, rtol=tolerance.rtol, atol=tolerance.atol, equal_nan=True)
-        if not wrong[block].any():
+        (places,) = differing_elements(got, wanted, tolerance).nonzero()
+        if not places.size:
             continue
+        got, wanted = _widened(got[places]), _widened(wanted[places])
         with np.errstate(all="ignore"):
-            gap = np.where(wrong[block], np.nan_to_num(np.abs(got - want), nan=np.inf, posinf=np.inf), 0.0)
-            relative_gap = np.where(wrong[block], gap / np.abs(want), 0.0)
-        if gap.max() > largest_gap:
-            worst_index, largest_gap = start + int(gap.argmax()), gap.max()
-        largest_relative_gap = np.maximum(largest_relative_gap, relative_gap.max())
-    if not wrong.any():
+            gaps = _nan_as_infinite(np.abs(got - wanted))
+            relative_gaps = _nan_as_infinite(gaps / (np.abs(wanted) + floor))
+        count += places.size
+        if gaps.max() > largest_gap:
+            worst, largest_gap = start + int(places[gaps.argmax()]), float(gaps.max())
+        largest_relative_gap = max(largest_relative_gap, float(relative_gaps.max()))
+    if not count:
         return None
-    needed = {"atol": largest_gap, "rtol": largest_relative_gap}
-    enough = " or ".join(f"{name}={_round_up(size):.2g}" for name, size in needed.items() if size < np.inf)
-    worst = _describe(actual, expected, wrong, worst_index, "worst")
-    return f"{worst}\nallowed {tolerance}; {enough or 'no tolerance'} would pass"
+    index = _index_of(worst, actual)
+    return ElementDifference(
+        count, actual.size, index, actual[index], expected[index], largest_gap, largest_relative_gap
+    )
+
+
+def _nan_as_infinite(sizes: Array) -> Array:
+    return np.where(np.isnan(sizes), np.inf, sizes)
 
 
 def _widened(array: Array) -> Array:
     if array.dtype.kind == "c":
-        return array.astype(np.complex128)
-    return array.astype(np.float64)
+        return array.astype(np.complex128, copy=False)
+    return array.astype(np.float64, copy=False)
 
 
-def _describe(actual: Array, expected: Array, wrong: Array, flat_index: int, label: str) -> str:
-    index = tuple(int(i) for i in np.unravel_index(flat_index, actual.shape))
-    values = f"{actual[index]!s}, expected {expected[index]!s}"
-    if not index:
-        return values
-    return f"{wrong.sum()} of {actual.size} elements differ; the {label} is at {list(index)}: {values}"
-
-
-def _round_up(size: float) -> float:
-    step = 10.0 ** (np.floor(np.log10(size)) - 1)
-    return float((np.floor(size / step) + 1) * step)
+def _index_of(flat_index: int, array: Array) -> tuple[int, ...]:
+    return tuple(int(place) for place in np.unravel_index(flat_index, array.shape))
 
 
 def _kind(array: Array) -> _Kind:
+    if array.dtype.kind in _KIND_BY_CODE:
+        return _KIND_BY_CODE[array.dtype.kind]
     if array.dtype.name == "bfloat16":
         return _Kind.FLOAT
-    return _KIND_BY_CODE.get(array.dtype.kind, _Kind.TEXT)
+    return _Kind.TEXT
 
 
 def _as_bytes(array: Array) -> Array:
     """Return an array with its text encoded. TensorFlow's strings are bytes, and a case may write them as text."""
-    if _kind(array) is not _Kind.TEXT:
+    if not is_text(array) or array.dtype.kind == "S":
         return array
     encoded = [item.encode() if isinstance(item, str) else item for item in array.ravel().tolist()]
     return np.array(encoded, dtype=object).reshape(array.shape)

@@ -7,10 +7,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.compare.arrays import Rules, array_difference
+from harness.compare.arrays import ElementDifference, FormDifference, compare_arrays, is_text
 from harness.compare.plain import to_plain
+from harness.compare.tolerance import Override, Profile, tolerance_for
+from harness.compat.types import Array
 
 _MOST_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How strictly a case compares. `rtol` and `atol` replace the profile's for the actual value's dtype."""
+
+    profile: Profile = Profile.CASE
+    rtol: float | None = None
+    atol: float | None = None
+    same_dtype: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,7 +88,28 @@ def _leaf_difference(actual: object, expected: object, rules: Rules) -> str | No
         arrays = [np.array(value, object if isinstance(value, bytes) else None) for value in (actual, expected)]
     except ValueError:  # A ragged list.
         return other_type
-    return array_difference(arrays[0], arrays[1], rules)
+    return _array_difference(arrays[0], arrays[1], rules)
+
+
+def _array_difference(actual: Array, expected: Array, rules: Rules) -> str | None:
+    """Return how two arrays differ, or None. For floats, a second line says which tolerance would pass."""
+    if rules.same_dtype and actual.dtype != expected.dtype and not (is_text(actual) and is_text(expected)):
+        return str(FormDifference("dtype", actual.dtype, expected.dtype))
+    tolerance = Override(rules.rtol, rules.atol).applied_to(tolerance_for(rules.profile, actual.dtype.name))
+    match compare_arrays(actual, expected, tolerance):
+        case None:
+            return None
+        case ElementDifference(largest_gap=float(gap), largest_relative_gap=float(relative_gap)) as difference:
+            needed = {"atol": gap, "rtol": relative_gap}
+            enough = " or ".join(f"{name}={_round_up(size):.2g}" for name, size in needed.items() if size < np.inf)
+            return f"{difference}\nallowed {tolerance}; {enough or 'no tolerance'} would pass"
+        case difference:
+            return str(difference)
+
+
+def _round_up(size: float) -> float:
+    step = 10.0 ** (np.floor(np.log10(size)) - 1)
+    return float((np.floor(size / step) + 1) * step)
 
 
 def _show(value: object) -> str:

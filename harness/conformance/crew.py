@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from harness.conformance.runtime_run import RuntimeRun
-from harness.matrix.jobs import Job, Scheduler
+from harness.workers.jobs import Job, Scheduler
 
 _SECONDS_WORTH_ANOTHER_WORKER = 15.0  # It must first import TensorFlow and collect the cases.
 

@@ -10,7 +10,7 @@ import hypothesis
 import pytest
 
 from harness.compare import nested
-from harness.compare.arrays import Rules
+from harness.compare.tolerance import Profile
 from harness.compat.keras import load_keras
 from harness.conformance import recordings
 from harness.conformance.implementations import SYSTEMS, System, load_system
@@ -103,7 +103,8 @@ def assert_matches() -> Callable[..., None]:
 
     def check(actual: object, expected: object, **rules: Any) -> None:
         __tracebackhide__ = True
-        nested.assert_matches(actual, expected, Rules(device, **rules))
+        profile = Profile.CASE_ON_GPU if device == "gpu" else Profile.CASE
+        nested.assert_matches(actual, expected, nested.Rules(profile, **rules))
 
     return check
 

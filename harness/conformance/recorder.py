@@ -9,11 +9,11 @@ from harness.conformance.layout import recording_file
 from harness.conformance.plan import Plan
 from harness.conformance.run import run_on_each
 from harness.conformance.runtime_run import RuntimeRun
-from harness.matrix.jobs import Scheduler
 from harness.matrix.targets import Target
 from harness.results.evidence import require_evidence
 from harness.results.model import Run
 from harness.results.status import Status
+from harness.workers.jobs import Scheduler
 
 
 def record(plan: Plan, target: Target, scheduler: Scheduler) -> tuple[Run, list[Path]]:

@@ -10,11 +10,11 @@ from harness.conformance.expectations import Expectation
 from harness.conformance.layout import expectations_file
 from harness.conformance.plan import Plan
 from harness.conformance.runtime_run import RuntimeRun
-from harness.matrix.jobs import Scheduler
 from harness.matrix.targets import Target
 from harness.results.evidence import require_evidence
 from harness.results.model import Part, Result, Run
 from harness.results.status import Status
+from harness.workers.jobs import Scheduler
 
 
 def run_suites(plan: Plan, targets: Sequence[Target], scheduler: Scheduler) -> Run:

@@ -13,16 +13,16 @@ from harness.conformance.expectations import Expectation, judge, unmatched
 from harness.conformance.messages import CaseOutcome, Collection, RunCase
 from harness.conformance.plan import DEFAULT_TIMEOUT, Plan
 from harness.conformance.variants import Variant
-from harness.matrix.environments import Environment
-from harness.matrix.jobs import DONE, Job
 from harness.matrix.layers import with_layers
-from harness.matrix.supervisor import supervise
 from harness.matrix.targets import Target
-from harness.matrix.worker_process import START_SECONDS, Launch, Worker, WorkerLostError
 from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.faults import Fault, stopped_by
 from harness.results.model import BUILT_IN, Part, Result
 from harness.results.status import Status
+from harness.workers.environment import Environment
+from harness.workers.jobs import DONE, Job
+from harness.workers.supervisor import supervise
+from harness.workers.worker_process import START_SECONDS, Launch, Worker, WorkerLostError
 
 # Neighbouring cases may share a costly fixture, but slow ones stand together too.
 _CASES_TAKEN_AT_ONCE = 4

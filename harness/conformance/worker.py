@@ -19,8 +19,8 @@ from harness.conformance.implementations import check_importable
 from harness.conformance.messages import CaseOutcome, Collection, RunCase
 from harness.conformance.plan import Plan
 from harness.conformance.variants import Variant
-from harness.matrix.channel import Channel
 from harness.results.status import Status
+from harness.workers.channel import Channel
 
 _KERAS_PACKAGES = ("keras", "tf-keras")
 _OTHER_PACKAGES = ("tensorflow-estimator", "tensorflow-federated", "adanet")

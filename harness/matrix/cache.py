@@ -10,8 +10,8 @@ from pathlib import Path
 
 import filelock
 
-from harness.matrix.jobs import Job
 from harness.results.errors import EnvironmentFailedError
+from harness.workers.jobs import Job
 
 _READY = "harness-ready"
 _DIGEST_LENGTH = 10

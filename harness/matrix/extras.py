@@ -11,13 +11,13 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 
 from harness.matrix import cache, installer
 from harness.matrix.definition import matrix
-from harness.matrix.environments import Environment
 from harness.matrix.interpreters import TENSORFLOW_DISTRIBUTIONS, Interpreter
-from harness.matrix.jobs import Job
 from harness.matrix.versions import release_of
 from harness.results.errors import BadInputError
 from harness.results.files import read_bytes
 from harness.results.secrets import without_credentials
+from harness.workers.environment import Environment
+from harness.workers.jobs import Job
 
 _PINS = "harness-pins.txt"
 _REQUIRED = "harness-required.txt"

@@ -9,10 +9,10 @@ from pathlib import Path
 import uv
 
 from harness.matrix import cache
-from harness.matrix.jobs import Job
 from harness.matrix.mirrors import configured_mirror
-from harness.matrix.processes import last_lines, run_to_end
 from harness.results.errors import EnvironmentFailedError
+from harness.workers.jobs import Job
+from harness.workers.processes import last_lines, run_to_end
 
 _FINDING_UV = threading.Lock()
 _CHECK_THE_NETWORK = "Check the version and the network. To use a mirror, set index-url in pip.conf, or PIP_INDEX_URL."

@@ -6,8 +6,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.matrix.processes import last_lines
 from harness.results.errors import BadInputError
+from harness.workers.processes import last_lines
 
 TENSORFLOW_DISTRIBUTIONS = (
     *("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tensorflow-rocm"),

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from harness.matrix import cache, environments, extras, runtimes
 from harness.matrix.hosts import Host
-from harness.matrix.jobs import Job
 from harness.results.errors import BadInputError
 from harness.results.model import runtime_order
+from harness.workers.jobs import Job
 
 
 class State(Enum):

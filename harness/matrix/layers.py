@@ -8,14 +8,14 @@ from packaging.requirements import Requirement
 
 from harness.matrix import packages, runtimes
 from harness.matrix.definition import matrix
-from harness.matrix.environments import Environment
 from harness.matrix.extras import Extra, with_extras
 from harness.matrix.hosts import Host
 from harness.matrix.interpreters import probe
-from harness.matrix.jobs import Job
 from harness.matrix.runtimes import Runtime
 from harness.matrix.versions import Condition, release_of
 from harness.results.errors import BadInputError
+from harness.workers.environment import Environment
+from harness.workers.jobs import Job
 
 
 def wanted(layer: str, tensorflow: str) -> list[str]:

@@ -11,8 +11,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from harness.matrix.processes import last_lines
 from harness.results.errors import EnvironmentFailedError
+from harness.workers.processes import last_lines
 
 _SECTIONS = ("global", "install", ":env:")  # A later one wins, as it does for `pip install`.
 _UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL")

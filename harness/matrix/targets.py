@@ -5,16 +5,17 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from harness.matrix import packages, runtimes
+from harness.matrix import cuda, packages, runtimes
 from harness.matrix.definition import matrix
-from harness.matrix.environments import Environment, build_runtime, build_tools
+from harness.matrix.environments import build_runtime, build_tools
 from harness.matrix.extras import Extra, with_extras
 from harness.matrix.hosts import Host
 from harness.matrix.interpreters import Interpreter, probe
-from harness.matrix.jobs import Job
 from harness.matrix.runtimes import Runtime
 from harness.matrix.versions import Condition, release_of
 from harness.results.errors import EnvironmentFailedError
+from harness.workers.environment import Environment
+from harness.workers.jobs import Job
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def managed(runtime: Runtime, extras: Sequence[Extra] = (), stands_in_for: Runti
             interpreter.path,
             versions=versions,
             hides_gpus=not runtime.has_cuda,
-            has_cuda=runtime.has_cuda,
+            overrides=cuda.variables(interpreter.path.parents[1]) if runtime.has_cuda else {},
             unrequested=("tf_keras",),
         )
         return with_extras(environment, interpreter, extras, job)

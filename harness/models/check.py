@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.findings import FindingKind
 from harness.matrix.extras import Extra
 from harness.matrix.targets import Target
-from harness.models.calls.plan import SignaturePlan, plan_model
-from harness.models.calls.run import Side, SignatureRun
-from harness.models.calls.runner import RunSettings, run_plans
+from harness.models.agreement import NAN_ANSWER
+from harness.models.check_signature import check_run
 from harness.models.config import Config, ModelSettings
 from harness.models.fleet import Fleet, lost_model
 from harness.models.inputs.choose import Origin
@@ -19,12 +19,19 @@ from harness.models.inputs.edges import edge_requests
 from harness.models.inputs.files import RawRequest, read_requests, save_requests
 from harness.models.inputs.fit import fit_requests
 from harness.models.inputs.request import Request, RequestsBySignature
-from harness.models.judge import judge_run
 from harness.models.judgement import Judgement
+from harness.models.runs.plan import SignaturePlan, plan_model
+from harness.models.runs.run import Backend, SignatureRun
+from harness.models.runs.runner import RunSettings, run_plans
 from harness.models.savedmodel.model import SavedModel
 from harness.results.faults import stopped_by
-from harness.results.model import Part, Result, Run
+from harness.results.model import RUN_ID, Part, Result, Run
 from harness.results.status import Status
+from harness.results.subject import Model, Signature
+
+UNUSED_CONFIG = FindingKind(
+    "unused_config", "The config was not applied in full: {reason}", "Correct that name, or leave it out of the config."
+)
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,7 @@ class Checked:
         results_by_model: The results of each model, by its label.
         answered: The requests that some runtime answered, by the model's label.
         parts: The environment of each runtime that was built.
-        first_runtime: The one that the others were held to.
+        first_runtime: The one that the others were compared with.
     """
 
     problems: list[Result]
@@ -89,6 +96,8 @@ def check_fleet(
         targets_with: Returns the targets of `settings` with more packages. A `config` that names any needs it.
     """
     checked = Checked(list(fleet.unreadable), {}, {}, first_runtime=settings.targets[0].name)
+    if unused := [UNUSED_CONFIG.at(reason=sentence) for sentence in (config or Config()).unused(fleet)]:
+        checked.problems.append(Result(RUN_ID, "", Status.INCONCLUSIVE).with_findings(unused))
     read_once = functools.cache(read_requests)
     groups: dict[tuple[tuple[Extra, ...], tuple[str, ...]], dict[str, Candidate]] = defaultdict(dict)
     for label, model in fleet.models.items():
@@ -124,12 +133,12 @@ def check_fleet(
 def check_candidates(candidates: Mapping[str, Candidate], settings: RunSettings) -> Checked:
     """Call each signature of each model through each loader on each runtime, and judge the answers."""
     checked = Checked([], {label: [] for label in candidates}, {label: {} for label in candidates})
-    sides = [Side(target.name, loader) for target in settings.targets for loader in settings.loaders]
+    backends = [Backend(target.name, loader) for target in settings.targets for loader in settings.loaders]
 
-    def report(label: str, signature: str, side: Side, judgement: Judgement) -> None:
-        result_id = f"{label}::{signature}[{side.loader.value}]"
-        result = judgement.as_result(result_id, side.runtime, candidates[label].model)
-        checked.results_by_model[label].append(_with_acceptance(result, side, candidates[label].settings))
+    def report(label: str, signature: str, backend: Backend, judgement: Judgement) -> None:
+        subject = Signature(Model(label, candidates[label].model.path_as_given), signature, backend.loader.value)
+        result = judgement.as_result(subject, backend.runtime)
+        checked.results_by_model[label].append(_with_acceptance(result, backend, candidates[label].settings))
 
     labels: dict[SignaturePlan, str] = {}
     for label, candidate in candidates.items():
@@ -137,29 +146,34 @@ def check_candidates(candidates: Mapping[str, Candidate], settings: RunSettings)
             if isinstance(plan, SignaturePlan):
                 labels[plan] = label
                 continue
-            for side in sides:
-                report(label, signature, side, plan)
+            for backend in backends:
+                report(label, signature, backend, plan)
 
-    runs = run_plans(list(labels), settings)
+    runs = run_plans({target: list(labels) for target in settings.targets}, settings)
     checked.problems.extend(runs.lost_runtimes)
     checked.parts.extend(runs.parts)
     for plan, label in labels.items():
         runs_of_plan = runs.by_plan[plan]
+        tolerances = {**candidates[label].settings.tolerances, **settings.tolerances}
         for run in runs_of_plan:
-            judge = functools.partial(judge_run, run, runs_of_plan, candidates[label].settings.tolerances)
-            report(label, plan.signature, run.side, Judgement.contained(judge, plan.signature))
+            judgement = Judgement.contained(functools.partial(check_run, run, runs_of_plan, tolerances), plan.signature)
+            report(label, plan.signature, run.backend, judgement)
         answered = {request_id for run in runs_of_plan for request_id in run.answers}
         checked.answered[label][plan.signature] = [plan.request(request_id) for request_id in sorted(answered)]
-        checked.answered[label][plan.signature] += _telling_edges(plan, runs_of_plan, checked.results_by_model[label])
+        checked.answered[label][plan.signature] += _edge_requests_in_findings(
+            plan, runs_of_plan, checked.results_by_model[label]
+        )
     return checked
 
 
-def _telling_edges(plan: SignaturePlan, runs: Sequence[SignatureRun], results: Sequence[Result]) -> list[Request]:
+def _edge_requests_in_findings(
+    plan: SignaturePlan, runs: Sequence[SignatureRun], results: Sequence[Result]
+) -> list[Request]:
     """Return the edge requests that a finding is about, so that they can be saved and put again."""
     findings = [finding for result in results for finding in result.findings if finding.signature == plan.signature]
     kinds = [finding.facts.get("request") for finding in findings]
-    telling = dict.fromkeys(key for run in runs for key in run.edge_answers if key.edge.value in kinds)
-    return [edge_requests(plan.model, plan.signature, plan.request(key.like))[key.edge] for key in telling]
+    named = dict.fromkeys(key for run in runs for key in run.edge_answers if key.edge.value in kinds)
+    return [edge_requests(plan.model, plan.signature, plan.request(key.like))[key.edge] for key in named]
 
 
 def _for_each_model(lost_runtimes: Sequence[Result], candidates: Mapping[str, Candidate]) -> list[Result]:
@@ -178,13 +192,14 @@ def _part_of(runtime: str, parts_of_groups: Sequence[Part], shard: tuple[int, in
     return Part(runtime, *shard, versions=versions, extras=sorted({pin for part in parts for pin in part.extras}))
 
 
-def _with_acceptance(result: Result, side: Side, settings: ModelSettings) -> Result:
-    """Return a result that fails nothing, if each of its differences is accepted."""
-    if result.status is not Status.DIFFERS:
+def _with_acceptance(result: Result, backend: Backend, settings: ModelSettings) -> Result:
+    """Return a result that fails nothing, if each of its differences or of its NaN outputs is accepted."""
+    causes = [finding for finding in result.findings if not finding.is_warning]
+    if result.status is not Status.DIFFERS and {cause.kind for cause in causes} != {NAN_ANSWER.name}:
         return result
     reasons = []
-    for difference in (finding for finding in result.findings if not finding.is_warning):
-        covering = [acceptance for acceptance in settings.accepted if acceptance.covers(difference, side)]
+    for difference in causes:
+        covering = [acceptance for acceptance in settings.accepted if acceptance.covers(difference, backend)]
         if not covering:
             return result
         reasons.append(covering[0].reason)

@@ -10,13 +10,13 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from harness.compare.arrays import Rules
+from harness.compare.tolerance import Override
 from harness.findings import Finding
 from harness.matrix.extras import Extra
 from harness.matrix.versions import Condition
-from harness.models.calls.run import Side
 from harness.models.fleet import Fleet
 from harness.models.loaders import LoaderName
+from harness.models.runs.run import Backend
 from harness.models.tree import Location
 from harness.results.errors import BadInputError
 from harness.results.files import check_schema, read_text
@@ -39,13 +39,13 @@ class Acceptance:
     loader: str = ""
     runtime: str = ""
 
-    def covers(self, difference: Finding, side: Side) -> bool:
-        """Return whether it is about a difference that was found on `side`."""
+    def covers(self, difference: Finding, backend: Backend) -> bool:
+        """Return whether it is about a difference that was found on `backend`."""
         return (
             self.signature in ("", difference.signature)
             and self.output in ("", difference.output)
-            and self.loader in ("", side.loader.value)
-            and Condition.parse(self.runtime).holds(side.runtime.partition("+")[0])
+            and self.loader in ("", backend.loader.value)
+            and Condition.parse(self.runtime).holds(backend.runtime.partition("+")[0])
         )
 
 
@@ -56,7 +56,7 @@ class ModelSettings:
     inputs: Path | None = None
     packages: tuple[Extra, ...] = ()
     imports: tuple[str, ...] = ()
-    tolerances: Mapping[str, Rules] = field(default_factory=dict)
+    tolerances: Mapping[str, Override] = field(default_factory=dict)
     accepted: tuple[Acceptance, ...] = ()
 
     def followed_by(self, later: "ModelSettings") -> "ModelSettings":
@@ -71,7 +71,7 @@ class ModelSettings:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ModelTable:
     """One [[model]] table."""
 
     pattern: str
@@ -89,7 +89,7 @@ class Entry:
 class Config:
     """The tables of a file, in their order."""
 
-    entries: Sequence[Entry] = ()
+    entries: Sequence[ModelTable] = ()
 
     def settings_of(self, location: Location) -> ModelSettings:
         """Return what it says of one model."""
@@ -128,7 +128,7 @@ def read_config(path: Path) -> Config:
     return Config(entries)
 
 
-def _unused_names(entry: Entry, fleet: Fleet, labels: Sequence[str]) -> Iterator[str]:
+def _unused_names(entry: ModelTable, fleet: Fleet, labels: Sequence[str]) -> Iterator[str]:
     signatures = [item for label in labels for item in fleet.models[label].graph.signatures.items()]
     known = {
         "signature": {name for name, _ in signatures},
@@ -144,7 +144,7 @@ def _unused_names(entry: Entry, fleet: Fleet, labels: Sequence[str]) -> Iterator
             yield f"No model that `{entry.pattern}` matches has the {kind} `{name}`."
 
 
-def _entry(written: object, folder: Path) -> Entry:
+def _entry(written: object, folder: Path) -> ModelTable:
     """Return one table. Its paths are relative to `folder`."""
     table = _checked(written, _MODEL_KEYS, "[[model]]")
     pattern = table.get("match", "").strip()
@@ -164,7 +164,7 @@ def _entry(written: object, folder: Path) -> Entry:
     packages = tuple(_package(text, folder) for text in _texts(table, "packages"))
     tolerances = {output: _tolerance(output, value) for output, value in table.get("tolerances", {}).items()}
     accepted = tuple(map(_acceptance, table.get("accept", [])))
-    return Entry(pattern, ModelSettings(inputs, packages, imports, tolerances, accepted))
+    return ModelTable(pattern, ModelSettings(inputs, packages, imports, tolerances, accepted))
 
 
 def _package(text: str, folder: Path) -> Extra:
@@ -173,11 +173,11 @@ def _package(text: str, folder: Path) -> Extra:
     return Extra.parse(text)
 
 
-def _tolerance(output: str, written: object) -> Rules:
+def _tolerance(output: str, written: object) -> Override:
     table = _checked(written, _TOLERANCE_KEYS, f"the tolerance of `{output}`")
     if not table or not all(0 <= value < math.inf for value in table.values()):
         raise ValueError(f"the tolerance of `{output}` needs an `atol` or an `rtol` of 0 or more")
-    return Rules(**table)
+    return Override(**table)
 
 
 def _acceptance(written: object) -> Acceptance:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from harness.compare.arrays import Rules, array_difference
+from harness.compare.arrays import Difference, compare_arrays
+from harness.compare.tolerance import Override, Profile, Tolerance, tolerance_for
 from harness.compat.types import Array
 from harness.findings import Finding, FindingKind
-from harness.models.calls.run import SignatureRun
 from harness.models.inputs.request import Outputs, parts_of
+from harness.models.runs.run import SignatureRun
+from harness.models.values import dtype_of
 
 EDGE_DIFFERS = FindingKind(
     "edge_values_differ",
@@ -22,9 +24,6 @@ EDGE_FAILS = FindingKind(
     EDGE_DIFFERS.remedy,
 )
 
-# Of the largest value in the output, or of 1. Large inputs cancel, and leave errors in step with their own size.
-_ALLOWED_SHARE, _ALLOWED_SHARE_IN_16_BITS = 1e-3, 5e-2
-
 
 @dataclass
 class EdgeComparison:
@@ -36,7 +35,7 @@ class EdgeComparison:
 
 
 def compare_edges(
-    actual: SignatureRun, expected: SignatureRun, against: str, tolerances: Mapping[str, Rules]
+    actual: SignatureRun, expected: SignatureRun, against: str, tolerances: Mapping[str, Override]
 ) -> EdgeComparison:
     """Return how two runs compare on the edge requests that `expected` answered.
 
@@ -55,13 +54,12 @@ def compare_edges(
             continue
         comparison.requests += 1
         for name, actual_part, expected_part in _side_by_side(actual.edge_answers[key], expected_outputs):
-            if expected_part.dtype.kind != "f" and not actual.side.loader.converts:
+            if expected_part.dtype.kind != "f" and not actual.backend.loader.converts:
                 continue
-            is_narrow = name in specs and specs[name].dtype.endswith("float16")
-            if example := _difference(actual_part, expected_part, is_narrow, tolerances.get(name, Rules())):
-                differences.setdefault(
-                    name, EDGE_DIFFERS.at(signature=signature, output=name, example=example, **facts)
-                )
+            dtype = dtype_of(expected_part, specs.get(name))
+            if difference := _difference(actual_part, expected_part, dtype, tolerances.get(name, Override())):
+                finding = EDGE_DIFFERS.at(signature=signature, output=name, example=str(difference), **facts)
+                differences.setdefault(name, finding)
     comparison.differences += differences.values()
     return comparison
 
@@ -73,15 +71,15 @@ def _side_by_side(actual: Outputs, expected: Outputs) -> Iterator[tuple[str, Arr
             yield name, actual_part, expected_part
 
 
-def _difference(actual: Array, expected: Array, is_narrow: bool, allowed: Rules) -> str:
-    rules = Rules()
+def _difference(actual: Array, expected: Array, dtype: str, override: Override) -> Difference | None:
+    tolerance = Tolerance()
     if expected.dtype.kind in "fc" and actual.dtype.kind in "fc" and actual.shape == expected.shape:
         is_finite = np.isfinite(expected)
-        share = _ALLOWED_SHARE_IN_16_BITS if is_narrow else _ALLOWED_SHARE
         scale = float(np.max(np.abs(expected[is_finite]), initial=1.0))
-        rules = Rules(rtol=allowed.rtol or 0.0, atol=max(share * scale, allowed.atol or 0.0))
+        atol = tolerance_for(Profile.EDGE_ANSWER, dtype).atol * scale
+        tolerance = Tolerance(override.rtol or 0.0, max(atol, override.atol or 0.0))  # The user's is for usual sizes.
         actual = np.where(is_finite, actual, expected)
-    return (array_difference(actual, expected, rules) or "").partition("\n")[0]
+    return compare_arrays(actual, expected, tolerance)
 
 
 def _are_finite(outputs: Outputs) -> bool:

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness.findings import Finding, FindingKind, Json
-from harness.models.answers import LEFT_OUT_KINDS, NOTHING_COMPARED
-from harness.models.calls.runner import RunSettings
+from harness.models.agreement import NOTHING_COMPARED
+from harness.models.answers import LEFT_OUT_KINDS
 from harness.models.check import check_candidates
-from harness.models.grid_writer.writer import GridModels, model_name, write_models
+from harness.models.grid_writer import GridModels, model_name, write_models
 from harness.models.judgement import Judgement
 from harness.models.loaders import LoaderName
 from harness.models.repair.offer import REPAIRABLE
+from harness.models.runs.runner import RunSettings
 from harness.models.savedmodel.model import SavedModel
 from harness.portability.rules.refused_setting import NEEDS_ONEDNN
 from harness.portability.settings import WITHOUT_ONEDNN

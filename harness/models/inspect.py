@@ -11,6 +11,7 @@ from harness.models.savedmodel.describe import describe_model
 from harness.models.savedmodel.model import SavedModel
 from harness.results.model import Result, Run
 from harness.results.status import Status
+from harness.results.subject import Model
 
 
 def inspect_models(fleet: Fleet, required: Collection[str]) -> Run:
@@ -34,7 +35,7 @@ def _results(label: str, model: SavedModel, required: Collection[str]) -> list[R
     for runtime, verdict in model.portability.items():
         offer = offers.get(runtime, []) if runtime in offered_on else []
         judgement = Judgement(Status.named(verdict.status.value), [*verdict.findings, *offer])
-        result = judgement.as_result(label, runtime, model)
+        result = judgement.as_result(Model(label, model.path_as_given), runtime)
         detail = "\n".join(filter(None, [verdict.detail, describe(offer)]))
         is_advisory = bool(result.exit_code) and runtime not in required
         results.append(dataclasses.replace(result, detail=detail, advisory=is_advisory))

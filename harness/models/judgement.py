@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from harness.findings import Finding, Json
-from harness.models.savedmodel.model import SavedModel
 from harness.results.faults import Fault
 from harness.results.model import Result
 from harness.results.status import Status
+from harness.results.subject import Model, ModelAspect, Signature
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ class Judgement:
         except Exception as error:
             return cls.of_fault(Fault.of(error), signature)
 
-    def as_result(self, result_id: str, runtime: str, model: SavedModel) -> Result:
+    def as_result(self, subject: Model | Signature | ModelAspect, runtime: str) -> Result:
         """Return the result that reports it."""
-        result = Result(result_id, runtime, self.status, case=result_id, model=model.path_as_given)
+        model = subject if isinstance(subject, Model) else subject.model
+        result = Result(subject.id, runtime, self.status, case=subject.id, model=model.path)
         return replace(result, measures=self.measures).with_findings(self.findings)

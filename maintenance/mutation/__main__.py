@@ -12,9 +12,10 @@ from pathlib import Path
 
 from harness.cli import options, progress
 from harness.matrix import runtimes
-from harness.matrix.environments import Environment, build_runtime
-from harness.matrix.jobs import Job
+from harness.matrix.environments import build_runtime
 from harness.results.errors import BadInputError
+from harness.workers.environment import Environment
+from harness.workers.jobs import Job
 from maintenance import task
 from maintenance.mutation import table
 from maintenance.mutation.tracing import Reach, Tracing

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness.compat.keras import load_keras
-from harness.matrix.channel import Channel
+from harness.workers.channel import Channel
 from maintenance.mutation.cases import run_cases
 from maintenance.mutation.messages import FirstFailure, TryCases
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import coverage
 
-from harness.matrix.environments import Environment, build_tools
+from harness.matrix.environments import build_tools
 from harness.matrix.interpreters import probe
-from harness.matrix.jobs import Job
-from harness.matrix.worker_process import Launch, start_worker
+from harness.workers.environment import Environment
+from harness.workers.jobs import Job
+from harness.workers.worker_process import Launch, start_worker
 from maintenance.mutation.messages import TracedCase, TraceShare
 from maintenance.mutation.table import REFERENCE, Fault
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from harness.conformance.implementations import SYSTEMS
-from harness.matrix.channel import Channel
+from harness.workers.channel import Channel
 from maintenance.mutation.cases import run_cases
 from maintenance.mutation.messages import TracedCase, TraceShare, TracingDone
 

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from harness.matrix.environments import Environment
-from harness.matrix.jobs import Job
-from harness.matrix.worker_process import Launch, Worker, start_worker
+from harness.workers.environment import Environment
+from harness.workers.jobs import Job
+from harness.workers.worker_process import Launch, Worker, start_worker
 from maintenance.mutation.messages import FirstFailure, TryCases
 from maintenance.mutation.table import REFERENCE, Fault
 

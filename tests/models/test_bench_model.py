@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from harness.bench.model.batches import batches_from
-from harness.models.calls.messages import unpack
 from harness.models.savedmodel.specs import TensorSpec
+from harness.models.worker.arrays import unpack
 
 SIDES = ["--baseline", "tf:2.15", "--candidate", "tf:2.22"]
 

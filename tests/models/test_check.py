@@ -55,7 +55,7 @@ tf.saved_model.load = load
 def test_a_model_is_not_blamed_for_a_crash_that_an_earlier_one_prepared(user):
     (user.folder / "crashing.py").write_text(CRASHING)
     models = [f"models/2.15/{name}" for name in ("dense", "parsed_example", "counter")]
-    finished = user.run("check", *models, "--tf", "2.15", "--import", "crashing", "--json")
+    finished = user.run("check", *models, "--tf", "2.15", "--import", "crashing", "--jobs", "1", "--json")
     outcomes = [
         (result["status"], "crashed_after_others" in {finding["kind"] for finding in result.get("findings", [])})
         for result in json.loads(finished.out)["results"]

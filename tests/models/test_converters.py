@@ -7,13 +7,13 @@ import subprocess
 import numpy as np
 import pytest
 
-from harness.models.calls.plan import RequestId, SignaturePlan
-from harness.models.calls.run import EdgeId, Side, SignatureRun
+from harness.models.check_signature import check_run
 from harness.models.inputs.choose import Origin
 from harness.models.inputs.edges import Edge, edge_requests
 from harness.models.inputs.generate import generate_requests
-from harness.models.judge import judge_run
 from harness.models.loaders import LoaderName
+from harness.models.runs.plan import RequestId, SignaturePlan
+from harness.models.runs.run import Backend, EdgeId, SignatureRun
 from harness.models.savedmodel.read import read_model
 from harness.report.fleet import model_verdicts
 from harness.results.model import Result, Run
@@ -127,13 +127,13 @@ def test_only_a_conversion_fails_for_a_difference_at_an_edge(user, loader, at_th
     runs = [
         SignatureRun(
             plan,
-            Side("2.22", LoaderName(name)),
+            Backend("2.22", LoaderName(name)),
             answers={ordinary: {"y": np.float32([2, 4, 6])}},
             edge_answers={EdgeId(Edge.LARGE, ordinary): {"y": np.float32(values)}},
         )
         for name, values in (("python", [1000, 0, np.nan]), (loader, at_the_edge))
     ]
-    judgement = judge_run(runs[1], runs)
+    judgement = check_run(runs[1], runs)
     assert (judgement.status, [finding.kind for finding in judgement.findings]) == (status, kinds)
 
 

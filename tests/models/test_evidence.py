@@ -39,6 +39,7 @@ shared = dict(
     labels=lambda x, w: {"label": tf.gather(["red", "green", "blue"], tf.argmax(x, 1))},
     all_nan=lambda x, w: {"y": x * float("nan")},
     partly_nan=lambda x, w: {"y": x * [1, float("nan"), 1]},
+    logarithms=lambda x, w: {"y": tf.math.log(tf.concat([x, x + 0.09, 0.95 - x], 1))},
     overflows=lambda x, w: {"y": (tf.abs(x) + 1) * w * w * float("inf")},
     unreached=lambda x, w: {"y": tf.where(x > 1e9, w, 0.0)},
     empty=lambda x, w: {"y": x[:, :0]},
@@ -86,7 +87,7 @@ for name, values in defaults.items():
     edit(name, set_defaults(**values))
 save_v1("v1_default", lambda x: {"x": x, "scale": v1.placeholder_with_default(2.0, [])})
 save_v1("v1_no_default", lambda x: {"x": x, "scale": v1.placeholder(tf.float32, [])})
-save("diverged", all_nan=shared["all_nan"])
+save("no_values", empty=shared["empty"])
 save_v1("session_only", lambda x: {"x": x, "again": x})
 """
 ELEMENTS = (1 + 3 + 256) * 3  # Three generated batches, of three columns.
@@ -124,9 +125,7 @@ def kinds(result):
     [
         ("sound", "ok", ELEMENTS, set()),
         ("labels", "ok", ELEMENTS // 3, set()),
-        ("partly_nan", "ok", ELEMENTS * 2 // 3, {"nan_output"}),
         ("partly_random", "ok", ELEMENTS, {"random_output"}),
-        ("all_nan", "inconclusive", 0, {"nan_output"}),
         ("overflows", "inconclusive", 0, set()),
         ("empty", "inconclusive", 0, {"empty_output"}),
         ("dropout", "inconclusive", 0, {"random_output"}),
@@ -144,9 +143,29 @@ def test_check_and_diff_count_what_they_compared(
         assert kinds(result) & {"nan_output", "random_output", "empty_output"} == left_out
 
 
+@pytest.mark.parametrize(("signature", "share_compared"), [("all_nan", 0), ("partly_nan", 2 / 3)])
+def test_a_model_with_nan_in_every_example_is_broken(checked, diffed_from_itself, signature, share_compared):
+    diffed = diffed_from_itself.results[f"values of {signature}[python]"]
+    for result in (checked[f"old::{signature}[python]"], diffed):
+        assert (result["status"], kinds(result) - {"constant_answer"}) == ("run_failed", {"nan_answer", "nan_output"})
+    (left_out,) = [finding["facts"] for finding in diffed["findings"] if finding["kind"] == "nan_output"]
+    assert diffed["measures"]["elements_compared"] == left_out["elements"] * share_compared
+
+
+def test_nan_outside_a_models_domain_is_only_left_out(checked):
+    result = checked["old::logarithms[session]"]
+    assert (result["status"], kinds(result)) == ("ok", {"nan_output"})
+
+
+def test_a_failure_by_chance_is_blamed_on_no_runtime_or_loader(checked):
+    for loader in ("python", "session", "cpp"):
+        result = checked[f"old::fails_by_chance[{loader}]"]
+        assert (result["status"], result["findings"][0]["kind"]) == ("run_failed", "fails_by_chance")
+
+
 def test_inconclusive_fails_only_a_strict_run(user):
-    assert user.run("check", "diverged", "--tf", "2.22").code == 0
-    assert user.run("diff", "diverged", "diverged", "--tf", "2.22", "--strict").code == 1
+    assert user.run("check", "no_values", "--tf", "2.22").code == 0
+    assert user.run("diff", "no_values", "no_values", "--tf", "2.22", "--strict").code == 1
 
 
 def test_check_holds_the_loaders_to_each_other(checked):
@@ -165,7 +184,8 @@ def test_the_only_loader_that_answers_is_compared_with_nothing(checked):
 
 
 def test_a_random_model_never_changes_from_itself(diffed_from_itself):
-    assert {result["status"] for result in diffed_from_itself.results.values()} <= {"same", "inconclusive", "no_inputs"}
+    statuses = {result["status"] for name, result in diffed_from_itself.results.items() if "_nan" not in name}
+    assert statuses <= {"same", "inconclusive", "no_inputs"}
 
 
 @pytest.mark.parametrize(

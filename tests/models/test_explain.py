@@ -9,17 +9,18 @@ from pathlib import Path
 
 import pytest
 
-from harness.matrix.environments import Environment
-from harness.matrix.jobs import Job
+from harness.compare.tolerance import Override
 from harness.matrix.targets import Target
-from harness.matrix.worker_process import START_SECONDS, Launch, start_worker
-from harness.models.calls.messages import Ready, Start
-from harness.models.calls.plan import plan_model
-from harness.models.diff import plan_for_new
 from harness.models.explain.command import explain_command
-from harness.models.explain.judge import explain_signature
-from harness.models.explain.sides import WORKER, Side
+from harness.models.explain.sessions import ModelSession
+from harness.models.explain.signature import explain_signature
+from harness.models.runs.plan import plan_pairs
+from harness.models.runs.runner import RunSettings
 from harness.models.savedmodel.read import read_model
+from harness.models.worker.client import ModelWorker, launch_in
+from harness.workers.environment import Environment
+from harness.workers.jobs import Job
+from harness.workers.worker_process import start_worker
 
 from ..conftest import Project
 
@@ -35,21 +36,20 @@ def pairs(tmp_path_factory, python_of):
 @pytest.fixture(scope="module")
 def explain(pairs, python_of):
     """Gives the judgement on a signature of a pair of models. One pair of workers does them all."""
-    launch = Launch(Environment(python_of("2.22")), WORKER, Start([]))
+    launch = launch_in(Environment(python_of("2.22")))
 
-    def judge(name, signature="serve"):
+    def explain_pair(name, signature="serve"):
         old, new = (
-            Side(side, read_model(str(pairs.folder / side / name)), launch, worker, timeout=300)
+            ModelSession(side, read_model(str(pairs.folder / side / name)), launch, worker)
             for side, worker in zip(("old", "new"), workers, strict=True)
         )
-        plan = plan_model(old.model, {}, allow_writes=False)[signature]
-        return explain_signature(old, new, plan, plan_for_new(plan, new.model, allow_writes=False), Job())
+        plans = plan_pairs(old.model, new.model, {}, allow_writes=False)[signature]
+        return explain_signature(old, new, plans, {}, Job())
 
     with contextlib.ExitStack() as stack:
-        workers = [stack.enter_context(start_worker(launch, Job())) for _ in range(2)]
-        for worker in workers:
-            worker.receive(Ready, START_SECONDS)
-        yield judge
+        started = [stack.enter_context(start_worker(launch, Job())) for _ in range(2)]
+        workers = [ModelWorker.when_ready(worker, timeout=300) for worker in started]
+        yield explain_pair
 
 
 @pytest.fixture(scope="module")
@@ -136,9 +136,11 @@ def test_diff_prints_the_command_that_points_at_hard_sigmoid(user):
 
 def test_the_command_keeps_the_runtimes_packages_and_inputs():
     targets = [Target(name, ("--tf", name, "--with", "a>=1"), None) for name in ("2.15", "2.22")]
+    settings = RunSettings(targets, None, 1, imports=["a"], tolerances={"y": Override(atol=0.5)})
     assert (
-        explain_command(["my model"], targets, Path("a.jsonl"), ["a"], allow_writes=False)
-        == "tfharness explain 'my model' --tf 2.15,2.22 --with 'a>=1' --import a --inputs a.jsonl"
+        explain_command(["my model"], Path("a.jsonl"), settings)
+        == "tfharness explain 'my model' --tf 2.15,2.22 --with 'a>=1' --import a --inputs a.jsonl "
+        "--tolerance=y:atol=0.5"
     )
 
 

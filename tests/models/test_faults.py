@@ -3,19 +3,19 @@
 import numpy as np
 import pytest
 
-from harness.matrix.environments import Environment
-from harness.matrix.jobs import Scheduler
 from harness.matrix.targets import Target
 from harness.models import check, diff, fleet, inspect
-from harness.models.calls import plan, runner
-from harness.models.calls.plan import RequestId, SignaturePlan
-from harness.models.calls.run import Side, SignatureRun
-from harness.models.calls.runner import RunSettings
+from harness.models.check_signature import check_run
 from harness.models.fleet import read_fleet
 from harness.models.inputs.choose import Origin
-from harness.models.judge import judge_run
 from harness.models.loaders import LoaderName
+from harness.models.runs import plan, runner
+from harness.models.runs.plan import RequestId, SignaturePlan
+from harness.models.runs.run import Backend, SignatureRun
+from harness.models.runs.runner import RunSettings
 from harness.models.savedmodel.read import read_model
+from harness.workers.environment import Environment
+from harness.workers.jobs import Scheduler
 
 
 @pytest.fixture
@@ -54,22 +54,22 @@ def test_check_loses_one_item_for_each_fault(user, fail_once, settings):
     for module, name in (
         (check, "fit_requests"),
         (plan, "choose_requests"),
-        (runner, "Exercise"),
-        (check, "judge_run"),
+        (runner.Exercise, "put_requests"),
+        (check, "check_run"),
     ):
         fail_once(module, name)
     paths = ["more/constant", "more/picky", "more/noise", "more/moved"]
     run = check.check_fleet(read_fleet([str(user.folder / path) for path in paths]), [], settings).run
-    assert lost(run) == ["fit_requests", *["choose_requests"] * 3, "judge_run"]
+    assert lost(run) == ["fit_requests", *["choose_requests"] * 3, "check_run"]
     assert [result.status for result in run.results[-5:]] == ["ok"] * 5
 
 
 def test_diff_does_not_blame_a_model_for_a_fault_of_ours(user, fail_once, settings):
     fail_once(diff.interface, "compare_signature")
-    fail_once(runner, "Exercise")
+    fail_once(runner.Exercise, "put_requests")
     old, new = (read_model(str(user.folder / folder / "noise")) for folder in ("more", "shifted"))
     run = diff.diff_models(old, new, [], settings)
-    assert lost(run) == ["compare_signature", "Exercise"]
+    assert lost(run) == ["compare_signature", "put_requests"]
     assert (run.results[-1].id, run.results[-1].status) == ("values of serving_default[cpp]", "same")
 
 
@@ -78,10 +78,10 @@ def test_runs_with_no_request_in_common_are_inconclusive(user):
     request = {"x": np.ones((1, 2), np.float32)}
     asked = SignaturePlan(model, "serving_default", [[request], [request]], Origin.GENERATED)
     runs = [
-        SignatureRun(asked, Side("2.22", loader), answers={RequestId(group, 0): {"output_0": request["x"]}})
+        SignatureRun(asked, Backend("2.22", loader), answers={RequestId(group, 0): {"output_0": request["x"]}})
         for group, loader in enumerate([LoaderName.PYTHON, LoaderName.SESSION])
     ]
-    judgement = judge_run(runs[1], runs)
+    judgement = check_run(runs[1], runs)
     assert (judgement.status, [finding.kind for finding in judgement.findings]) == (
         "inconclusive",
         ["no_shared_request"],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.compare.arrays import Rules
+from harness.compare.tolerance import Override
 from harness.models.config import read_config
 from harness.models.fleet import read_fleet
 from harness.models.tree import locate_models
@@ -77,7 +77,7 @@ def test_tables_that_match_one_model_add_up(tree):
         '[[model]]\nmatch = "ranker"\nimports = ["b"]\ntolerances.y.rtol = 0.5'
     )
     settings = config.settings_of(locate_models("base/ranker/10")[0])
-    assert (settings.imports, settings.tolerances) == (("a", "b"), {"x": Rules(atol=1), "y": Rules(rtol=0.5)})
+    assert (settings.imports, settings.tolerances) == (("a", "b"), {"x": Override(atol=1), "y": Override(rtol=0.5)})
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import numpy as np
 
 from harness.bench.model.workload import Batch
 from harness.compat.types import Array
-from harness.models.calls.messages import pack
 from harness.models.inputs.request import MOST_ELEMENTS, Request, parts_of
 from harness.models.savedmodel.specs import TensorSpec
+from harness.models.worker.arrays import pack
 
 _BATCH_SIZES = (1, 8, 64)
 

@@ -9,9 +9,9 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 from harness.bench.clocks import PausableTimer
 from harness.bench.model.workload import WORKLOAD, Batch, Workload
-from harness.models.calls.messages import unpack
 from harness.models.loaders import Loader, LoaderName, load_with
 from harness.models.loaders.errors import describe_error
+from harness.models.worker.arrays import unpack
 
 _TIMER = PausableTimer()
 _with_pauses = pytest.mark.benchmark(timer=_TIMER)

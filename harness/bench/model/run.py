@@ -13,18 +13,18 @@ from harness.bench.model.workload import Workload
 from harness.bench.plan import BenchPlan
 from harness.bench.sides import parse_sides
 from harness.conformance.validation import check_keyword
-from harness.matrix.jobs import Scheduler
-from harness.models.calls.runner import RunSettings
 from harness.models.check import Candidate, Checked, check_candidates
 from harness.models.inputs.files import read_requests
 from harness.models.inputs.fit import fit_requests
 from harness.models.loaders import DEFAULT_LOADERS, LoaderName
+from harness.models.runs.runner import RunSettings
 from harness.models.savedmodel.model import SavedModel
 from harness.models.savedmodel.read import read_model
 from harness.results.errors import BadInputError
 from harness.results.evidence import require_evidence
 from harness.results.model import Result, Run
 from harness.results.status import Status
+from harness.workers.jobs import Scheduler
 
 BENCHMARKS = Path(__file__).with_name("benchmarks.py")
 

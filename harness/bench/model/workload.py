@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from harness.models.calls.messages import PackedValues
 from harness.models.loaders import LoaderName
+from harness.models.worker.arrays import PackedValues
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 from harness.compat.types import Array
 from harness.models.explain.distance import rounding_of
 from harness.models.explain.matching import Matching, Pair, Trace
-from harness.models.explain.messages import Role, Step
 from harness.models.explain.search import Suspect, find_origin
+from harness.models.worker.messages import Role, Step
 
 Rerun: TypeAlias = Callable[[Mapping[int, Array], list[int]], list[Array]]
 """Runs NEW with the values of some steps replaced, and returns those of others."""
@@ -109,7 +109,7 @@ def _only_amplifies(matching: Matching, suspect: Suspect, cause: Cause, rerun: R
         return cause is Cause.SAME_OP
     replaced = {pair.new: old.value(pair.old).reshape(new.value(pair.new).shape) for pair in inexact}
     steps = [suspect.new_ops[0], suspect.ends.new]
-    return any(map(matching.has_twin_in_old, rerun(replaced, steps), steps))
+    return any(map(matching.has_match_in_old, rerun(replaced, steps), steps))
 
 
 def _is_cancellation(matching: Matching, suspect: Suspect) -> bool:

@@ -9,25 +9,26 @@ from harness.findings import FindingKind
 from harness.results.model import Result
 
 if TYPE_CHECKING:  # Reports import this file, and `inspect` must not wait for what builds a runtime.
-    from harness.matrix.targets import Target
+    from harness.models.runs.runner import RunSettings
 
 EXPLAIN_COMMAND = FindingKind("explain_command", "", "To find the op at fault: {command}")
 
 
-def explain_command(
-    models: Sequence[str], targets: Sequence["Target"], inputs: Path | None, imports: Sequence[str], allow_writes: bool
-) -> str:
-    """Return the command that explains two models on one target, or one model on two, with the same requests."""
+def explain_command(models: Sequence[str], inputs: Path | None, settings: "RunSettings") -> str:
+    """Return the command that explains two models on one target, or one model on two, as `settings` compared them."""
+    targets = settings.targets
     words = [f"./{model}" if model.startswith("-") else model for model in models]
     # A target's flags are the two words that name it, and then those of its packages, which all targets share.
     if runtimes := [target.flags[1] for target in targets if target.flags[:1] == ("--tf",)]:
         words += ["--tf", ",".join(runtimes)]
     words += [word for target in targets if target.flags[:1] == ("--python",) for word in target.flags[:2]]
     words += targets[0].flags[2:]
-    words += [word for module in dict.fromkeys(imports) for word in ("--import", module)]
+    words += [word for module in dict.fromkeys(settings.imports) for word in ("--import", module)]
     if inputs:
         words += ["--inputs", str(inputs)]
-    if allow_writes:
+    for output, override in settings.tolerances.items():
+        words.append(f"--tolerance={output}:{override}")
+    if settings.allow_writes:
         words.append("--allow-writes")
     return shlex.join(["tfharness", "explain", *words])
 

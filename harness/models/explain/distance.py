@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from harness.compare.arrays import FormDifference, compare_arrays
+from harness.compare.tolerance import Profile, Tolerance, tolerance_for
 from harness.compat.types import Array
 
-_BLOCK = 1 << 18
 _SAMPLE_SIZE = 256
-# The error up to which two tensors agree. That of float32 is the relative tolerance of `check`.
-_ROUNDING = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2, "complex128": 1e-9, "complex64": 1e-4}
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Distance:
 
 def rounding_of(dtype: str) -> float:
     """Return the error up to which two tensors of a dtype agree."""
-    return _ROUNDING.get(dtype, 0.0)
+    return tolerance_for(Profile.INNER_TENSOR, dtype).rtol
 
 
 def squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -55,20 +54,12 @@ def typical_size(value: Array) -> float:
 
 def distance(old: Array, new: Array, typical: float) -> Distance:
     """Return how far `new` is from `old`, whose typical element has that size."""
-    if squeezed(old.shape) != squeezed(new.shape) or (old.dtype.kind in "SO") != (new.dtype.kind in "SO"):
+    old, new = (value.view(np.uint8) if value.dtype == bool else value for value in (old, new))
+    difference = compare_arrays(new.squeeze(), old.squeeze(), Tolerance(), floor=typical)
+    if difference is None:
+        return Distance()
+    if isinstance(difference, FormDifference):
         return Distance(np.inf, np.inf)
-    old, new = old.reshape(-1), new.reshape(-1)
-    if old.dtype.kind not in "fc" and new.dtype.kind not in "fc":
-        return Distance(np.count_nonzero(old != new) / max(1, old.size))
-    error = gap = 0.0
-    for start in range(0, old.size, _BLOCK):
-        before, after = old[start : start + _BLOCK], new[start : start + _BLOCK]
-        differs = (before != after) & ((before == before) | (after == after))  # Two NaNs agree.
-        if differs.any():
-            wide = np.result_type(before, after, np.float64)
-            before, after = before[differs].astype(wide), after[differs].astype(wide)
-            with np.errstate(all="ignore"):
-                gaps = np.nan_to_num(np.abs(after - before), nan=np.inf, posinf=np.inf)
-                errors = np.nan_to_num(gaps / (np.abs(before) + typical), nan=np.inf, posinf=np.inf)
-            error, gap = max(error, float(errors.max())), max(gap, float(gaps.max()))
-    return Distance(error, gap)
+    if difference.largest_gap is None or difference.largest_relative_gap is None:
+        return Distance(difference.count / difference.size)
+    return Distance(difference.largest_relative_gap, difference.largest_gap)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.compat.types import Array
-from harness.models.explain.messages import Role, Step, Unfolded
-from harness.models.explain.sides import Asked
+from harness.models.explain.sessions import OutputQuery
+from harness.models.worker.messages import InlinedSignature, Role, Step
 
 # These take a shape and a seed, and nothing that could hide a difference between the models.
 _PLAIN_DRAW = re.compile(
@@ -22,14 +22,16 @@ class SharedDraws:
     new: dict[int, Array] = field(default_factory=dict)
 
 
-def share_draws(old: Asked, new: Asked, old_graph: Unfolded, new_graph: Unfolded) -> SharedDraws:
+def share_draws(
+    old: OutputQuery, new: OutputQuery, old_graph: InlinedSignature, new_graph: InlinedSignature
+) -> SharedDraws:
     """Return OLD's draws for both sides. The first of NEW's that has the same distribution and shape gets each."""
     shared = SharedDraws()
     old_steps, new_steps = _plain_draws(old_graph.steps), _plain_draws(new_graph.steps)
     if not old_steps or not new_steps:
         return shared
-    old_values = dict(zip(old_steps, old.side.fetch(old.request, {}, list(old_steps)), strict=True))
-    new_values = dict(zip(new_steps, new.side.fetch(new.request, {}, list(new_steps)), strict=True))
+    old_values = dict(zip(old_steps, old.session.fetch(old.request, {}, list(old_steps)), strict=True))
+    new_values = dict(zip(new_steps, new.session.fetch(new.request, {}, list(new_steps)), strict=True))
     for one, value in old_values.items():
         for other in new_values:
             is_alike = old_steps[one] == new_steps[other] and value.shape == new_values[other].shape
@@ -39,7 +41,7 @@ def share_draws(old: Asked, new: Asked, old_graph: Unfolded, new_graph: Unfolded
     return shared
 
 
-def draws_behind(graph: Unfolded, output: str, shared: Sequence[int] = ()) -> list[Step]:
+def draws_behind(graph: InlinedSignature, output: str, shared: Sequence[int] = ()) -> list[Step]:
     """Return the steps that draw random numbers for an output, less the shared ones and what only they read."""
     reached = set(graph.output_steps[output])
     drawing = []

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from harness.compare.arrays import compare_arrays
+from harness.compare.tolerance import Profile, tolerance_for
 from harness.compat.types import Array
 from harness.models.explain.matching import Trace
 
@@ -36,10 +38,11 @@ def recognise(trace: Trace, argument: int, first: int) -> Idiom | None:
         return None
     with np.errstate(all="ignore"):
         expected = {name: function(given.sample.astype(float)) for name, function in _IDIOMS.items()}
+    tolerance = tolerance_for(Profile.FORMULA, "float32")
     for step in range(first, min(first + _MOST_STEPS, len(trace.sketches))):
         result = trace.sketches[step]
-        if result.form == given.form and trace.is_telling(step):
-            fitting = [name for name in expected if np.allclose(result.sample, expected[name], rtol=2e-6, atol=5e-7)]
+        if result.form == given.form and trace.is_distinctive(step):
+            fitting = [name for name in expected if not compare_arrays(result.sample, expected[name], tolerance)]
             if len(fitting) == 1:
                 return Idiom(fitting[0], step)
     return None

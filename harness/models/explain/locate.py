@@ -10,17 +10,18 @@ from pathlib import Path
 
 from harness.compat.types import Array
 from harness.findings import Finding, FindingKind, Json
-from harness.matrix.jobs import Job
-from harness.models.closeness import value_difference
+from harness.models.answers import rounded
 from harness.models.explain.causes import diagnose, diagnose_small
 from harness.models.explain.draws import share_draws
 from harness.models.explain.matching import Matching, Pair, Trace
 from harness.models.explain.search import Suspect, find_suspects
-from harness.models.explain.sides import Asked, ModelError
+from harness.models.explain.sessions import OutputQuery
 from harness.models.explain.switches import try_switches
-from harness.models.explain.wording import describe_diagnosis, describe_other, rounded
+from harness.models.explain.wording import describe_diagnosis, describe_other
 from harness.models.savedmodel.model import SavedModel
 from harness.models.tables.find import vocabulary_files
+from harness.models.worker.client import ModelError
+from harness.workers.jobs import Job
 
 ONLY_AS_A_WHOLE = FindingKind(
     "first_difference",
@@ -47,7 +48,7 @@ class Located:
     may_lie_in_the_runtime: bool = True
 
 
-def locate(old: Asked, new: Asked, is_random: bool, job: Job) -> Located:
+def locate(old: OutputQuery, new: OutputQuery, is_random: bool, job: Job) -> Located:
     """Return where two sides part on a request that they answer otherwise. Both must have been opened.
 
     Raises:
@@ -60,7 +61,7 @@ def locate(old: Asked, new: Asked, is_random: bool, job: Job) -> Located:
             located = _look(old, new, opens_compiled=True)
     located = located or _look(old, new, opens_compiled=False)
     if located is None:
-        graph = new.side.unfold(new.signature, opens_compiled=False)
+        graph = new.session.inline(new.signature, opens_compiled=False)
         step = graph.steps[graph.output_steps[new.output][0]]
         located = Located([ONLY_AS_A_WHOLE.at(node=step.path, op=step.op)])
     if (located.may_lie_in_the_runtime or has_compiled) and not is_random:
@@ -68,26 +69,24 @@ def locate(old: Asked, new: Asked, is_random: bool, job: Job) -> Located:
     return located
 
 
-def _look(old: Asked, new: Asked, opens_compiled: bool) -> Located | None:
+def _look(old: OutputQuery, new: OutputQuery, opens_compiled: bool) -> Located | None:
     """Return where the sides part while every tensor is recorded, or None if they then do not."""
-    old_graph, new_graph = (asked.side.unfold(asked.signature, opens_compiled) for asked in (old, new))
+    old_graph, new_graph = (query.session.inline(query.signature, opens_compiled) for query in (old, new))
     draws = share_draws(old, new, old_graph, new_graph)
     with tempfile.TemporaryDirectory(prefix="tfharness-") as folder:
         matching = Matching(
-            Trace(old.side.name, old_graph, Path(folder, "old")), Trace(new.side.name, new_graph, Path(folder, "new"))
+            Trace(old.session.name, old_graph, Path(folder, "old")),
+            Trace(new.session.name, new_graph, Path(folder, "new")),
         )
-        old.side.record(old.request, draws.old, matching.old.folder)
-        new.side.record(new.request, draws.new, matching.new.folder)
+        old.session.record(old.request, draws.old, matching.old.folder)
+        new.session.record(new.request, draws.new, matching.new.folder)
         ends = map(Pair, old_graph.output_steps[old.output], new_graph.output_steps[new.output])
-        spec = old.side.model.output_specs(old.signature).get(old.output)
-        differing = [
-            pair for pair in ends if value_difference(matching.new.value(pair.new), matching.old.value(pair.old), spec)
-        ]
+        differing = [pair for pair in ends if old.compare(matching.new.value(pair.new), matching.old.value(pair.old))]
         if not differing:
             return None
 
         def rerun(replaced: Mapping[int, Array], steps: list[int]) -> list[Array]:
-            return new.side.fetch(new.request, {**draws.new, **replaced}, steps)
+            return new.session.fetch(new.request, {**draws.new, **replaced}, steps)
 
         others: list[Suspect] = []
         if matching.agree(differing[0]):  # The difference is in elements that are small beside the others.
@@ -97,7 +96,7 @@ def _look(old: Asked, new: Asked, opens_compiled: bool) -> Located | None:
             diagnosis = diagnose(matching, first, rerun)
         findings = describe_diagnosis(matching, diagnosis)
         if any(finding.kind == "table_differs" for finding in findings):
-            findings[2:2] = _changed_vocabularies(old.side.model, new.side.model)
+            findings[2:2] = _changed_vocabularies(old.session.model, new.session.model)
         findings += [describe_other(matching, other) for other in others[:_MOST_OTHERS_SHOWN]]
         errors = _errors_along(
             matching, differing[0].new, min([diagnosis.suspect.ends.new, *diagnosis.suspect.new_ops])
@@ -115,13 +114,13 @@ def _changed_vocabularies(old: SavedModel, new: SavedModel) -> list[Finding]:
 
 
 def _errors_along(matching: Matching, end: int, first: int) -> list[Json]:
-    """Return each tensor's error against its twin, or after the first difference against its nearest in OLD."""
+    """Return each tensor's error against its match, or after the first difference against its nearest in OLD."""
     new = matching.new
     steps = sorted(step for step in new.behind([end]) if new[step].from_inputs or step in (first, end))
     stride = math.ceil(len(steps) / _MOST_POINTS)
     points: list[Json] = []
     for step in sorted({*steps[::stride], first, end}):
-        pair = matching.twin(new, step)
+        pair = matching.match(new, step)
         if pair is None and step >= first:
             pair = matching.nearest(new, step)
         if pair is not None or step == first:

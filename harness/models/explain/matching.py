@@ -11,10 +11,10 @@ import numpy as np
 
 from harness.compat.types import Array
 from harness.models.explain.distance import Distance, distance, rounding_of, sample_of, squeezed, typical_size
-from harness.models.explain.messages import Role, Step, Unfolded
 from harness.models.tables.contents import Table, TableChange
+from harness.models.worker.messages import InlinedSignature, Role, Step
 
-_DISTINCT_VALUES_OF_A_TELLING_TENSOR = 4
+_FEWEST_DISTINCTIVE_VALUES = 4
 
 
 class Pair(NamedTuple):
@@ -37,11 +37,11 @@ class Trace:
     """One side's steps, with their values for one request. The values stay on disk."""
 
     name: str
-    unfolded: Unfolded
+    inlined: InlinedSignature
     folder: Path
 
     def __getitem__(self, step: int) -> Step:
-        return self.unfolded.steps[step]
+        return self.inlined.steps[step]
 
     def value(self, step: int) -> Array:
         """Return the value of a step that is no table."""
@@ -51,12 +51,12 @@ class Trace:
         """Return the entries of a step that is a table, if they could be read."""
         return self._tables.get(self[step].label)
 
-    def is_telling(self, step: int) -> bool:
+    def is_distinctive(self, step: int) -> bool:
         """Return whether another tensor is unlikely to have a step's value by chance, as it is likely for zeros."""
         sample = self.sketches[step].sample
         if sample.dtype.kind == "f" and np.any(np.isfinite(sample) & (sample != np.round(sample))):
             return True
-        return len(np.unique(sample)) >= _DISTINCT_VALUES_OF_A_TELLING_TENSOR
+        return len(np.unique(sample)) >= _FEWEST_DISTINCTIVE_VALUES
 
     def behind(self, steps: Iterable[int]) -> set[int]:
         """Return those steps, and all that they are computed from."""
@@ -69,7 +69,7 @@ class Trace:
     @functools.cached_property
     def sketches(self) -> list[_Sketch]:
         """The sketch of each step."""
-        return [self._sketch(step) for step in range(len(self.unfolded.steps))]
+        return [self._sketch(step) for step in range(len(self.inlined.steps))]
 
     @functools.cached_property
     def by_form(self) -> dict[tuple[object, ...], list[int]]:
@@ -81,7 +81,7 @@ class Trace:
 
     @functools.cached_property
     def _tables(self) -> dict[str, Table]:
-        contents = self.unfolded.tables.contents
+        contents = self.inlined.tables.contents
         return {node: Table.of(node, [part.unpack() for part in parts]) for node, parts in contents.items()}
 
     def _sketch(self, step: int) -> _Sketch:
@@ -110,7 +110,7 @@ class Matching:
         """Return whether two steps have the same value."""
         return self.distance(pair).error <= self._tolerance(pair.old)
 
-    def twin(self, trace: Trace, step: int) -> Pair | None:
+    def match(self, trace: Trace, step: int) -> Pair | None:
         """Return a step with the nearest step of the other side that agrees with it, if any does."""
         for _, pair in self._candidates(trace, step, agreeing=True):
             if self.agree(pair):
@@ -123,7 +123,7 @@ class Matching:
         namesakes = [pair for pair in candidates if self.old[pair.old].path == self.new[pair.new].path]
         return next(iter([*namesakes, *candidates]), None)
 
-    def has_twin_in_old(self, value: Array, like: int) -> bool:
+    def has_match_in_old(self, value: Array, like: int) -> bool:
         """Return whether a new value for NEW's step `like` agrees with any step of OLD."""
         return any(
             distance(self.old.value(step), value, self.old.sketches[step].typical).error <= self._tolerance(step)

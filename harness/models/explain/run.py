@@ -1,35 +1,36 @@
 """`explain`: for each signature, whether two sides agree, and if not, where they part."""
 
-from collections import deque
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from harness.findings import FindingKind
-from harness.matrix.jobs import Job
-from harness.matrix.supervisor import supervise
-from harness.matrix.worker_process import START_SECONDS, Launch, Worker
-from harness.models.calls.messages import Ready, Start
-from harness.models.calls.plan import SignaturePlan, plan_model
-from harness.models.calls.runner import RunSettings
-from harness.models.diff import plan_for_new
-from harness.models.explain.judge import explain_signature
-from harness.models.explain.sides import WORKER, Side
+from harness.models.explain.sessions import ModelSession
+from harness.models.explain.signature import explain_signature
 from harness.models.inputs.fit import fit_requests
 from harness.models.inputs.raw import RawRequest
 from harness.models.judgement import Judgement
+from harness.models.loaders import LoaderName
+from harness.models.runs.plan import PlanPair, plan_pairs
+from harness.models.runs.runner import Runs, RunSettings
 from harness.models.savedmodel.model import SavedModel
+from harness.models.worker.client import ModelWorker, Tasks, launch_in
 from harness.results.errors import BadInputError
 from harness.results.faults import Fault, stopped_by
 from harness.results.model import Part, Result, Run
 from harness.results.status import Status
+from harness.results.subject import Model, Signature
+from harness.workers.jobs import Job
+from harness.workers.supervisor import supervise
 
 OTHER_INPUTS = FindingKind(
     "other_inputs", "The two models take other inputs, so no request fits both.", "See `tfharness diff`."
 )
+SIGNATURE_GONE = FindingKind("signature_gone", "NEW has no such signature.", "See `tfharness diff`.")
 
 
 def explain_models(old: SavedModel, new: SavedModel, raw_requests: Sequence[RawRequest], settings: RunSettings) -> Run:
-    """Return a result for each signature that both models have.
+    """Return a result for each signature of `old`.
 
     OLD runs on the first target of `settings` and NEW on the last. One model on two runtimes is given as both.
 
@@ -41,77 +42,71 @@ def explain_models(old: SavedModel, new: SavedModel, raw_requests: Sequence[RawR
             f"There is no signature to call in both: {old.path_as_given} has {list(old.graph.signatures)}, "
             f"and {new.path_as_given} has {list(new.graph.signatures)}. Export them with one of the same name."
         )
-    work = _Work(old, new, settings)
-    for signature, old_plan in plan_model(old, fit_requests(old, raw_requests), settings.allow_writes).items():
+    judgements: dict[str, Judgement] = {}
+    pairs = []
+    for signature, plans in plan_pairs(old, new, fit_requests(old, raw_requests), settings.allow_writes).items():
         if signature not in new.graph.signatures:
-            continue
-        if isinstance(old_plan, Judgement):
-            work.judgements[signature] = old_plan
-        elif isinstance(new_plan := plan_for_new(old_plan, new, settings.allow_writes), SignaturePlan):
-            work.waiting.append((old_plan, new_plan))
+            judgements[signature] = Judgement(Status.DIVERGES, [SIGNATURE_GONE.at()])
+        elif isinstance(plans, PlanPair):
+            pairs.append(plans)
         else:
-            work.judgements[signature] = new_plan or Judgement(Status.NO_INPUTS, [OTHER_INPUTS.at(signature=signature)])
+            judgements[signature] = plans or Judgement(Status.NO_INPUTS, [OTHER_INPUTS.at()])
 
     runtime = settings.targets[-1].name
-    problems = settings.scheduler.run({runtime: work.carry_out})[runtime]
-    results = [_result(judgement, signature, runtime, new) for signature, judgement in sorted(work.judgements.items())]
-    return Run("explain", [*problems, *results], work.parts)
+    count = min(settings.scheduler.at_a_time, len(pairs))
+    jobs = {
+        f"{runtime} ({first + 1})" if first else runtime: _Share(pairs[first::count], settings, judgements).carry_out
+        for first in range(count)
+    }
+    runs = Runs.joined(list(settings.scheduler.run(jobs).values()))
+    results = [_result(judgement, signature, runtime, new) for signature, judgement in sorted(judgements.items())]
+    return Run("explain", [*runs.lost_runtimes, *results], runs.parts)
 
 
 def _result(judgement: Judgement, signature: str, runtime: str, model: SavedModel) -> Result:
     findings = [replace(finding, signature=signature) for finding in judgement.findings]
-    result = replace(judgement, findings=findings).as_result(f"{model.label}::{signature}[session]", runtime, model)
+    subject = Signature(Model(model.label, model.path_as_given), signature, LoaderName.SESSION.value)
+    result = replace(judgement, findings=findings).as_result(subject, runtime)
     nodes = [finding.node for finding in findings if finding.kind == "first_difference"]
     variables = [str(finding.facts["variable"]) for finding in findings if "variable" in finding.facts]
     return replace(result, node=next(iter(nodes), ""), variable=next(iter(variables), ""))
 
 
 @dataclass
-class _Work:
-    """The supervisor's work: each pair of plans in `waiting` becomes a judgement."""
+class _Share:
+    """The signatures that one pair of workers explains. It adds to `judgements`."""
 
-    old: SavedModel
-    new: SavedModel
+    pairs: Sequence[PlanPair]
     settings: RunSettings
-    waiting: deque[tuple[SignaturePlan, SignaturePlan]] = field(default_factory=deque)
-    judgements: dict[str, Judgement] = field(default_factory=dict)
-    parts: list[Part] = field(default_factory=list)
-    _launches: list[Launch] = field(default_factory=list)
-    _sides: list[Side] = field(default_factory=list)
-    _job: Job = field(default_factory=Job)
+    judgements: dict[str, Judgement]
+    _sessions: list[ModelSession] = field(default_factory=list)
 
-    def carry_out(self, job: Job) -> list[Result]:
-        """Do all of it, and return the result that says why it ended early, if it did."""
-        self._job = job
-        if not self.waiting:
-            return []
+    def carry_out(self, job: Job) -> Runs:
+        """Explain each, and return the environments, and the result that says why it ended early if it did."""
+        runs, targets = Runs(), self.settings.targets
+        tasks: Tasks[Judgement] = Tasks([], self.settings.timeout)
+        tasks.waiting += [
+            (pair.old.signature, functools.partial(self._explain, tasks, pair, job)) for pair in self.pairs
+        ]
         try:
-            for target in self.settings.targets:
-                environment = target.prepare(job)
-                self.parts.append(Part(target.name, versions=environment.versions, extras=environment.extra_pins))
-                start = Start(list(self.settings.imports), environment.unrequested)
-                self._launches.append(Launch(environment, WORKER, start))
-            supervise(self, job)
+            environments = [target.prepare(job) for target in targets]
+            for target, environment in zip(targets, environments, strict=True):
+                runs.parts.append(Part(target.name, versions=environment.versions, extras=environment.extra_pins))
+            tasks.worker_launches = [launch_in(environments[end], self.settings.imports) for end in (0, -1)]
+            supervise(tasks, job)
         except Exception as error:
-            return [stopped_by(error, job.name)]
-        return []
+            runs.lost_runtimes.append(stopped_by(error, targets[-1].name))
+        for signature, outcome in tasks.outcomes.items():
+            self.judgements[signature] = Judgement.of_fault(outcome) if isinstance(outcome, Fault) else outcome
+        return runs
 
-    def launches(self) -> Sequence[Launch]:
-        return [self._launches[0], self._launches[-1]]
-
-    def greet(self, workers: Sequence[Worker]) -> None:
-        for worker in workers:
-            worker.receive(Ready, START_SECONDS)
-        names = [target.name for target in self.settings.targets]
-        if len(names) == 1:
-            names = ["OLD", "NEW"]
-        sides = zip(names, (self.old, self.new), self.launches(), workers, strict=True)
-        self._sides = [Side(*side, self.settings.timeout) for side in sides]
-
-    def handle(self, item: tuple[SignaturePlan, SignaturePlan], workers: Sequence[Worker]) -> None:
-        self._job.announce(f"{len(self.judgements)}/{len(self.judgements) + 1 + len(self.waiting)}")
-        old, new = self._sides
-        self.judgements[item[0].signature] = explain_signature(old, new, *item, self._job)
-
-    def blame(self, item: tuple[SignaturePlan, SignaturePlan], fault: Fault) -> None:
-        self.judgements[item[0].signature] = Judgement.of_fault(fault, item[0].signature)
+    def _explain(self, tasks: Tasks[Judgement], plans: PlanPair, job: Job, *workers: ModelWorker) -> Judgement:
+        job.announce(f"{len(tasks.outcomes)}/{len(self.pairs)}")
+        if workers != tuple(session.worker for session in self._sessions):  # They are the first, or replace lost ones.
+            names = [target.name for target in self.settings.targets]
+            if len(names) == 1:
+                names = ["OLD", "NEW"]
+            models = [plan.model for plan in plans]
+            self._sessions = list(map(ModelSession, names, models, tasks.worker_launches, workers))
+        old, new = self._sessions
+        return explain_signature(old, new, plans, self.settings.tolerances, job)

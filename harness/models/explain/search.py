@@ -1,7 +1,7 @@
 """Walking back from two tensors that differ, to the ops whose outputs differ though their inputs agree.
 
 While both sides have the same op, their inputs are paired by position. Where they do not, the walk goes on alone on
-each side, as far as the tensors that have a twin on the other. Ops that differ harmlessly lie behind such a twin, and
+each side, as far as the tensors that have a match on the other. Ops that differ harmlessly lie behind such a match, and
 so are never reached.
 """
 
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from harness.models.explain.matching import Matching, Pair, Trace
-from harness.models.explain.messages import Role
+from harness.models.worker.messages import Role
 
 _COMMUTATIVE = ("Add", "AddV2", "Mul", "Maximum", "Minimum", "SquaredDifference", "Equal", "NotEqual")
 _MOST_OPS_IN_A_HEAD = 12
@@ -44,17 +44,17 @@ class Suspect:
 
 @dataclass(frozen=True)
 class _Head:
-    """The first ops of one side that have no twin, as far as they are in one layer.
+    """The first ops of one side that have no match, as far as they are in one layer.
 
     Attributes:
         ops: Their steps.
-        twins: The tensors that they read, each with its twin.
+        matches: The tensors that they read, each with its match.
         first_op: The type of the first of them.
         next_op: The type of the op that follows them.
     """
 
     ops: list[int]
-    twins: list[Pair]
+    matches: list[Pair]
     first_op: str
     next_op: str
 
@@ -94,7 +94,7 @@ class _Search:
 
     def run(self, ends: Pair) -> Iterator[Suspect]:
         old, new = self.matching.old, self.matching.new
-        if self._has_telling_twin(old, ends.old) and self._has_telling_twin(new, ends.new):
+        if self._has_distinctive_match(old, ends.old) and self._has_distinctive_match(new, ends.new):
             yield Suspect(ends, [ends.old], [ends.new], is_rewired=True)
             return
         self.waiting.append((ends, ends))
@@ -118,8 +118,8 @@ class _Search:
             return Suspect.at(pair, inputs)
         old, new = self.matching.old, self.matching.new
         old_ops, _ = self._unmatched(old, pair.old, passes_end=True)
-        new_ops, twins = self._unmatched(new, pair.new, passes_end=True)
-        return Suspect(pair, old_ops, new_ops, list(twins.values()))
+        new_ops, matches = self._unmatched(new, pair.new, passes_end=True)
+        return Suspect(pair, old_ops, new_ops, list(matches.values()))
 
     def _is_same_op(self, pair: Pair) -> bool:
         old, new = self.matching.old[pair.old], self.matching.new[pair.new]
@@ -147,10 +147,10 @@ class _Search:
         elif not differing or new[pair.new].op == "ReadFile":  # A file may have another name.
             yield Suspect.at(pair, inputs)
         for one in differing if new[pair.new].op != "ReadFile" else ():
-            has_twins = [self._has_telling_twin(old, one.old), self._has_telling_twin(new, one.new)]
-            if all(has_twins):
+            has_matches = [self._has_distinctive_match(old, one.old), self._has_distinctive_match(new, one.new)]
+            if all(has_matches):
                 yield Suspect(pair, [pair.old], [pair.new], is_rewired=True)
-            elif any(has_twins) and old[one.old].path != new[one.new].path:  # One side has ops that the other lacks.
+            elif any(has_matches) and old[one.old].path != new[one.new].path:  # One side has ops that the other lacks.
                 yield from self._through_other_ops(one, pair)
             else:
                 self.waiting.append((one, reader))
@@ -165,14 +165,14 @@ class _Search:
             if self._starts_alike(first) and first != pair and (first, first) not in self.seen:
                 self.waiting.append((first, reader))
                 return
-            if old.is_extra_beside(new) and new.twins:
-                yield Suspect(Pair(old.ops[-1], new.twins[0].new), old.ops, [], old.twins)
+            if old.is_extra_beside(new) and new.matches:
+                yield Suspect(Pair(old.ops[-1], new.matches[0].new), old.ops, [], old.matches)
                 return
         stored = self._stored_difference(old.ops or [pair.old], new.ops or [pair.new])
         if stored and not self.matching.new[pair.new].from_inputs:
             yield Suspect(reader, [reader.old], [reader.new], stored=stored)
         else:
-            yield Suspect(pair, old.ops, new.ops, new.twins or old.twins, stored)
+            yield Suspect(pair, old.ops, new.ops, new.matches or old.matches, stored)
 
     def _starts_alike(self, first: Pair) -> bool:
         """Return whether the first ops of two heads are one op, given the same part of the request."""
@@ -182,38 +182,40 @@ class _Search:
         return bool(from_inputs) and all(map(self.matching.agree, from_inputs))
 
     def _head(self, trace: Trace, end: int) -> _Head:
-        unmatched, twins = self._unmatched(trace, end)
+        unmatched, matches = self._unmatched(trace, end)
         in_layer = [step for step in unmatched if _is_within(trace[step].layer, trace[unmatched[0]].layer)]
         ops = in_layer[:_MOST_OPS_IN_A_HEAD]
         read = dict.fromkeys(source for step in ops for source in trace[step].inputs)
         later_ops = [trace[step].op for step in unmatched if step not in ops]
         first_op = trace[ops[0]].op if ops else ""
-        return _Head(ops, [twins[source] for source in read if source in twins], first_op, next(iter(later_ops), ""))
+        return _Head(
+            ops, [matches[source] for source in read if source in matches], first_op, next(iter(later_ops), "")
+        )
 
     def _unmatched(self, trace: Trace, end: int, passes_end: bool = False) -> tuple[list[int], dict[int, Pair]]:
-        """Return the ops behind `end` that have no twin, in order, and the steps with a twin that they start from."""
-        unmatched, twins = set(), {}
+        """Return the ops behind `end` that have no match, in order, and the steps with a match that they start from."""
+        unmatched, matches = set(), {}
         waiting = [end]
         while waiting:
             step = waiting.pop()
-            if step in unmatched or step in twins or trace[step].from_inputs != trace[end].from_inputs:
+            if step in unmatched or step in matches or trace[step].from_inputs != trace[end].from_inputs:
                 continue
-            if not (passes_end and step == end) and (twin := self._anchor(trace, step)):
-                twins[step] = twin
+            if not (passes_end and step == end) and (match := self._anchor(trace, step)):
+                matches[step] = match
             elif trace[step].inputs:
                 unmatched.add(step)
                 waiting += trace[step].inputs
-        return sorted(unmatched), twins
+        return sorted(unmatched), matches
 
     def _anchor(self, trace: Trace, step: int) -> Pair | None:
-        """Return a step with its twin, unless they may agree by chance."""
-        twin = self.matching.twin(trace, step)
-        if twin and (trace.is_telling(step) or self.matching.old[twin.old].op == self.matching.new[twin.new].op):
-            return twin
+        """Return a step with its match, unless they may agree by chance."""
+        match = self.matching.match(trace, step)
+        if match and (trace.is_distinctive(step) or self.matching.old[match.old].op == self.matching.new[match.new].op):
+            return match
         return None
 
-    def _has_telling_twin(self, trace: Trace, step: int) -> bool:
-        return trace[step].from_inputs and trace.is_telling(step) and self.matching.twin(trace, step) is not None
+    def _has_distinctive_match(self, trace: Trace, step: int) -> bool:
+        return trace[step].from_inputs and trace.is_distinctive(step) and self.matching.match(trace, step) is not None
 
     def _stored_difference(self, old_ops: list[int], new_ops: list[int]) -> Pair | None:
         """Return a weight or a table of each side, of one shape, that those ops read and the other side lacks."""
@@ -231,7 +233,7 @@ class _Search:
             waiting += set(sources) - reached
             reached.update(sources)
         weights = (step for step in sorted(reached) if trace[step].role in (Role.VARIABLE, Role.TABLE))
-        return [step for step in weights if self.matching.twin(trace, step) is None]
+        return [step for step in weights if self.matching.match(trace, step) is None]
 
 
 def _is_within(layer: str, outer: str) -> bool:

@@ -1,13 +1,14 @@
 """Whether a difference vanishes when one of TensorFlow's optimizations is off on both sides."""
 
-import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 from harness.findings import Finding, FindingKind
-from harness.matrix.jobs import Job
-from harness.models.closeness import value_difference
-from harness.models.explain.sides import Asked, ModelError
+from harness.models.explain.sessions import ModelSession, OutputQuery
 from harness.models.inputs.request import Value, from_parts
+from harness.models.worker.client import ModelError, run_task
+from harness.portability.settings import WITHOUT_ONEDNN
+from harness.workers.jobs import Job
 
 VANISHES = FindingKind("vanishes", "The difference vanishes when {optimization} is off on both sides.", "{setting}")
 
@@ -19,23 +20,31 @@ _SETTINGS = {
 }
 
 
-def try_switches(old: Asked, new: Asked, job: Job) -> Iterator[Finding]:
+def try_switches(old: OutputQuery, new: OutputQuery, job: Job) -> Iterator[Finding]:
     """Yield a finding for each optimization without which the two answers agree."""
-    spec = old.side.model.output_specs(old.signature).get(old.output)
     for optimization, setting in _SETTINGS.items():
         if optimization == "XLA" and not (old.has_compiled_function or new.has_compiled_function):
             continue
-        with contextlib.suppress(ModelError):  # Some models do not run at all without it.
-            old_answer, new_answer = (_answer_without(optimization, asked, job) for asked in (old, new))
-            if value_difference(new_answer, old_answer, spec) is None:
-                yield VANISHES.at(optimization=optimization, setting=setting)
+        old_answer, new_answer = (_answer_without(optimization, query, job) for query in (old, new))
+        if old_answer is not None and new_answer is not None and not old.compare(new_answer, old_answer):
+            yield VANISHES.at(optimization=optimization, setting=setting)
 
 
-def _answer_without(optimization: str, asked: Asked, job: Job) -> Value:
-    with contextlib.ExitStack() as stack:
-        side = asked.side
-        if optimization == "oneDNN":
-            side = stack.enter_context(side.restarted_with({"TF_ENABLE_ONEDNN_OPTS": "0"}, job))
-        side.open(has_grappler=optimization != "Grappler")
-        graph = side.unfold(asked.signature, opens_compiled=optimization == "XLA")
-        return from_parts(side.fetch(asked.request, {}, graph.output_steps[asked.output]))
+def _answer_without(optimization: str, query: OutputQuery, job: Job) -> Value | None:
+    """Return the output, or None, since some models do not run at all without an optimization."""
+    session = query.session
+
+    def answer(session: ModelSession) -> Value | None:
+        try:
+            session.open(has_grappler=optimization != "Grappler")
+            inlined = session.inline(query.signature, opens_compiled=optimization == "XLA")
+            return from_parts(session.fetch(query.request, {}, inlined.output_steps[query.output]))
+        except ModelError:
+            return None
+
+    if optimization != "oneDNN":
+        return answer(session)
+    # TensorFlow reads that setting once, as it starts.
+    environment = session.launch.environment
+    launch = replace(session.launch, environment=replace(environment, overrides=environment.overrides | WITHOUT_ONEDNN))
+    return run_task(launch, lambda worker: answer(replace(session, worker=worker)), session.worker.timeout, job)

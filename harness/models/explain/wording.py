@@ -6,11 +6,12 @@ import numpy as np
 
 from harness.compat.types import Array
 from harness.findings import Finding, FindingKind, Json
+from harness.models.answers import rounded
 from harness.models.explain.causes import Cause, Diagnosis, changed_attributes
 from harness.models.explain.idioms import recognise
 from harness.models.explain.matching import Matching, Pair
-from harness.models.explain.messages import Role, Step
 from harness.models.explain.search import Suspect
+from harness.models.worker.messages import Role, Step
 
 FIRST_DIFFERENCE = FindingKind("first_difference", "The first op that differs is `{node}`, {what}{where}. {size}")
 ALSO_DIFFERS = FindingKind("also_differs", "Apart from that, `{node}` ({op}) differs too.")
@@ -97,11 +98,6 @@ def describe_other(matching: Matching, suspect: Suspect) -> Finding:
     """Return the finding for a later place, whose inputs agree as well."""
     step = _first_op(matching, suspect)
     return ALSO_DIFFERS.at(node=step.path, op=step.op)
-
-
-def rounded(gap: float) -> float | str:
-    """Return a figure to two digits. JSON has no number that is not finite, so such a one is text."""
-    return float(f"{gap:.2g}") if np.isfinite(gap) else str(gap)
 
 
 def _first_op(matching: Matching, suspect: Suspect) -> Step:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
-from harness.models.savedmodel.dataflow import Flow, Site
+from harness.models.graph.dataflow import Flow, Site
 from harness.models.savedmodel.features import PARSE_OPS, parsed_by
 from harness.models.savedmodel.specs import Shape, TensorSpec, shape_of
 from harness.portability.protos import attribute, dtype_name

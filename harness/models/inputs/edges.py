@@ -7,11 +7,11 @@ from enum import Enum
 import numpy as np
 
 from harness.compat.types import Array
+from harness.models.graph.dataflow import Flow, Scope, Site
+from harness.models.graph.effects import random_op
 from harness.models.inputs.constraints import constraints_on
 from harness.models.inputs.flattened import flattened_inputs
 from harness.models.inputs.request import Request
-from harness.models.savedmodel.dataflow import Flow, Scope, Site
-from harness.models.savedmodel.effects import random_op
 from harness.models.savedmodel.model import SavedModel
 from harness.portability.protos import attribute, dtype_name
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from harness.compat.types import Array
+from harness.models.graph.dataflow import Flow, Scope
 from harness.models.inputs.arrays import as_array
 from harness.models.inputs.examples import example_from_json
 from harness.models.inputs.raw import DEFAULT_SIGNATURE, Form, RawRequest
@@ -15,7 +16,6 @@ from harness.models.inputs.request import (
     UnsupportedInputError,
     Value,
 )
-from harness.models.savedmodel.dataflow import Flow, Scope
 from harness.models.savedmodel.features import features_in
 from harness.models.savedmodel.model import SavedModel
 from harness.models.savedmodel.specs import Layout, TensorSpec

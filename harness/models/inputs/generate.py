@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from harness.compat.types import Array
+from harness.models.graph.dataflow import Flow, Scope
 from harness.models.inputs.constraints import Encoding, InputConstraints, constraints_on
 from harness.models.inputs.flattened import flattened_inputs
 from harness.models.inputs.request import Request, UnsupportedInputError, Value, numpy_dtype
 from harness.models.inputs.values import Recipe, ValueGenerator
-from harness.models.savedmodel.dataflow import Flow, Scope
 from harness.models.savedmodel.model import SavedModel
 from harness.models.savedmodel.specs import Layout, TensorSpec
 from harness.portability.graph import tensor_names
@@ -19,7 +19,8 @@ from harness.portability.protos import TensorInfo
 _USUAL_LENGTH = 8
 _LARGE_BATCH = 256
 _MOST_ELEMENTS_IN_A_LARGE_BATCH = 300_000
-_FALLBACKS = ((1, True), (2, True), (3, False), (64, False), (224, False))  # A recipe's `length` and `is_gentle`.
+# A recipe's `length` and `is_conservative`.
+_FALLBACKS = ((1, True), (2, True), (3, False), (_USUAL_LENGTH, True), (64, False), (224, False))
 
 
 def generate_requests(model: SavedModel, signature: str) -> list[list[Request]]:
@@ -35,15 +36,15 @@ def generate_requests(model: SavedModel, signature: str) -> list[list[Request]]:
         for name, info in model.graph.inputs(signature).items()
     }
 
-    def group(batches: list[int], length: int, is_gentle: bool) -> list[Request]:
-        recipes = [Recipe(batch, length, is_gentle) for batch in dict.fromkeys(batches)]
+    def group(batches: list[int], length: int, is_conservative: bool) -> list[Request]:
+        recipes = [Recipe(batch, length, is_conservative) for batch in dict.fromkeys(batches)]
         return [_RequestGenerator(recipe).request(specs, constraints) for recipe in recipes]
 
     last_batch_size = _last_batch_size([*specs.values(), *model.output_specs(signature).values()], constraints)
-    groups = [group([1, 3, last_batch_size], _USUAL_LENGTH, is_gentle=False)]
-    for length, is_gentle in _FALLBACKS:
+    groups = [group([1, 3, last_batch_size], _USUAL_LENGTH, is_conservative=False)]
+    for length, is_conservative in _FALLBACKS:
         try:
-            groups.append(group([1, min(length, 3), 2], length, is_gentle))
+            groups.append(group([1, min(length, 3), 2], length, is_conservative))
         except UnsupportedInputError:
             break
     return groups
@@ -100,7 +101,7 @@ class _RequestGenerator:
 
     def _shape_of_unknown_rank(self, spec: TensorSpec, constraints: InputConstraints) -> tuple[int, ...]:
         recipe = self._recipe
-        if recipe == Recipe(batch=1, length=1, is_gentle=True):
+        if recipe == Recipe(batch=1, length=1, is_conservative=True):
             return ()
         if spec.dtype == "string":
             return (recipe.batch,)

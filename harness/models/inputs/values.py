@@ -29,12 +29,12 @@ class Recipe:
     Attributes:
         batch: The size of an unknown first axis.
         length: The size of any other unknown axis.
-        is_gentle: Whether to keep to the values that most models take: ids of 1, and floats between 0 and 1.
+        is_conservative: Whether to keep to the values that most models take: ids of 1, and floats between 0 and 1.
     """
 
     batch: int
     length: int
-    is_gentle: bool
+    is_conservative: bool
 
 
 class ValueGenerator:
@@ -65,14 +65,14 @@ class ValueGenerator:
             return self._random.integers(2, size=shape)
         if kind in "iu" or constraints.id_limit:
             return self._ids(dtype, shape, constraints)
-        if self._recipe.is_gentle:
+        if self._recipe.is_conservative:
             return self._random.uniform(0.1, 0.9, shape)
         return self._random.normal(size=shape)
 
     def _ids(self, dtype: str, shape: tuple[int, ...], constraints: InputConstraints) -> Array:
         limit = constraints.id_limit or _USUAL_ID_LIMIT_BY_DTYPE.get(dtype, _USUAL_ID_LIMIT)
         limit = min(limit, _LARGEST_ID_LIMIT_BY_DTYPE.get(dtype, _LARGEST_ID_LIMIT))
-        if self._recipe.is_gentle:
+        if self._recipe.is_conservative:
             return np.full(shape, min(1, limit - 1))
         return self._random.integers(max(limit, 1), size=shape)
 
@@ -106,6 +106,6 @@ class ValueGenerator:
     def _feature(self, spec: TensorSpec, constraints: InputConstraints) -> tuple[str, list[bytes | float]]:
         if spec.dtype not in LIST_BY_DTYPE:
             raise UnsupportedInputError(f"a tf.Example cannot hold {spec.dtype}")
-        open_size = 1 if self._recipe.is_gentle else 2
+        open_size = 1 if self._recipe.is_conservative else 2
         shape = tuple(open_size if size is None else size for size in spec.shape or ())
         return spec.dtype, self.array(spec.dtype, shape, constraints).ravel().tolist()

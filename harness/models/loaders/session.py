@@ -1,6 +1,6 @@
 """The v1 Session loader, which feeds and fetches the tensors that a SignatureDef names, as TF Serving does."""
 
-from collections.abc import Mapping
+import functools
 from dataclasses import dataclass
 
 import tensorflow as tf
@@ -9,32 +9,39 @@ from harness.compat.graphs import build_kernels
 from harness.compat.types import Array
 from harness.findings import FindingKind
 from harness.models.inputs.request import Outputs, Request, from_parts, parts_of
-from harness.models.loaders import Loader, LoaderError
+from harness.models.loaders import LoaderError
 from harness.models.loaders.errors import describe_error
-from harness.portability.graph import all_tensor_names, tensor_names
-from harness.portability.protos import SignatureDef
+from harness.portability.graph import Graph, all_tensor_names, tensor_names
+from harness.portability.protos import MetaGraphDef
 from harness.results.status import Status
 
 NEVER_RUNS = FindingKind("never_runs", "It fails before it sees any input: {error}")
 
 
-def load(folder: str, tags: list[str]) -> Loader:
+def load(folder: str, tags: list[str], has_grappler: bool = True) -> "SessionLoader":
     """Return the model, in a graph and a session of its own."""
-    session = tf.compat.v1.Session(graph=tf.Graph())
+    config = tf.compat.v1.ConfigProto()
+    config.graph_options.rewrite_options.disable_meta_optimizer = not has_grappler
+    session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
     with session.graph.as_default():
         meta_graph = tf.compat.v1.saved_model.load(session, tags, folder)
-    return SessionLoader(session, meta_graph.signature_def)
+    return SessionLoader(session, meta_graph)
 
 
 @dataclass(frozen=True)
 class SessionLoader:
-    """A session that holds a model, and the signatures of that model."""
+    """A session that holds a model, and the graph that it was loaded from."""
 
     session: tf.compat.v1.Session
-    signatures: Mapping[str, SignatureDef]
+    meta_graph: MetaGraphDef
+
+    @functools.cached_property
+    def graph(self) -> Graph:
+        """That graph, indexed."""
+        return Graph(self.meta_graph)
 
     def call(self, signature: str, request: Request) -> Outputs:
-        definition = self.signatures[signature]
+        definition = self.meta_graph.signature_def[signature]
         feeds: dict[str, Array] = {}
         for name, value in request.items():
             feeds.update(zip(tensor_names(definition.inputs[name]), parts_of(value), strict=True))

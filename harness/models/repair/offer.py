@@ -19,7 +19,7 @@ def needs_saving_again(finding: Finding) -> bool:
 
 def has_repair(finding: Finding) -> bool:
     """Return whether any repair is the remedy for a finding of `inspect`."""
-    return needs_saving_again(finding) or any(rewrite.mends(finding) for rewrite in REWRITES)
+    return needs_saving_again(finding) or any(rewrite.fixes(finding) for rewrite in REWRITES)
 
 
 def offer_repair(model: SavedModel, runtime: str) -> list[Finding]:

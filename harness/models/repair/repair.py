@@ -9,8 +9,6 @@ from pathlib import Path
 
 from harness.findings import Finding, FindingKind
 from harness.matrix.targets import Target
-from harness.models.calls.plan import SignaturePlan, plan_model
-from harness.models.calls.runner import RunSettings
 from harness.models.inputs.files import RawRequest
 from harness.models.inputs.fit import fit_requests
 from harness.models.judgement import Judgement
@@ -18,10 +16,12 @@ from harness.models.repair.draft import Draft
 from harness.models.repair.inert_attributes import drop_inert_attributes
 from harness.models.repair.offer import has_repair, needs_saving_again
 from harness.models.repair.permissions import restrict
-from harness.models.repair.proof import prove, require_running, run_on
+from harness.models.repair.proof import prove, require_running, run_whole
 from harness.models.repair.refusal import NotCompiledError, UnrepairableError
 from harness.models.repair.rewrites import REWRITES, jit_compile, outside_files
 from harness.models.repair.save_again import save_again
+from harness.models.runs.plan import SignaturePlan, plan_model
+from harness.models.runs.runner import RunSettings
 from harness.models.savedmodel.file_rules.missing_asset import UNFETCHED_ASSET
 from harness.models.savedmodel.file_rules.outside_file import OUTSIDE_FILE
 from harness.models.savedmodel.model import SavedModel
@@ -35,6 +35,7 @@ from harness.portability.verdicts import release_most_like_writer
 from harness.results.errors import BadInputError
 from harness.results.model import Run
 from harness.results.status import Status
+from harness.results.subject import Model
 
 NOTHING_TO_DO = FindingKind("nothing_to_do", "It runs there as it is, so nothing was written.")
 WRITTEN = FindingKind("written", "The copy is in {file}.")
@@ -76,7 +77,7 @@ def repair_model(
         raise BadInputError(
             f"Cannot copy the model to {destination} ({error}). Check both folders, and the free space."
         ) from None
-    return Run("repair", [judgement.as_result(source.label, target.name, source)])
+    return Run("repair", [judgement.as_result(Model(source.label, source.path_as_given), target.name)])
 
 
 def _check_destination(source: SavedModel, destination: Path) -> None:
@@ -110,7 +111,7 @@ class _Repair:
 
     def _attempt(self, destination: Path, plans: Sequence[SignaturePlan], uncompilable: set[str]) -> Judgement:
         if not uncompilable and not any(map(has_repair, self._findings(self.source))):
-            require_running(run_on(self.settings.targets[0], plans, self.settings))
+            require_running(plans, run_whole({self.settings.targets[0]: plans}, self.settings), self.settings)
             return Judgement(Status.OK, [NOTHING_TO_DO.at()])
 
         # The draft is on the destination's file system, under a name that no server takes for a version.
@@ -155,7 +156,7 @@ class _Repair:
     def _rewrite_once(self, draft: Draft) -> list[Finding]:
         """Return the changes of the first rewrite that makes any."""
         for rewrite in REWRITES:
-            findings = list(filter(rewrite.mends, self._findings(draft.model)))
+            findings = list(filter(rewrite.fixes, self._findings(draft.model)))
             if findings and (changes := list(rewrite.apply(draft, findings))):
                 return changes
         return []
@@ -187,4 +188,7 @@ class _Repair:
         best = min([self.release, writer, *reversed(verdicts)], key=causes_of_breaks)
         needs_onednn = any(finding.kind == NEEDS_ONEDNN.name for finding in verdicts[best].findings)
         variables = WITH_ONEDNN if needs_onednn else WITHOUT_ONEDNN
-        return [self.target_named(release).with_variables(variables) for release in dict.fromkeys([best, writer])]
+        targets = {release: self.target_named(release).with_variables(variables) for release in (best, writer)}
+        if self.release in targets and not needs_onednn:
+            targets[self.release] = self.settings.targets[0]  # One worker can then run the source and the copy.
+        return list(targets.values())

@@ -4,35 +4,32 @@ import shutil
 from pathlib import Path
 
 from harness.findings import Finding, FindingKind
-from harness.matrix.jobs import Job
-from harness.matrix.worker_process import START_SECONDS, Launch, WorkerLostError, start_worker
-from harness.models.calls.messages import Ready
-from harness.models.calls.runner import RunSettings
 from harness.models.repair.draft import Draft
-from harness.models.repair.messages import SaveAgain, Saved
 from harness.models.repair.refusal import UnrepairableError
+from harness.models.runs.runner import RunSettings
 from harness.models.savedmodel.read import read_model
+from harness.models.worker.client import launch_in, run_task
+from harness.models.worker.messages import SaveAgain
 from harness.results.status import ExitCode
+from harness.workers.jobs import Job
+from harness.workers.worker_process import WorkerLostError
 
 SAVED_AGAIN = FindingKind("saved_again", "Loaded it and saved it again, so that every loader restores its variables.")
 NOT_SAVED_AGAIN = FindingKind("not_saved_again", "It could not be loaded and saved again: {error}")
-
-_WORKER = "harness.models.repair.worker"
 
 
 def save_again(draft: Draft, folder: Path, settings: RunSettings, job: Job) -> tuple[Draft, Finding]:
     """Return a new draft in `folder`, as the one target of `settings` saves it, or raise UnrepairableError."""
     (target,) = settings.targets
     old = draft.model
-    order = SaveAgain(str(old.folder), str(folder), old.tags, list(settings.imports))
-    with start_worker(Launch(target.prepare(job), _WORKER, order), job) as worker:
-        worker.receive(Ready, START_SECONDS)
-        try:
-            error = worker.receive(Saved, settings.timeout).error
-        except WorkerLostError as lost:
-            if lost.status.exit_code is not ExitCode.FAILURE:
-                raise
-            error = str(lost)
+    order = SaveAgain(str(old.folder), str(folder), old.tags)
+    launch = launch_in(target.prepare(job), settings.imports)
+    try:
+        error = run_task(launch, lambda worker: worker.ask(order).error, settings.timeout, job)
+    except WorkerLostError as lost:
+        if lost.status.exit_code is not ExitCode.FAILURE:
+            raise
+        error = str(lost)
     if error:
         raise UnrepairableError(NOT_SAVED_AGAIN.at(error=error))
     for entry in old.folder.iterdir():  # Such as assets.extra, which no loader keeps.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.models.savedmodel.dataflow import Flow, Scope, Site
+from harness.models.graph.dataflow import Flow, Scope, Site
 from harness.models.savedmodel.features import PARSE_OPS, parsed_by
 from harness.models.savedmodel.tensors import array_of, element_count
 from harness.portability.graph import Graph, node_name

@@ -3,7 +3,7 @@
 import math
 from typing import TypedDict
 
-from harness.models.savedmodel.dataflow import Flow, Scope
+from harness.models.graph.dataflow import Flow, Scope
 from harness.models.savedmodel.features import features_in
 from harness.models.savedmodel.model import SavedModel
 from harness.models.savedmodel.specs import TensorSpec, shape_of

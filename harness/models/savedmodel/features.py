@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from harness.models.savedmodel.dataflow import Flow, Site
+from harness.models.graph.dataflow import Flow, Site
 from harness.models.savedmodel.specs import Shape, TensorSpec, shape_of
 from harness.portability.protos import attribute, dtype_name
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from harness.models.savedmodel.dataflow import Scope, Site
+from harness.models.graph.dataflow import Scope, Site
 from harness.portability.graph import Graph, NodeUse, all_tensor_names, node_name
 from harness.portability.protos import MetaGraphDef, message
 

@@ -51,6 +51,11 @@ class SavedModel:
         releases = [runtime.name for runtime in runtimes.listed()]
         return verdicts(self.graph.meta_graph, releases, find_file_obstacles(self.graph, self.folder))
 
+    @property
+    def output_names(self) -> set[str]:
+        """The outputs of all its signatures."""
+        return {name for definition in self.graph.signatures.values() for name in definition.outputs}
+
     def input_specs(self, signature: str) -> dict[str, TensorSpec]:
         """Return what a signature really takes, which an early writer may not have declared."""
         return specs_of(self.graph.inputs(signature))

@@ -1,20 +1,20 @@
 """`diff`'s results about tables and assets."""
 
 import filecmp
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.findings import FindingKind
-from harness.matrix.jobs import Job
-from harness.matrix.worker_process import START_SECONDS, Launch, Worker, start_worker
-from harness.models.calls.messages import Ready, Start
-from harness.models.calls.runner import RunSettings
 from harness.models.judgement import Judgement
+from harness.models.runs.runner import RunSettings
 from harness.models.savedmodel.model import SavedModel
 from harness.models.tables import find
 from harness.models.tables.contents import Table, pair_tables
-from harness.models.tables.messages import ReadTables, TableSource, TablesRead
+from harness.models.worker.client import ModelWorker, launch_in, run_task
+from harness.models.worker.messages import LoadSession, ReadTables, TableSource, TablesRead
 from harness.results.status import Status
+from harness.workers.jobs import Job
 
 TABLE_UNREAD = FindingKind("table_unread", "The table `{node}` of {model} could not be read: {error}")
 TABLE_UNPAIRED = FindingKind(
@@ -23,12 +23,10 @@ TABLE_UNPAIRED = FindingKind(
 ASSET_DIFFERS = FindingKind(
     "asset_differs",
     "{file} differs from NEW's {new}.",
-    "Export it with the same file, or check that its clients can bear the new one.",
+    "Export it with the same file, if clients cannot tolerate the new one.",
 )
 ASSET_GONE = FindingKind("asset_gone", "NEW has no file like {file}, so it was compared with nothing.")
 ASSET_REWRITTEN = FindingKind("asset_rewritten", "{file} is not the same file in NEW, but its table is the same.")
-
-_WORKER = "harness.models.tables.worker"
 
 
 @dataclass
@@ -53,39 +51,36 @@ class HeldTables:
 def compare_tables(
     old: SavedModel, new: SavedModel, signatures: Sequence[str], settings: RunSettings, job: Job
 ) -> dict[str, Judgement]:
-    """Return a judgement for each table that those signatures read, by the id of its result. This loads both models."""
+    """Return a judgement for each table that those signatures read, by its name. This loads both models."""
     sources = {
         model: [*find.lookup_tables(model.graph, signatures), *find.embeddings(model.graph, signatures)]
         for model in (old, new)
     }
     held = {old: HeldTables(), new: HeldTables()}
     if any(sources.values()):
-        launch = Launch(settings.targets[0].prepare(job), _WORKER, Start(list(settings.imports)))
-        with start_worker(launch, job) as worker:
-            worker.receive(Ready, START_SECONDS)
-            held = {model: _read(worker, model, sources[model], settings.timeout) for model in (old, new)}
+        launch = launch_in(settings.targets[0].prepare(job), settings.imports)
+        held = run_task(launch, functools.partial(_read_each, sources), settings.timeout, job)
     for model in (old, new):
         held[model].tables += [Table.of(name, [rows]) for name, rows in find.inline_rows(model.graph, signatures)]
 
     judgements: dict[str, Judgement] = {}
-    for label, judgement in _judge_tables(held[old], held[new]):
-        result_id = f"table {label}"
-        if result_id in judgements:
-            result_id += f" ({len(judgements) + 1})"
-        judgements[result_id] = judgement
+    for label, judgement in _compare_held(held[old], held[new]):
+        if label in judgements:
+            label += f" ({len(judgements) + 1})"
+        judgements[label] = judgement
     return judgements
 
 
 def compare_assets(old: SavedModel, new: SavedModel, are_tables_same: bool) -> dict[str, Judgement]:
-    """Return a judgement for each file in either model's assets, by the id of its result. A new name is no change."""
+    """Return a judgement for each file in either model's assets, by its name. A new name is no change."""
     old_files, new_files = _asset_files(old), _asset_files(new)
 
     def are_equal(old_file: str, new_file: str) -> bool:
         return filecmp.cmp(old.folder / old_file, new.folder / new_file, shallow=False)
 
-    twins = {one: [other for other in new_files if are_equal(one, other)] for one in old_files}
-    lost = [file for file in old_files if not twins[file]]
-    gained = [file for file in new_files if not any(file in equals for equals in twins.values())]
+    matches = {one: [other for other in new_files if are_equal(one, other)] for one in old_files}
+    lost = [file for file in old_files if not matches[file]]
+    gained = [file for file in new_files if not any(file in equals for equals in matches.values())]
     successors = {file: file for file in lost if file in new_files}
     if len(lost) == len(gained) == 1:
         successors.setdefault(lost[0], gained[0])
@@ -102,17 +97,22 @@ def compare_assets(old: SavedModel, new: SavedModel, are_tables_same: bool) -> d
     for file in gained:
         if file not in successors.values():
             judgements.setdefault(file, Judgement(Status.ADDED))
-    return {f"asset {file.removeprefix('assets/')}": judgement for file, judgement in judgements.items()}
+    return {file.removeprefix("assets/"): judgement for file, judgement in judgements.items()}
 
 
-def _read(worker: Worker, model: SavedModel, sources: list[TableSource], timeout: float) -> HeldTables:
+def _read_each(sources: Mapping[SavedModel, list[TableSource]], worker: ModelWorker) -> dict[SavedModel, HeldTables]:
+    return {model: _read(worker, model, sources[model]) for model in sources}
+
+
+def _read(worker: ModelWorker, model: SavedModel, sources: list[TableSource]) -> HeldTables:
     if not sources:
         return HeldTables()
-    worker.order(ReadTables(str(model.folder), model.tags, sources))
-    return HeldTables.of(sources, worker.receive(TablesRead, timeout))
+    if error := worker.ask(LoadSession(str(model.folder), model.tags)).error:
+        return HeldTables(errors={source.label: error for source in sources})
+    return HeldTables.of(sources, worker.demand(ReadTables(sources), TablesRead))
 
 
-def _judge_tables(old: HeldTables, new: HeldTables) -> Iterator[tuple[str, Judgement]]:
+def _compare_held(old: HeldTables, new: HeldTables) -> Iterator[tuple[str, Judgement]]:
     changes = {change.old: change for change in pair_tables(old.tables, new.tables)}
     unread_in_new = [TABLE_UNREAD.at(node=label, model="NEW", error=error) for label, error in new.errors.items()]
     for table in old.tables:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from harness.compare.arrays import differing_elements
+from harness.compare.tolerance import Profile, tolerance_for
 from harness.compat.types import Array
 from harness.findings import Finding, FindingKind
-from harness.models.closeness import far_apart
 
 TABLE_DIFFERS = FindingKind(
     "table_differs",
@@ -122,7 +123,9 @@ def _rows_that_differ(old: Array, in_old: Array, new: Array, in_new: Array) -> A
     rows_at_a_time = max(1, _BLOCK // max(1, old[:1].size))
     for start in range(0, len(in_old), rows_at_a_time):
         block = slice(start, start + rows_at_a_time)
-        wrong = far_apart(new[in_new[block]], old[in_old[block]])
+        wrong = differing_elements(
+            new[in_new[block]], old[in_old[block]], tolerance_for(Profile.ANSWER, old.dtype.name)
+        )
         differs[block] = wrong.any(axis=tuple(range(1, wrong.ndim)))
     return differs
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from harness.compat.types import Array
-from harness.models.savedmodel.dataflow import Flow, Scope
+from harness.models.graph.dataflow import Flow, Scope
 from harness.models.savedmodel.tensors import array_of
-from harness.models.tables.messages import TableSource
+from harness.models.worker.messages import TableSource
 from harness.portability.graph import Graph, NodeUse, node_name
 from harness.portability.protos import NodeDef, Proto, attribute, dtype_name, message
 

@@ -20,11 +20,11 @@ from harness.models.repair.rewrites import (
 class Rewrite(Protocol):
     """A module that removes one cause of a break, and leaves every answer as it is."""
 
-    def mends(self, finding: Finding) -> bool:
+    def fixes(self, finding: Finding) -> bool:
         """Return whether it is the remedy for a finding of `inspect`."""
 
     def apply(self, draft: Draft, findings: Sequence[Finding]) -> Iterator[Finding]:
-        """Edit the draft for the findings that it mends, and yield what it changed."""
+        """Edit the draft for the findings that it fixes, and yield what it changed."""
 
 
 REWRITES: tuple[Rewrite, ...] = (

@@ -21,7 +21,7 @@ _IMAGE_SLOT = {
 _VALUES_PER_AXIS = {"strides": 1, "ksize": 1, "dilations": 1, "explicit_paddings": 2}
 
 
-def mends(finding: Finding) -> bool:
+def fixes(finding: Finding) -> bool:
     if finding.kind == MISSING_KERNEL.name:  # These two have a kernel for each layout that they take.
         return finding.op in ("DepthToSpace", "SpaceToDepth")
     return finding.facts.get("setting") == Setting.CHANNELS_FIRST.value and finding.op in _IMAGE_SLOT

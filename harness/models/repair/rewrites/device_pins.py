@@ -10,7 +10,7 @@ from harness.portability.rules.pinned_device import PINNED_DEVICE, PINNED_IN_FUN
 CLEARED_PINS = FindingKind("cleared_pins", "Cleared the pins to {device} (nodes: {nodes:,}).")
 
 
-def mends(finding: Finding) -> bool:
+def fixes(finding: Finding) -> bool:
     return finding.kind in (PINNED_DEVICE.name, PINNED_IN_FUNCTION.name)
 
 

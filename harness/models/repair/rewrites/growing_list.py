@@ -12,7 +12,7 @@ GROWN_LISTS = FindingKind("grown_lists", "Made TensorListResize grow each dynami
 _ATTRIBUTE = "resize_if_index_out_of_bounds"
 
 
-def mends(finding: Finding) -> bool:
+def fixes(finding: Finding) -> bool:
     return finding.op == "TensorListSetItem" and finding.facts.get("attribute") == _ATTRIBUTE
 
 

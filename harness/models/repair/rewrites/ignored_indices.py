@@ -12,7 +12,7 @@ MASKED_INDICES = FindingKind("masked_indices", "Made a mask give GatherNd's zero
 _ATTRIBUTE = "bad_indices_policy"
 
 
-def mends(finding: Finding) -> bool:
+def fixes(finding: Finding) -> bool:
     return finding.op == "GatherNd" and finding.facts.get("attribute") == _ATTRIBUTE
 
 

@@ -12,7 +12,7 @@ JIT_TURNED_OFF = FindingKind("jit_turned_off", "Turned jit_compile off for the f
 _MUST_COMPILE = "_XlaMustCompile"
 
 
-def mends(finding: Finding) -> bool:
+def fixes(finding: Finding) -> bool:
     return finding.kind in (UNCOMPILABLE_OP.name, UNCOMPILABLE_ARGUMENT.name)
 
 

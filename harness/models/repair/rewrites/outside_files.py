@@ -17,7 +17,7 @@ EMBEDDED_FILE = FindingKind("embedded_file", "Put the content of {file} in the g
 _MOST_BYTES_EMBEDDED = 64 << 20
 
 
-def mends(finding: Finding) -> bool:
+def fixes(finding: Finding) -> bool:
     return finding.kind == OUTSIDE_FILE.name and "://" not in finding.file
 
 

@@ -21,7 +21,7 @@ DROPPED_DEFAULTS = FindingKind(
 _TENSOR_KINDS = ("tensor_value", "numpy_value")
 
 
-def mends(finding: Finding) -> bool:
+def fixes(finding: Finding) -> bool:
     return finding.kind == UNKNOWN_OBJECT.name and finding.facts["name"] in _TENSOR_KINDS
 
 

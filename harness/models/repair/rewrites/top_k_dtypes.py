@@ -12,7 +12,7 @@ CAST_TOP_K = FindingKind("cast_top_k", "Made TopKV2 work in int32, between casts
 _ATTRIBUTES = ("Tk", "index_type")
 
 
-def mends(finding: Finding) -> bool:
+def fixes(finding: Finding) -> bool:
     return finding.op == "TopKV2" and finding.facts.get("attribute") in _ATTRIBUTES
 
 

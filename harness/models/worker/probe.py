@@ -9,11 +9,11 @@ import numpy as np
 import tensorflow as tf
 
 from harness.compat.types import Array
-from harness.models.calls.messages import PackedArray
-from harness.models.explain.inline import FlatNode, full_name, inline_calls
-from harness.models.explain.messages import Role, Unfold
-from harness.models.explain.steps import StepList
+from harness.models.graph.inline import FlatNode, full_name, inline_calls
 from harness.models.inputs.request import Request, parts_of
+from harness.models.worker.arrays import PackedArray
+from harness.models.worker.messages import InlineFunctions, Role
+from harness.models.worker.steps import StepList
 from harness.portability.graph import Graph, node_name, tensor_names
 from harness.portability.protos import TensorInfo
 
@@ -22,14 +22,14 @@ _LONGEST_STRING = 96
 
 
 class Probe:
-    """One signature, unfolded in the session that holds its model.
+    """One signature, inlined in the session that holds its model.
 
     Attributes:
         steps: Its steps.
         outputs: The steps of each output's parts.
     """
 
-    def __init__(self, session: tf.compat.v1.Session, graph: Graph, folder: str, order: Unfold) -> None:
+    def __init__(self, session: tf.compat.v1.Session, graph: Graph, folder: str, order: InlineFunctions) -> None:
         self._session = session
         self._folder = os.fsencode(folder)
         definition = graph.signatures[order.signature]

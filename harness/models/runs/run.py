@@ -1,17 +1,19 @@
 """What came of putting one plan to one loader on one runtime."""
 
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from harness.findings import Json
-from harness.models.calls.plan import RequestId, SignaturePlan
+from harness.models.graph.effects import random_op
 from harness.models.inputs.edges import Edge
 from harness.models.inputs.request import Outputs
 from harness.models.loaders import LoaderName
+from harness.models.runs.plan import RequestId, SignaturePlan
 from harness.results.faults import Fault
 
 
-class Side(NamedTuple):
+class Backend(NamedTuple):
     """A runtime and a loader."""
 
     runtime: str
@@ -25,42 +27,42 @@ class EdgeId(NamedTuple):
     like: RequestId
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class SignatureRun:
     """The answers of one signature.
 
     Attributes:
         plan: What was asked.
-        side: Who was asked.
+        backend: Who was asked.
         load_error: Why the model did not load.
         fault: The crash, the hang or the error of our own that ended the run.
         is_retry: Whether a first try crashed, in a worker that had run other models.
         answers: The outputs for each request that was answered.
         errors: The error for each request that was not.
-        unsteady_outputs: Those that changed when a request was put again.
-        random_outputs: Those that change by chance, and so cannot be compared. A counter is unsteady, but not random.
-        restless_outputs: The random ones that changed at each of many calls, which no luck explains.
-        flaky_requests: Those that a signature with a random op answered at one call, and not at another.
+        changed_on_repeat: The outputs that changed when a request was put again.
+        random_outputs: Those that change by chance, and so cannot be compared. A counter changes, but not by chance.
+        changed_on_every_call: The random ones that changed at each of many calls, which no luck explains.
+        flaky_errors: The error for each request that a signature with a random op answered at another call.
         edge_answers, edge_errors: The same for the edge requests.
         edge_fault: The crash or the hang that ended those.
         timings: The seconds for a load and for a call.
     """
 
     plan: SignaturePlan
-    side: Side
+    backend: Backend
     load_error: str = ""
     fault: Fault | None = None
     is_retry: bool = False
-    answers: dict[RequestId, Outputs] = field(default_factory=dict)
-    errors: dict[RequestId, str] = field(default_factory=dict)
-    unsteady_outputs: set[str] = field(default_factory=set)
-    random_outputs: set[str] = field(default_factory=set)
-    restless_outputs: set[str] = field(default_factory=set)
-    flaky_requests: set[RequestId] = field(default_factory=set)
-    edge_answers: dict[EdgeId, Outputs] = field(default_factory=dict)
-    edge_errors: dict[EdgeId, str] = field(default_factory=dict)
+    answers: Mapping[RequestId, Outputs] = field(default_factory=dict)
+    errors: Mapping[RequestId, str] = field(default_factory=dict)
+    changed_on_repeat: Set[str] = frozenset()
+    random_outputs: Set[str] = frozenset()
+    changed_on_every_call: Set[str] = frozenset()
+    flaky_errors: Mapping[RequestId, str] = field(default_factory=dict)
+    edge_answers: Mapping[EdgeId, Outputs] = field(default_factory=dict)
+    edge_errors: Mapping[EdgeId, str] = field(default_factory=dict)
     edge_fault: Fault | None = None
-    timings: dict[str, Json] = field(default_factory=dict)
+    timings: Mapping[str, Json] = field(default_factory=dict)
 
     @property
     def first_error(self) -> str:
@@ -68,3 +70,8 @@ class SignatureRun:
         if self.fault:
             return self.fault.detail
         return self.load_error or next(iter(self.errors.values()), "")
+
+    @property
+    def has_random_op(self) -> bool:
+        """Whether its signature draws random numbers."""
+        return random_op(self.plan.model.graph, self.plan.signature) is not None

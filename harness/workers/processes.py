@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from harness.matrix.jobs import Job
+from harness.workers.jobs import Job
 
 POLL_SECONDS = 0.05
 """How often a wait looks whether the user has stopped the command."""

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from harness.models.explain.attributes import describe_attributes
-from harness.models.explain.inline import FlatNode, function_label
-from harness.models.explain.messages import Role, Step
-from harness.models.savedmodel.effects import is_random
+from harness.models.graph.effects import is_random
+from harness.models.graph.inline import FlatNode, function_label
+from harness.models.worker.attributes import describe_attributes
+from harness.models.worker.messages import Role, Step
 from harness.portability.graph import Graph, node_name
 from harness.portability.protos import attribute, dtype_name
 

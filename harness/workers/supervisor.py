@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
-from harness.matrix.jobs import Job
-from harness.matrix.worker_process import Launch, Worker, start_worker
 from harness.results.errors import CancelledError
 from harness.results.faults import Fault
+from harness.workers.jobs import Job
+from harness.workers.worker_process import Launch, Worker, start_worker
 
 Item = TypeVar("Item")
 

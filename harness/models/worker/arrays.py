@@ -1,4 +1,4 @@
-"""What the command and a model's worker say to each other. Their NumPy versions may differ, so arrays go as bytes."""
+"""Arrays in the form in which they travel. The command's NumPy and a worker's may differ, so they go as bytes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,8 +8,6 @@ import numpy as np
 
 from harness.compat.types import Array
 from harness.models.inputs.request import Value, from_parts, parts_of
-from harness.models.loaders import LoaderName
-from harness.results.faults import Fault
 
 
 @dataclass(frozen=True)
@@ -52,50 +50,3 @@ def pack(values: Mapping[str, Value]) -> PackedValues:
 def unpack(packed: PackedValues) -> dict[str, Value]:
     """Return the request or the answer that `pack` was given."""
     return {name: from_parts([part.unpack() for part in parts]) for name, parts in packed.items()}
-
-
-@dataclass(frozen=True)
-class Start:
-    """The worker's request: the modules to import before any model is loaded, and those that no load may use."""
-
-    imports: list[str]
-    hidden: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Ready:
-    """The worker has imported TensorFlow and those modules."""
-
-
-class Order:
-    """Something for the worker to do. It sends a `Reply` to each."""
-
-
-@dataclass(frozen=True)
-class Load(Order):
-    """Drop the model in hand, and load another, or the same one anew."""
-
-    loader: LoaderName
-    folder: str
-    tags: list[str]
-
-
-@dataclass(frozen=True)
-class Call(Order):
-    """Put a request to the model in hand."""
-
-    signature: str
-    request: PackedValues
-
-
-@dataclass(frozen=True)
-class Reply:
-    """How an order went: the text of its error, or else the time that it took and any outputs.
-
-    `fault` is a loader's word that no request can be answered.
-    """
-
-    error: str = ""
-    seconds: float = 0.0
-    outputs: PackedValues | None = None
-    fault: Fault | None = None

@@ -1,23 +1,10 @@
 """Reads tables out of a loaded model, so that it does not matter how they were filled."""
 
-import gc
-
 import tensorflow as tf
 
-from harness.matrix.channel import Channel
-from harness.models.calls.messages import PackedArray, Ready, Start
-from harness.models.calls.worker import import_modules
 from harness.models.loaders.errors import describe_error
-from harness.models.tables.messages import ReadTables, TableSource, TablesRead
-
-
-def serve(request: Start, channel: Channel) -> None:
-    """Reply to each order, until the supervisor ends this process."""
-    import_modules(request.imports)
-    channel.send(Ready())
-    while True:
-        channel.send(_load_and_read(channel.receive(ReadTables)))
-        gc.collect()
+from harness.models.worker.arrays import PackedArray
+from harness.models.worker.messages import TableSource, TablesRead
 
 
 def read_tables(session: tf.compat.v1.Session, sources: list[TableSource]) -> TablesRead:
@@ -31,15 +18,6 @@ def read_tables(session: tf.compat.v1.Session, sources: list[TableSource]) -> Ta
         except tf.errors.OpError as error:
             tables.errors[source.node] = describe_error(error)
     return tables
-
-
-def _load_and_read(order: ReadTables) -> TablesRead:
-    with tf.compat.v1.Session(graph=tf.Graph()) as session:
-        try:
-            tf.compat.v1.saved_model.load(session, order.tags, order.folder)
-        except Exception as error:
-            return TablesRead(errors={source.node: describe_error(error) for source in order.sources})
-        return read_tables(session, order.sources)
 
 
 def _contents(holder: tf.Tensor, source: TableSource) -> list[tf.Tensor]:

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from harness.findings import FindingKind
-from harness.models.calls.pool import AnswerPool
+from harness.models import interface
+from harness.models.graph.effects import file_writer
 from harness.models.inputs.choose import Origin, choose_requests
-from harness.models.inputs.request import Request, RequestsBySignature, UnsupportedInputError
+from harness.models.inputs.request import Outputs, Request, RequestsBySignature, UnsupportedInputError
 from harness.models.judgement import Judgement
-from harness.models.savedmodel.effects import file_writer
 from harness.models.savedmodel.model import SavedModel
+from harness.models.worker.arrays import PackedArray, PackedValues, unpack
 from harness.results.faults import Fault
 from harness.results.status import Status
 
@@ -38,7 +39,7 @@ class SignaturePlan:
     signature: str
     groups: list[list[Request]]
     origin: Origin
-    answer_pool: AnswerPool = field(default_factory=AnswerPool, init=False, repr=False)
+    _arrays: dict[PackedArray, PackedArray] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def is_from_user(self) -> bool:
@@ -48,6 +49,10 @@ class SignaturePlan:
     def request(self, request_id: RequestId) -> Request:
         """Return one of its requests."""
         return self.groups[request_id.group][request_id.place]
+
+    def unpack_answer(self, packed: PackedValues) -> Outputs:
+        """Return an answer that shares the memory of any equal one, so that more runtimes and loaders cost none."""
+        return unpack({name: [self._arrays.setdefault(part, part) for part in parts] for name, parts in packed.items()})
 
 
 def plan_model(
@@ -65,7 +70,43 @@ def plan_model(
     return plans
 
 
-def refusal_to_write(model: SavedModel, signature: str) -> Judgement | None:
+class PlanPair(NamedTuple):
+    """The same requests, under the names of two models."""
+
+    old: SignaturePlan
+    new: SignaturePlan
+
+
+def plan_pairs(
+    old: SavedModel, new: SavedModel, given: RequestsBySignature, allow_writes: bool
+) -> dict[str, PlanPair | Judgement | None]:
+    """Return, by signature of `old`, the plans for it or the judgement that says why it cannot be called.
+
+    None stands for a signature that `new` lacks, or that takes other inputs there.
+    """
+    pairs: dict[str, PlanPair | Judgement | None] = {}
+    for signature, plan in plan_model(old, given, allow_writes).items():
+        try:
+            pairs[signature] = plan if isinstance(plan, Judgement) else _pair(plan, new, allow_writes)
+        except Exception as error:
+            pairs[signature] = Judgement.of_fault(Fault.of(error), signature)
+    return pairs
+
+
+def _pair(old_plan: SignaturePlan, new: SavedModel, allow_writes: bool) -> PlanPair | Judgement | None:
+    old, signature = old_plan.model, old_plan.signature
+    if signature not in new.graph.signatures:
+        return None
+    names = interface.new_input_names(old, new, signature)
+    if not len(names) == len(old.input_specs(signature)) == len(new.input_specs(signature)):
+        return None
+    if not allow_writes and (refusal := _refusal_to_write(new, signature)):
+        return refusal
+    groups = [[{names[name]: request[name] for name in request} for request in group] for group in old_plan.groups]
+    return PlanPair(old_plan, SignaturePlan(new, signature, groups, old_plan.origin))
+
+
+def _refusal_to_write(model: SavedModel, signature: str) -> Judgement | None:
     """Return the refusal of a signature that writes files."""
     if writer := file_writer(model.graph, signature):
         return Judgement(Status.REFUSED, [writer.finding(WRITES_FILES, signature)])
@@ -81,7 +122,7 @@ def request_template(model: SavedModel, signature: str) -> str:
 def _plan(
     model: SavedModel, signature: str, given: RequestsBySignature, allow_writes: bool
 ) -> SignaturePlan | Judgement:
-    if not allow_writes and (refusal := refusal_to_write(model, signature)):
+    if not allow_writes and (refusal := _refusal_to_write(model, signature)):
         return refusal
     try:
         chosen = choose_requests(model, signature, given)

@@ -12,13 +12,13 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from harness.matrix.channel import Message, expect, send
-from harness.matrix.environments import Environment
-from harness.matrix.jobs import Job
-from harness.matrix.processes import POLL_SECONDS, process_group
 from harness.results.errors import HarnessError
 from harness.results.faults import Fault
 from harness.results.status import Status
+from harness.workers.channel import Message, expect, send
+from harness.workers.environment import Environment
+from harness.workers.jobs import Job
+from harness.workers.processes import POLL_SECONDS, process_group
 
 START_SECONDS = 300.0
 """How long a worker may take to import TensorFlow and send its first message."""

@@ -50,8 +50,8 @@ def _main(module: str, messages_fd: str, orders_fd: str, *layers: str) -> None:
     for layer in layers:
         site.addsitedir(layer)
     import_harness()
-    from harness.matrix.channel import Channel, send
     from harness.results.faults import Fault
+    from harness.workers.channel import Channel, send
 
     os.set_inheritable(int(messages_fd), False)
     messages = Connection(int(messages_fd), readable=False)

@@ -1,0 +1,1 @@
+"""What a model's graph does, read with no TensorFlow."""

@@ -1,0 +1,41 @@
+"""What a worker runs in."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Environment:
+    """An interpreter that has TensorFlow, and what is added to it.
+
+    Attributes:
+        python: The interpreter.
+        tools: A folder of our own tools, to put after its packages.
+        extras: The layer that holds the packages of `--with`, which its child processes see too.
+        layers: The folders of the matrix's own layers, to put after its packages.
+        versions: What results record of it: Python, TensorFlow, NumPy, protobuf and the digest of its lock.
+        extra_pins: What the layer holds.
+        hides_gpus: Whether it keeps to the CPU even if its build of TensorFlow could use a GPU.
+        overrides: Environment variables that replace the user's, such as `TF_ENABLE_ONEDNN_OPTS`.
+        unrequested: The modules that it holds for the suites, though neither TensorFlow nor `--with` brings them.
+    """
+
+    python: Path
+    tools: Path | None = None
+    extras: Path | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+    extra_pins: list[str] = field(default_factory=list)
+    hides_gpus: bool = False
+    overrides: dict[str, str] = field(default_factory=dict)
+    layers: tuple[Path, ...] = ()
+    unrequested: tuple[str, ...] = ()
+
+    def variables(self) -> dict[str, str]:
+        """Return the environment variables that a process in it needs."""
+        variables = dict(self.overrides)
+        if self.hides_gpus:
+            variables["CUDA_VISIBLE_DEVICES"] = "-1"
+        if self.extras:
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(self.extras)]))
+        return variables
