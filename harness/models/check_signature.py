@@ -131,7 +131,7 @@ def _warnings(run: SignatureRun) -> Iterator[Finding]:
         yield UNSTEADY_OUTPUT.at(signature=plan.signature, output=name)
     answered_group = min(run.answers).group
     errors = [error for request_id, error in run.errors.items() if request_id.group == answered_group]
-    if errors and not plan.is_from_user:
+    if errors and not plan.is_from_user and not run.flaky_errors:
         yield SOME_BATCH_SIZES.at(signature=plan.signature, error=errors[0])
     if run.is_retry:
         yield CRASHED_AFTER_OTHERS.at(signature=plan.signature)
