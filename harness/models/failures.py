@@ -11,8 +11,8 @@ from harness.models.repair.offer import offer_repair
 from harness.models.runs.plan import GIVE_INPUTS, request_template
 from harness.models.runs.run import SignatureRun
 from harness.models.savedmodel.features import PARSE_OPS
+from harness.portability.inspection import Outlook
 from harness.portability.rules.refused_setting import NEEDS_ONEDNN
-from harness.portability.subject import Outlook
 from harness.results.status import Status
 
 LOAD_FAILED = FindingKind("load_failed", "At load: {error}")

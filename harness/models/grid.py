@@ -15,9 +15,9 @@ from harness.models.loaders import LoaderName
 from harness.models.repair.offer import REPAIRABLE
 from harness.models.runs.runner import RunSettings
 from harness.models.savedmodel.model import SavedModel
+from harness.portability.inspection import Outlook
 from harness.portability.rules.refused_setting import NEEDS_ONEDNN
 from harness.portability.settings import WITHOUT_ONEDNN
-from harness.portability.subject import Outlook
 from harness.results.errors import BadInputError
 from harness.results.evidence import require_evidence
 from harness.results.faults import Fault

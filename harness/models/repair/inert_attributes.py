@@ -6,7 +6,7 @@ from harness.findings import Finding, FindingKind
 from harness.models.repair.draft import Draft
 from harness.portability import snapshot
 from harness.portability.attributes import plain
-from harness.portability.subject import HINTS
+from harness.portability.inspection import HINTS
 
 DROPPED_ATTRIBUTES = FindingKind("dropped_attributes", "Dropped attributes that change nothing: {names}.")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from harness.findings import Finding, FindingKind
 from harness.models.repair.rewrites import REWRITES
 from harness.models.savedmodel.model import SavedModel
+from harness.portability.inspection import Outlook
 from harness.portability.rules.uninitialized_resource import UNRESTORED_VARIABLE
-from harness.portability.subject import Outlook
 
 REPAIRABLE = FindingKind("repairable", "", "To write a copy that runs there: {command}")
 

@@ -26,12 +26,12 @@ from harness.models.savedmodel.file_rules.missing_asset import UNFETCHED_ASSET
 from harness.models.savedmodel.file_rules.outside_file import OUTSIDE_FILE
 from harness.models.savedmodel.model import SavedModel
 from harness.portability import snapshot
+from harness.portability.compatibility import release_most_like_writer
+from harness.portability.inspection import Outlook
 from harness.portability.rules.legacy_optimizer import LEGACY_OPTIMIZER
 from harness.portability.rules.refused_setting import NEEDS_ONEDNN
 from harness.portability.rules.unknown_op import CUSTOM_OP
 from harness.portability.settings import WITH_ONEDNN, WITHOUT_ONEDNN
-from harness.portability.subject import Outlook
-from harness.portability.verdicts import release_most_like_writer
 from harness.results.errors import BadInputError
 from harness.results.model import Run
 from harness.results.status import Status

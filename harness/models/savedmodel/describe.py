@@ -7,8 +7,8 @@ from harness.models.graph.dataflow import Flow, Scope
 from harness.models.savedmodel.features import features_in
 from harness.models.savedmodel.model import SavedModel
 from harness.models.savedmodel.specs import TensorSpec, shape_of
+from harness.portability.inspection import Outlook
 from harness.portability.protos import NodeDef, SignatureDef, TensorInfo
-from harness.portability.subject import Outlook
 
 _VARIABLE_OPS = ("VarHandleOp", "VariableV2")
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from harness.matrix import runtimes
 from harness.models.savedmodel.file_rules import find_file_obstacles
 from harness.models.savedmodel.specs import TensorSpec, specs_of
+from harness.portability.compatibility import Compatibility, compatibility_by_release
 from harness.portability.graph import Graph
 from harness.portability.protos import Proto
-from harness.portability.verdicts import Verdict, verdicts
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +46,10 @@ class SavedModel:
         return [list(meta_graph.meta_info_def.tags) for meta_graph in self.proto.meta_graphs]
 
     @functools.cached_property
-    def portability(self) -> dict[str, Verdict]:
+    def portability(self) -> dict[str, Compatibility]:
         """What the portability rules foretell for each runtime of the matrix."""
         releases = [runtime.name for runtime in runtimes.listed()]
-        return verdicts(self.graph.meta_graph, releases, find_file_obstacles(self.graph, self.folder))
+        return compatibility_by_release(self.graph.meta_graph, releases, find_file_obstacles(self.graph, self.folder))
 
     @property
     def output_names(self) -> set[str]:

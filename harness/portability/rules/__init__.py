@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Iterator
 from typing import Protocol
 
-from harness.portability.subject import Obstacle, Subject
+from harness.portability.inspection import Inspection, Obstacle
 
 RULES = (
     "unknown_op",
@@ -34,11 +34,11 @@ RULES = (
 class Rule(Protocol):
     """A module that knows one way in which a model can fail on a runtime."""
 
-    def find(self, subject: Subject) -> Iterator[Obstacle]:
-        """Yield what stands in the model's way, on any of the subject's runtimes."""
+    def find(self, inspection: Inspection) -> Iterator[Obstacle]:
+        """Yield what stands in the model's way, on any of the inspection's runtimes."""
 
 
-def find_obstacles(subject: Subject) -> list[Obstacle]:
+def find_obstacles(inspection: Inspection) -> list[Obstacle]:
     """Return what all the rules find."""
     rules: list[Rule] = [importlib.import_module(f"{__name__}.{name}") for name in RULES]
-    return [obstacle for rule in rules for obstacle in rule.find(subject)]
+    return [obstacle for rule in rules for obstacle in rule.find(inspection)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.findings import FindingKind
-from harness.portability.subject import Obstacle, Outlook, Subject
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 
 EMPTY_QUEUE = FindingKind(
     "empty_queue",
@@ -12,8 +12,8 @@ EMPTY_QUEUE = FindingKind(
 )
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    graph = subject.graph
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    graph = inspection.graph
     if any(use.node.op.startswith("QueueEnqueue") for use in graph.reachable()):
         return
     for signature, uses in graph.by_signature.items():

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from harness.findings import FindingKind
-from harness.portability.subject import Obstacle, Outlook, Subject
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 
 GRAPH_VERSION = FindingKind("graph_version", "Its graph refuses a reader of version {version}.")
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    versions = subject.graph.meta_graph.graph_def.versions
-    for runtime in subject.runtimes:
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    versions = inspection.graph.meta_graph.graph_def.versions
+    for runtime in inspection.runtimes:
         if versions.min_consumer > runtime.graph_version or runtime.graph_version in versions.bad_consumers:
             yield Obstacle(Outlook.BREAKS, GRAPH_VERSION.at(version=runtime.graph_version), runtime)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from harness.findings import FindingKind
 from harness.portability.attributes import PlainValue
+from harness.portability.inspection import HINTS, DistinctOp, Inspection, Obstacle, Outlook
 from harness.portability.snapshot import Snapshot
-from harness.portability.subject import HINTS, DistinctOp, Obstacle, Outlook, Subject
 
 IGNORED_ATTRIBUTE = FindingKind(
     "ignored_attribute", "Op {op} ({where}) has {attribute}={value}, which is ignored there.", "Avoid that option."
@@ -23,14 +23,14 @@ UNKNOWN_ATTRIBUTE = FindingKind(
 _OLD_BEHAVIOUR = {"bad_indices_policy": ("DEFAULT", "ERROR")}
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    for op in subject.distinct_ops(subject.graph.reachable()):
-        as_written = subject.writer.defaults(op.name) | op.attributes
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    for op in inspection.distinct_ops(inspection.graph.reachable()):
+        as_written = inspection.writer.defaults(op.name) | op.attributes
         telling = {name: value for name, value in as_written.items() if name not in HINTS}
         newest_defaults: dict[str, PlainValue] = {}
-        for runtime in subject.runtimes:
+        for runtime in inspection.runtimes:
             newest_defaults |= runtime.defaults(op.name)
-        for runtime in subject.runtimes:
+        for runtime in inspection.runtimes:
             if op.name in runtime.ops:
                 yield from _misread(op, telling, newest_defaults, runtime)
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from harness.findings import Finding, FindingKind
 from harness.portability.attributes import PlainValue, items_of
+from harness.portability.inspection import DistinctOp, Inspection, Obstacle, Outlook
 from harness.portability.protos import dtype_name
 from harness.portability.snapshot import AttributeDefinition, Snapshot
-from harness.portability.subject import DistinctOp, Obstacle, Outlook, Subject
 
 MISSING_ATTRIBUTE = FindingKind("missing_attribute", "Op {op} ({where}) needs the attribute {attribute} there.")
 INVALID_ATTRIBUTE = FindingKind(
@@ -14,9 +14,9 @@ INVALID_ATTRIBUTE = FindingKind(
 )
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    for runtime in subject.runtimes:
-        for op in subject.imported_ops:
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    for runtime in inspection.runtimes:
+        for op in inspection.imported_ops:
             if op.name in runtime.ops:
                 yield from (Obstacle(Outlook.BREAKS, finding, runtime) for finding in _rejections(op, runtime))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness.findings import FindingKind
 from harness.portability.graph import Graph, all_tensor_names, node_name, tensor_names
-from harness.portability.subject import Obstacle, Outlook, Subject
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 
 FED_AND_FETCHED = FindingKind(
     "fed_and_fetched",
@@ -18,8 +18,8 @@ OUTPUT_INSIDE_LOOP = FindingKind(
 )
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    graph = subject.graph
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    graph = inspection.graph
     for signature, definition in graph.signatures.items():
         fed = {tensor.removesuffix(":0") for tensor in all_tensor_names(definition.inputs)}
         for output, info in sorted(definition.outputs.items()):

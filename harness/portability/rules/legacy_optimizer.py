@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.findings import FindingKind
-from harness.portability.subject import Obstacle, Outlook, Subject
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 
 LEGACY_OPTIMIZER = FindingKind(
     "legacy_optimizer",
@@ -12,9 +12,9 @@ LEGACY_OPTIMIZER = FindingKind(
 )
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    objects = subject.graph.meta_graph.object_graph_def.nodes
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    objects = inspection.graph.meta_graph.object_graph_def.nodes
     if any(saved.slot_variables and saved.user_object.identifier == "optimizer" for saved in objects):
-        for runtime in subject.runtimes:
+        for runtime in inspection.runtimes:
             if not runtime.comes_with_keras_2:
                 yield Obstacle(Outlook.BREAKS, LEGACY_OPTIMIZER.at(), runtime)

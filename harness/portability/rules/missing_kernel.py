@@ -5,19 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from harness.findings import FindingKind
 from harness.portability.attributes import PlainValue
 from harness.portability.graph import NodeUse
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 from harness.portability.protos import dtype_name
 from harness.portability.snapshot import KernelConstraints
-from harness.portability.subject import Obstacle, Outlook, Subject
 
 MISSING_KERNEL = FindingKind(
     "missing_kernel", "Op {op} ({where}) has no CPU kernel there for {dtypes}.", "Use another dtype or op."
 )
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    placed = [*map(NodeUse, subject.graph.nodes.values()), *subject.graph.reachable()]
-    for op in subject.distinct_ops(use for use in placed if not use.is_compiled):
-        for runtime in subject.runtimes:
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    placed = [*map(NodeUse, inspection.graph.nodes.values()), *inspection.graph.reachable()]
+    for op in inspection.distinct_ops(use for use in placed if not use.is_compiled):
+        for runtime in inspection.runtimes:
             if op.name in runtime.ops and not runtime.has_kernel(op.name, op.attributes):
                 dtypes = _constrained_dtypes(runtime.ops[op.name]["kernels"], runtime.defaults(op.name) | op.attributes)
                 yield Obstacle(Outlook.BREAKS, op.use.finding(MISSING_KERNEL, dtypes=dtypes), runtime)

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from harness.findings import FindingKind
 from harness.portability.graph import Graph, NodeUse
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 from harness.portability.protos import is_set
-from harness.portability.subject import Obstacle, Outlook, Subject
 
 _REMEDY = "Export it with clear_devices=True, or outside tf.device."
 PINNED_DEVICE = FindingKind(
@@ -27,8 +27,8 @@ _FIRST_CPU = re.compile(r"((device:)?(CPU|cpu|\*)(:[0*])?)?")
 _FEWEST_NODES_FOR_GRAPPLER = 4
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    graph = subject.graph
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    graph = inspection.graph
     first_by_device: dict[tuple[str, Outlook], NodeUse] = {}
     for use in _placed_at_load(graph):
         if is_elsewhere(use.node.device):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.findings import FindingKind
-from harness.portability.subject import Obstacle, Outlook, Subject
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 
 PYTHON_CALL = FindingKind(
     "python_call",
@@ -14,7 +14,7 @@ PYTHON_CALL = FindingKind(
 _CALLS_PYTHON = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    for use in subject.graph.reachable():
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    for use in inspection.graph.reachable():
         if use.node.op in _CALLS_PYTHON:
             yield Obstacle(Outlook.BREAKS, use.finding(PYTHON_CALL))

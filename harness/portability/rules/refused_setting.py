@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from harness.findings import FindingKind
+from harness.portability.inspection import DistinctOp, Inspection, Obstacle, Outlook
 from harness.portability.protos import dtype_name
 from harness.portability.settings import Setting, settings_of, trial_name
-from harness.portability.subject import DistinctOp, Obstacle, Outlook, Subject
 
 REFUSED_SETTING = FindingKind(
     "refused_setting", "Op {op} ({where}) has {setting}, which its CPU kernel refuses for {dtype}.", "{remedy}"
@@ -19,15 +19,15 @@ NEEDS_ONEDNN = FindingKind(
 _ONEDNN_DTYPES = ("float32", "float16", "bfloat16")
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    uses = (use for use in subject.graph.reachable() if "data_format" in use.node.attr or "strides" in use.node.attr)
-    for op in subject.distinct_ops(use for use in uses if not use.is_compiled):
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    uses = (use for use in inspection.graph.reachable() if "data_format" in use.node.attr or "strides" in use.node.attr)
+    for op in inspection.distinct_ops(use for use in uses if not use.is_compiled):
         for setting in settings_of(op.attributes):
-            yield from _refusals(op, setting, subject)
+            yield from _refusals(op, setting, inspection)
 
 
-def _refusals(op: DistinctOp, setting: Setting, subject: Subject) -> Iterator[Obstacle]:
-    number = (subject.writer.defaults(op.name) | op.attributes).get("T")
+def _refusals(op: DistinctOp, setting: Setting, inspection: Inspection) -> Iterator[Obstacle]:
+    number = (inspection.writer.defaults(op.name) | op.attributes).get("T")
     if not isinstance(number, int):
         return
     dtype = dtype_name(number)
@@ -37,7 +37,7 @@ def _refusals(op: DistinctOp, setting: Setting, subject: Subject) -> Iterator[Ob
     if setting is Setting.CHANNELS_FIRST:
         remedy = "Export it with the channels last."
     facts = {"setting": setting.value, "dtype": dtype, "remedy": remedy}
-    for runtime in subject.runtimes:
+    for runtime in inspection.runtimes:
         if trial in runtime.refused_with_onednn:
             yield Obstacle(Outlook.BREAKS, op.use.finding(REFUSED_SETTING, **facts), runtime)
         elif trial in runtime.refused_without_onednn:

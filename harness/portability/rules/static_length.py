@@ -4,22 +4,22 @@ from collections.abc import Iterator
 
 from harness.findings import FindingKind
 from harness.portability.graph import Graph, NodeUse, node_name
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 from harness.portability.protos import TensorShapeProto, attribute
-from harness.portability.subject import Obstacle, Outlook, Subject
 
 _MESSAGE = "Op {op} ({where}) needs an input of known length there."
 DYNAMIC_LENGTH = FindingKind("dynamic_length", _MESSAGE, "Fix that size in the signature.")
 UNRECORDED_LENGTH = FindingKind("unrecorded_length", _MESSAGE, "Try it with `check`.")
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    strict_ops = {op for runtime in subject.runtimes for op in runtime.needs_static_length}
-    strict_ops -= set(subject.writer.needs_static_length)  # The model has met what its own writer demands.
-    for use in subject.graph.everything():
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    strict_ops = {op for runtime in inspection.runtimes for op in runtime.needs_static_length}
+    strict_ops -= set(inspection.writer.needs_static_length)  # The model has met what its own writer demands.
+    for use in inspection.graph.everything():
         if use.node.op not in strict_ops:
             continue
-        shape = _first_input_shape(subject.graph, use)
-        for runtime in subject.runtimes:
+        shape = _first_input_shape(inspection.graph, use)
+        for runtime in inspection.runtimes:
             if use.node.op not in runtime.needs_static_length:
                 continue
             if shape is None or not shape.dim:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from harness.findings import Finding, FindingKind
 from harness.portability.graph import Graph
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 from harness.portability.protos import TensorInfo, dtype_name
-from harness.portability.subject import Obstacle, Outlook, Subject
 
 NOT_TAGGED_SERVE = FindingKind(
     "not_tagged_serve",
@@ -27,8 +27,8 @@ UNFETCHABLE_OUTPUT = FindingKind(
 )
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    return (Obstacle(Outlook.OK, finding) for finding in _warnings(subject.graph))
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    return (Obstacle(Outlook.OK, finding) for finding in _warnings(inspection.graph))
 
 
 def _warnings(graph: Graph) -> Iterator[Finding]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from harness.findings import FindingKind
 from harness.portability.compiled import compiled_calls, compiled_nodes
+from harness.portability.inspection import DistinctOp, Inspection, Obstacle, Outlook
 from harness.portability.protos import dtype_name
 from harness.portability.snapshot import Snapshot
-from harness.portability.subject import DistinctOp, Obstacle, Outlook, Subject
 
 _REMEDY = "Turn jit_compile off, or do that step outside the compiled function."
 UNCOMPILABLE_OP = FindingKind(
@@ -17,14 +17,14 @@ UNCOMPILABLE_ARGUMENT = FindingKind(
 )
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    graph = subject.graph
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    graph = inspection.graph
     calls = {function.signature.name: call for call, function in compiled_calls(graph, graph.reachable())}
     for name, call in calls.items():
         function = graph.functions[name]
         nodes = compiled_nodes(graph, function)
-        needed, unused = subject.distinct_ops(nodes.needed), subject.distinct_ops(nodes.unused)
-        for runtime in subject.runtimes:
+        needed, unused = inspection.distinct_ops(nodes.needed), inspection.distinct_ops(nodes.unused)
+        for runtime in inspection.runtimes:
             for op in needed if runtime.xla.drops_unused_ops else [*needed, *unused]:
                 if _lacks_kernel(op, runtime):
                     yield Obstacle(Outlook.BREAKS, op.use.finding(UNCOMPILABLE_OP, compiled=name), runtime)

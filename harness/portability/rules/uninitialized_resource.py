@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from harness.findings import FindingKind
 from harness.portability.graph import NodeUse
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 from harness.portability.protos import attribute
-from harness.portability.subject import Obstacle, Outlook, Subject
 
 UNRESTORED_VARIABLE = FindingKind(
     "unrestored_variable",
@@ -53,8 +53,8 @@ _OTHER_RESOURCES = (
 )
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    graph = subject.graph
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    graph = inspection.graph
     variables = _OBJECT_VARIABLES if graph.meta_graph.object_graph_def.nodes else _GRAPH_VARIABLES
     for resource in (variables, *_OTHER_RESOURCES):
         loaded = _handles(resource, (use for use in graph.at_load if resource.may_load_in_function or not use.function))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness.findings import FindingKind
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 from harness.portability.protos import Proto
 from harness.portability.snapshot import Snapshot
-from harness.portability.subject import Obstacle, Outlook, Subject
 
 UNKNOWN_OBJECT = FindingKind(
     "unknown_object",
@@ -32,9 +32,9 @@ class _Kind(NamedTuple):
         return self.number in runtime.protos.get(self.owner, ())
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    for kind in sorted(set(_kinds_in(subject.graph.meta_graph.object_graph_def))):
-        for runtime in subject.runtimes:
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    for kind in sorted(set(_kinds_in(inspection.graph.meta_graph.object_graph_def))):
+        for runtime in inspection.runtimes:
             if not kind.is_known_to(runtime):
                 yield Obstacle(Outlook.BREAKS, UNKNOWN_OBJECT.at(name=kind.name), runtime)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from harness.findings import FindingKind
-from harness.portability.subject import Obstacle, Outlook, Subject
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 
 UNKNOWN_OP = FindingKind("unknown_op", "Op {op} ({where}) is unknown there.", "Do that step outside the model.")
 CUSTOM_OP = FindingKind(
@@ -25,10 +25,10 @@ _OPS_OF_PACKAGES = {
 }
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    for op in subject.imported_ops:
-        lacking = [runtime for runtime in subject.runtimes if op.name not in runtime.ops]
-        if len(lacking) == len(subject.runtimes):
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    for op in inspection.imported_ops:
+        lacking = [runtime for runtime in inspection.runtimes if op.name not in runtime.ops]
+        if len(lacking) == len(inspection.runtimes):
             yield Obstacle(Outlook.BREAKS, op.use.finding(CUSTOM_OP, **_library_of(op.name)))
         else:
             yield from (Obstacle(Outlook.BREAKS, op.use.finding(UNKNOWN_OP), runtime) for runtime in lacking)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from harness.findings import FindingKind
 from harness.portability.graph import node_name, tensor_names
-from harness.portability.subject import Obstacle, Outlook, Subject
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 
 UNKNOWN_TENSOR = FindingKind(
     "unknown_tensor",
@@ -13,9 +13,9 @@ UNKNOWN_TENSOR = FindingKind(
 )
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    for name, signature in subject.graph.signatures.items():
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    for name, signature in inspection.graph.signatures.items():
         infos = [*signature.inputs.values(), *signature.outputs.values()]
         for tensor in sorted(tensor for info in infos for tensor in tensor_names(info)):
-            if node_name(tensor) not in subject.graph.nodes:
+            if node_name(tensor) not in inspection.graph.nodes:
                 yield Obstacle(Outlook.BREAKS, UNKNOWN_TENSOR.at(signature=name, tensor=tensor))

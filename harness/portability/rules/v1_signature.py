@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from harness.findings import Finding, FindingKind
 from harness.portability.graph import Graph, all_tensor_names, node_name
-from harness.portability.subject import Obstacle, Outlook, Subject
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 
 _REFUSES = "The Python loader refuses signature {signature}, which "
 _USE_A_SESSION = "Use the Session loader, as TF Serving does."
@@ -27,11 +27,11 @@ REFERENCE_OUTPUT = FindingKind("reference_output", _REFUSES + "returns a referen
 _GIVES_A_REFERENCE = ("Variable", "VariableV2", "Assign", "AssignAdd", "AssignSub", "ScatterAdd", "ScatterUpdate")
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    if subject.graph.meta_graph.object_graph_def.nodes:  # A TF 2 model brings its own functions.
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    if inspection.graph.meta_graph.object_graph_def.nodes:  # A TF 2 model brings its own functions.
         return
-    for signature in subject.graph.signatures:
-        if first_refusal := next(_refusals(subject.graph, signature), None):
+    for signature in inspection.graph.signatures:
+        if first_refusal := next(_refusals(inspection.graph, signature), None):
             yield Obstacle(Outlook.BREAKS, first_refusal)
 
 

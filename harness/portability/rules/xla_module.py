@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from harness.findings import FindingKind
 from harness.portability.graph import NodeUse
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 from harness.portability.protos import attribute
 from harness.portability.snapshot import Snapshot
 from harness.portability.stablehlo import Module, read_module
-from harness.portability.subject import Obstacle, Outlook, Subject
 
 _FIRST_VERSION_WITH_ARTIFACTS = 4  # An op of an earlier version takes its module as plain MLIR.
 _OLDER_JAX = "Export it with a JAX that is no newer than the runtime."
@@ -31,8 +31,10 @@ JAXLIB_CALL = FindingKind(
 )
 
 
-def find(subject: Subject) -> Iterator[Obstacle]:
-    uses = {(use.function, use.node.name): use for use in subject.graph.reachable() if use.node.op == "XlaCallModule"}
+def find(inspection: Inspection) -> Iterator[Obstacle]:
+    uses = {
+        (use.function, use.node.name): use for use in inspection.graph.reachable() if use.node.op == "XlaCallModule"
+    }
     for use in uses.values():
         platforms = [name.decode(errors="replace") for name in attribute(use.node, "platforms").list.s]
         is_unchecked = b"platform" in attribute(use.node, "disabled_checks").list.s
@@ -41,7 +43,7 @@ def find(subject: Subject) -> Iterator[Obstacle]:
         module = read_module(attribute(use.node, "module").s)
         if module and module.lapack_calls:
             yield Obstacle(Outlook.BREAKS, use.finding(JAXLIB_CALL, routine=module.lapack_calls[0]))
-        for runtime in subject.runtimes:
+        for runtime in inspection.runtimes:
             yield from _wrong_version(use, module, runtime)
             if module:
                 yield from _too_new(use, module, runtime)

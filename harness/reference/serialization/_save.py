@@ -9,7 +9,7 @@ from harness.compat import trackables
 from harness.compat.protos import saved_model
 from harness.compat.types import PathLike, Proto, Trackable
 from harness.portability import snapshot
-from harness.portability.verdicts import verdicts
+from harness.portability.compatibility import compatibility_by_release
 from harness.reference._files import Assets, variables_prefix
 from harness.reference.serialization._checkpoint import Checkpoint
 from harness.reference.serialization._debug_info import write_debug_info
@@ -119,6 +119,6 @@ def _asset_source(asset: Node) -> str:
 def _require_portable(meta_graph: Proto, release: str) -> None:
     if release not in snapshot.releases():
         raise ValueError(f"oldest_runtime is {release!r}. Give one of {', '.join(snapshot.releases())}, as text.")
-    verdict = verdicts(meta_graph, snapshot.releases())[release]
+    verdict = compatibility_by_release(meta_graph, snapshot.releases())[release]
     if verdict.status == "breaks":
         raise ValueError(f"This model would break on TF {release}. {verdict.detail}")

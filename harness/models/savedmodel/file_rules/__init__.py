@@ -5,7 +5,7 @@ from pathlib import Path
 from harness.models.savedmodel.file_reads import file_reads
 from harness.models.savedmodel.file_rules import missing_asset, outside_file, variables, vocabulary
 from harness.portability.graph import Graph
-from harness.portability.subject import Obstacle
+from harness.portability.inspection import Obstacle
 
 
 def find_file_obstacles(graph: Graph, folder: Path) -> list[Obstacle]:

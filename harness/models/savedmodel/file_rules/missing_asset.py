@@ -6,7 +6,7 @@ from pathlib import Path
 from harness.findings import FindingKind
 from harness.models.savedmodel.file_reads import FileRead, assets_of
 from harness.portability.graph import Graph
-from harness.portability.subject import Obstacle, Outlook
+from harness.portability.inspection import Obstacle, Outlook
 
 MISSING_ASSET = FindingKind("missing_asset", "{file} is missing.", "Copy the whole folder again.")
 UNFETCHED_ASSET = FindingKind("unfetched_asset", "{file} is a Git LFS pointer.", "Run `git lfs pull`.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.findings import FindingKind
 from harness.models.savedmodel.file_reads import FileRead
-from harness.portability.subject import Obstacle, Outlook
+from harness.portability.inspection import Obstacle, Outlook
 
 _READS = "Op {op} ({where}) reads {file}, which is outside the model's folder"
 _REMEDY = "Export it with that file as an asset."

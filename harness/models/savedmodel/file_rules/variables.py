@@ -7,8 +7,8 @@ from pathlib import Path
 from harness.findings import Finding, FindingKind
 from harness.models.savedmodel.variables_index import CompressedIndexError, read_index
 from harness.portability.graph import Graph, node_name
+from harness.portability.inspection import Obstacle, Outlook
 from harness.portability.protos import attribute
-from harness.portability.subject import Obstacle, Outlook
 
 _COPY_AGAIN = "Copy the whole folder again."
 SHORT_VARIABLES = FindingKind("short_variables", "{file} has {size:,} of its {needed:,} bytes.", _COPY_AGAIN)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from harness.findings import Finding, FindingKind
 from harness.models.savedmodel.file_reads import VOCABULARY_OPS, FileRead
+from harness.portability.inspection import Obstacle, Outlook
 from harness.portability.protos import NodeDef, attribute
-from harness.portability.subject import Obstacle, Outlook
 
 _RESTORE = "Put back the file that the model was exported with."
 SHORT_VOCABULARY = FindingKind(

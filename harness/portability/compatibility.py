@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from harness.findings import Finding
 from harness.portability import snapshot
 from harness.portability.graph import Graph
+from harness.portability.inspection import Inspection, Obstacle, Outlook
 from harness.portability.protos import MetaGraphDef
 from harness.portability.rules import find_obstacles
-from harness.portability.subject import Obstacle, Outlook, Subject
 
 _MOST_SHOWN = 3
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Compatibility:
     """How a model will fare on one runtime, with the findings that say why, and any warnings."""
 
     status: Outlook
@@ -37,22 +37,22 @@ class Verdict:
         return " ".join(sentences)
 
 
-def verdicts(
+def compatibility_by_release(
     meta_graph: MetaGraphDef, releases: Sequence[str], in_files: Sequence[Obstacle] = ()
-) -> dict[str, Verdict]:
-    """Return the verdict for each of `releases`, which come oldest first.
+) -> dict[str, Compatibility]:
+    """Return how the graph will fare on each of `releases`, which come oldest first.
 
     `breaks` means that some loader fails, for some valid input. `in_files` is what was found outside the graph.
     """
     runtimes = {release: snapshot.load(release) for release in releases}
     writer = runtimes[release_most_like_writer(meta_graph, releases)]
-    obstacles = [*in_files, *find_obstacles(Subject(Graph(meta_graph), list(runtimes.values()), writer))]
+    obstacles = [*in_files, *find_obstacles(Inspection(Graph(meta_graph), list(runtimes.values()), writer))]
     obstacles_by_release = {
         release: [obstacle for obstacle in obstacles if obstacle.runtime in (None, runtime)]
         for release, runtime in runtimes.items()
     }
     working = [release for release in releases if _gravest(obstacles_by_release[release]) is not Outlook.BREAKS]
-    return {release: _verdict(obstacles_by_release[release], working) for release in releases}
+    return {release: _compatibility(obstacles_by_release[release], working) for release in releases}
 
 
 def release_most_like_writer(meta_graph: MetaGraphDef, releases: Sequence[str]) -> str:
@@ -74,7 +74,7 @@ def _gravest(obstacles: Sequence[Obstacle]) -> Outlook:
     return next((outlook for outlook in Outlook if outlook in outlooks), Outlook.OK)
 
 
-def _verdict(obstacles: Sequence[Obstacle], working: Sequence[str]) -> Verdict:
+def _compatibility(obstacles: Sequence[Obstacle], working: Sequence[str]) -> Compatibility:
     status = _gravest(obstacles)
     findings_by_message: dict[str, Finding] = {}
     for obstacle in obstacles:
@@ -84,7 +84,7 @@ def _verdict(obstacles: Sequence[Obstacle], working: Sequence[str]) -> Verdict:
         elif status is Outlook.BREAKS and working:
             finding = _with_working_runtime(finding, working[0])
         findings_by_message.setdefault(finding.message, finding)
-    return Verdict(status, list(findings_by_message.values()))
+    return Compatibility(status, list(findings_by_message.values()))
 
 
 def _with_working_runtime(finding: Finding, release: str) -> Finding:

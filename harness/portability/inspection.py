@@ -47,7 +47,7 @@ class DistinctOp:
 
 
 @dataclass(frozen=True)
-class Subject:
+class Inspection:
     """A graph, the runtimes to judge it for (oldest first), and the one among them that is most like its writer."""
 
     graph: Graph
