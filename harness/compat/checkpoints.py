@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import tensorflow as tf
 from tensorflow.core.protobuf import trackable_object_graph_pb2
 from tensorflow.python.training import saver
+from tensorflow.python.training.py_checkpoint_reader import CheckpointReader
 from tensorflow.python.training.saving.saveable_object import SaveableObject, SaveSpec
 
 from harness.compat.types import Saveable, Trackable
@@ -30,3 +31,10 @@ class ExtraTensorsBuilder(saver.BulkSaverBuilder):
     def _AddShardedSaveOps(self, filename_tensor: tf.Tensor, per_device: list[tuple[str, list[Saveable]]]) -> tf.Tensor:
         (device, saveables), *other_shards = per_device
         return super()._AddShardedSaveOps(filename_tensor, [(device, [*saveables, *self._extras]), *other_shards])
+
+
+def open_checkpoint(path: str) -> CheckpointReader:
+    """Return a reader of a checkpoint, or of a folder's newest. To `ram://`, any start of a file's name is a folder."""
+    if tf.io.gfile.exists(f"{path}.index"):
+        return tf.compat.v1.train.NewCheckpointReader(path)
+    return tf.train.load_checkpoint(path)

@@ -1,7 +1,7 @@
 """The private parts of v1 graphs, their variables and their hooks."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import tensorflow as tf
 from google.protobuf import text_format
@@ -23,6 +23,7 @@ _READING_OPS = {
     "VarIsInitializedOp",
     "IsVariableInitialized",
     "ResourceGather",
+    "ResourceGatherNd",
     "Identity",
     "VariableShape",
 }
@@ -41,12 +42,12 @@ def unfinalize(graph: tf.Graph) -> None:
 def writers_of(variable: tf.Variable) -> list[tf.Operation]:
     """Return the ops that may change `variable`, but for its initializer and those by which a saver restores it.
 
-    A branch or a call that is given it counts.
+    A branch or a call that is given it counts, unless it is known only to read it.
     """
     variable = own_copy_of(variable)
     consumers = dict.fromkeys(variable.op.outputs[0].consumers())
     writers = [op for op in consumers if op.type not in _READING_OPS and op is not variable.initializer]
-    return [op for op in writers if not _is_restoring(op)]
+    return [op for op in writers if variables_used_by(op).get(variable.op, True) and not _is_restoring(op)]
 
 
 def _is_restoring(writer: tf.Operation) -> bool:
@@ -119,3 +120,61 @@ def quick_callable(session: tf.compat.v1.Session, fetches: Nest) -> Callable[[],
 def build_kernels(session: tf.compat.v1.Session, feeds: list[str], fetches: list[str]) -> None:
     """Place and optimize the ops between those tensors and construct their kernels, and run none of them."""
     session._make_callable_from_options(config_pb2.CallableOptions(feed=feeds, fetch=fetches))
+
+
+def ops_since(graph: tf.Graph, version: int) -> list[tf.Operation]:
+    """Return the ops that were added after `graph.version` had that value, in order."""
+    ops_by_id = graph._nodes_by_id
+    return [ops_by_id[number] for number in range(version + 1, graph.version + 1)]
+
+
+def run_after(op: tf.Operation, earlier: Iterable[tf.Operation]) -> None:
+    """Make an op that exists wait for others. Those in another branch or loop of v1 control flow are left out."""
+    for other in earlier:
+        if other is not op and other.graph is op.graph and other._control_flow_context is op._control_flow_context:
+            op._add_control_input(other)
+
+
+def is_in_current_branch(op: tf.Operation) -> bool:
+    """Return whether `op` is in the branch or loop of v1 control flow that is being built, or like it in none."""
+    return op._control_flow_context is op.graph._get_control_flow_context()
+
+
+def orders_its_own_ops(graph: tf.Graph) -> bool:
+    """Return whether `graph` is that of a `tf.function`, which runs every write, in the order of the code."""
+    return bool(graph._add_control_dependencies)
+
+
+def outermost_graph() -> tf.Graph:
+    """Return the current graph, or the one that holds the function, branch or loop that is being built."""
+    graph = tf.compat.v1.get_default_graph()
+    while graph.building_function:
+        graph = graph.outer_graph
+    return graph
+
+
+def variables_used_by(op: tf.Operation) -> dict[tf.Operation, bool]:
+    """Return the handle op of each variable that `op` is given, and whether `op` may write that variable."""
+    used = {}
+    for index, tensor in enumerate(op.inputs):
+        if tensor.dtype == tf.resource and tensor.op.type in ("VarHandleOp", "Placeholder"):
+            used[tensor.op] = op.type not in _READING_OPS and index not in _read_only_inputs(op)
+    return used
+
+
+def _read_only_inputs(op: tf.Operation) -> Sequence[int]:
+    """Return the places of the variables that a call, a branch or a loop is known only to read."""
+    try:
+        return op.get_attr("_read_only_resource_inputs")
+    except ValueError:
+        return ()
+
+
+def initialize_with(variable: tf.Variable, assignment: tf.Operation) -> None:
+    """Make `assignment` the variable's initializer, as `init_from_checkpoint` does."""
+    variable._initializer_op = assignment
+
+
+def is_unconditional(op: tf.Operation) -> bool:
+    """Return whether `op` is outside every function, branch and loop."""
+    return not op.graph.building_function and op._control_flow_context is None

@@ -6,13 +6,15 @@ import inspect
 import itertools
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 
 from harness.compat.functions import not_converted
 from harness.compat.keras import backend_variable, keras_major, keras_of
 from harness.compat.types import KerasVariable, Nest, Optimizer, TensorLike
+
+GradientPairs: TypeAlias = Sequence[tuple[TensorLike, KerasVariable]]
 
 _unused_copies: weakref.WeakKeyDictionary[Optimizer, Optimizer] = weakref.WeakKeyDictionary()
 
@@ -55,10 +57,15 @@ def apply_gradients(
         raise ValueError("The loss depends on none of the trainable variables. Pass the variables that it uses.")
     if is_legacy(optimizer):
         return optimizer.apply_gradients(pairs)
+    return step_op(optimizer, optimizer.apply_gradients, pairs)
+
+
+def step_op(optimizer: Optimizer, apply: Callable[[GradientPairs], object], pairs: GradientPairs) -> tf.Operation:
+    """Return an op that does what `apply(pairs)` does eagerly. The optimizer is not a legacy one."""
     if tf.distribute.has_strategy():
-        return _apply_on_each_replica(optimizer, pairs)
+        return _apply_on_each_replica(optimizer, apply, pairs)
     optimizer.build([variable for _, variable in pairs])
-    return _in_a_function(lambda: optimizer.apply_gradients(pairs))
+    return _in_a_function(lambda: apply(pairs))
 
 
 def _in_a_function(work: Callable[[], object]) -> tf.Operation:
@@ -70,7 +77,9 @@ def _in_a_function(work: Callable[[], object]) -> tf.Operation:
     return step().op
 
 
-def _apply_on_each_replica(optimizer: Optimizer, pairs: Sequence[tuple[TensorLike, KerasVariable]]) -> tf.Operation:
+def _apply_on_each_replica(
+    optimizer: Optimizer, apply: Callable[[GradientPairs], object], pairs: GradientPairs
+) -> tf.Operation:
     """Apply the sum of the replicas' gradients, with the first replica's optimizer.
 
     Replicas cannot wait for each other in functions of their own, so one function holds them all. The sum is taken
@@ -79,15 +88,15 @@ def _apply_on_each_replica(optimizer: Optimizer, pairs: Sequence[tuple[TensorLik
     variables = [variable for _, variable in pairs]
 
     @not_converted
-    def apply(sums: Sequence[TensorLike]) -> None:
-        optimizer.apply_gradients(list(zip(sums, variables, strict=True)))
+    def apply_sums(sums: Sequence[TensorLike]) -> None:
+        apply(list(zip(sums, variables, strict=True)))
 
     def apply_all(strategy: tf.distribute.Strategy, gradients: Sequence[Nest]) -> tf.Operation:
         optimizer.build(variables)
         destinations = map(backend_variable, variables)
         sums = strategy.extended.batch_reduce_to("SUM", list(zip(gradients, destinations, strict=True)))
         with _taking_gradients_as_summed(optimizer):
-            return _in_a_function(lambda: strategy.extended.call_for_each_replica(apply, args=(sums,)))
+            return _in_a_function(lambda: strategy.extended.call_for_each_replica(apply_sums, args=(sums,)))
 
     return tf.distribute.get_replica_context().merge_call(apply_all, args=([gradient for gradient, _ in pairs],))
 
@@ -253,3 +262,8 @@ def legacy_state(optimizer: Optimizer) -> Iterator[tuple[tf.Variable, str, tf.Va
         for original, slot in zip(optimizer._trainable_variables, vars(optimizer).get(attribute, ()), strict=False):
             if slot is not None:
                 yield backend_variable(slot), name, backend_variable(original)
+
+
+def variables_built_for(optimizer: Optimizer) -> list[KerasVariable]:
+    """Return the model's variables with which an optimizer of Keras 3 was built."""
+    return list(optimizer._trainable_variables)

@@ -151,8 +151,9 @@ def test_a_metric_that_knows_only_its_own_replica_is_an_error(estimator, tmp_pat
 @pytest.mark.usefixtures("only_the_reference")
 def test_told_of_batches_too_few_to_go_round(estimator, tmp_path, assert_matches):
     model = line.model(estimator, tmp_path, **settings()).train(halves(1))
-    with told(1, "leave out the last 1 of 3 batches"):
-        assert_matches(model.evaluate(lambda: halves()().take(3))["loss"], line.loss_after(1))
+    with told(1, "repeated on one device"):
+        loss = model.evaluate(lambda: halves()().take(3))["loss"]
+    assert_matches(loss, (2 - line.weight_after(1)) ** 2 * (1 + 4 + 1) / 3)
 
 
 def test_an_input_that_is_no_dataset_is_a_value_error(estimator, tmp_path):

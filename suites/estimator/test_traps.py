@@ -1,4 +1,4 @@
-"""Upstream's result is kept, and the user is told its cause and remedy once."""
+"""Mistakes that upstream lets pass in silence. Each gives the right result, an error or a warning."""
 
 import contextlib
 import warnings
@@ -43,23 +43,23 @@ def test_a_keras_optimizer_trains_through_a_head(estimator, keras, tmp_path, ass
     assert_matches(model.get_variable_value("w"), line.weight_after(3))
 
 
-def test_told_of_a_step_that_never_advances(estimator, keras, tmp_path):
-    with told(1, "global step", "optimizer.iterations"):
-        model = with_keras_optimizer(estimator, keras, tmp_path, share_step=False).train(line.batches(20), steps=3)
-        assert (model.get_variable_value("global_step"), model.get_variable_value("w")) == (0, 0)
+def without_a_step(estimator, folder):
+    def model_fn(features, labels, mode):
+        loss = tf.reduce_mean(tf.square(features["x"] * v1.get_variable("w", initializer=0.0) - labels))
+        return estimator.EstimatorSpec(mode, loss=loss, train_op=v1.train.GradientDescentOptimizer(0.1).minimize(loss))
+
+    return estimator.Estimator(model_fn, folder)
+
+
+def test_told_of_a_step_that_never_advances(estimator, keras, tmp_path, assert_matches):
+    with told(1, "global step"):
+        model = without_a_step(estimator, tmp_path).train(line.batches(3))
+    assert_matches(model.get_variable_value("w"), line.weight_after(3))
 
 
 def test_told_of_a_step_that_never_advances_while_an_endless_input_runs(estimator, keras, tmp_path):
-    class Interrupt(v1.train.SessionRunHook):
-        runs = 0
-
-        def after_run(self, run_context, run_values):
-            self.runs += 1
-            if self.runs > 200:
-                raise OSError
-
-    with told(1, "global step"), pytest.raises(OSError):
-        with_keras_optimizer(estimator, keras, tmp_path, share_step=False).train(line.batches(), [Interrupt()], steps=3)
+    with pytest.raises(ValueError, match="global step"):
+        without_a_step(estimator, tmp_path).train(line.batches(200), steps=3)
 
 
 def moving_mean_after_training(estimator, keras, folder, run_updates):
@@ -81,8 +81,7 @@ def moving_mean_after_training(estimator, keras, folder, run_updates):
 
 
 def test_told_of_batch_norm_that_never_updates(estimator, keras, tmp_path):
-    with told(1, "moving_mean", "updates"):
-        assert moving_mean_after_training(estimator, keras, tmp_path, run_updates=False) == [0]
+    assert moving_mean_after_training(estimator, keras, tmp_path, run_updates=False) == [10]
 
 
 def test_batch_norm_that_updates_brings_no_warning(estimator, keras, tmp_path):
@@ -106,10 +105,60 @@ def test_told_of_signatures_that_a_raw_receiver_drops(estimator, tmp_path):
 
 @pytest.mark.parametrize("method", ["train", "evaluate"])
 def test_told_of_an_input_with_no_batch(estimator, tmp_path, method):
-    with told(1, "no batch"):
+    with pytest.raises(ValueError, match="no batch"):
         getattr(line.model(estimator, tmp_path), method)(line.batches(0))
 
 
 def test_told_of_predictions_from_an_untrained_model(estimator, tmp_path):
     with told(1, "no checkpoint"):
         list(line.model(estimator, tmp_path).predict(line.batches(1)))
+
+
+def with_random_weight(estimator, folder, load=None):
+    def model_fn(features, mode):
+        weight = v1.get_variable("w", [], initializer=v1.random_normal_initializer())
+        predicted = features["x"] * weight
+        scaffold = v1.train.Scaffold(init_fn=load and (lambda _, session: load(weight, session)))
+        return estimator.EstimatorSpec(mode, predicted, tf.reduce_sum(predicted), scaffold=scaffold)
+
+    return estimator.Estimator(model_fn, str(folder))
+
+
+@pytest.mark.parametrize("load", [None, lambda *_: None], ids=["no_init_fn", "idle_init_fn"])
+def test_random_weights_give_no_answers(estimator, tmp_path, load):
+    model = with_random_weight(estimator, tmp_path, load)
+    with pytest.raises(ValueError, match="no checkpoint"):
+        next(model.predict(line.batches(1)))
+    with pytest.raises(ValueError, match="no checkpoint"):
+        model.evaluate(lambda: {"x": tf.ones([1])}, steps=1)
+
+
+def test_weights_that_a_scaffold_loads_need_no_checkpoint(estimator, tmp_path, assert_matches):
+    model = with_random_weight(estimator, tmp_path, lambda weight, session: weight.load(3.0, session))
+    assert_matches(list(model.predict(line.batches(1))), [[3.0], [6.0]])
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_diverged_weights_do_not_replace_the_last_sound_checkpoint(estimator, tmp_path, value):
+    def model_fn(features, mode):
+        weight = v1.get_variable("w", initializer=0.0)
+        with tf.control_dependencies([weight.assign(features)]):
+            train_op = v1.train.get_global_step().assign_add(1)
+        return estimator.EstimatorSpec(mode, loss=tf.constant(1.0), train_op=train_op)
+
+    config = estimator.RunConfig(save_checkpoints_steps=1, keep_checkpoint_max=1)
+    model = estimator.Estimator(model_fn, str(tmp_path), config)
+    with pytest.raises(estimator.NanLossDuringTrainingError):
+        model.train(lambda: tf.data.Dataset.from_tensor_slices([7.0, value]))
+    assert model.get_variable_value("w") == 7
+
+
+def test_a_model_trains_and_exports_on_another_file_system(estimator, tmp_path, assert_matches):
+    root = f"ram://{tmp_path.parent.name}/{tmp_path.name}"
+    model = line.model(estimator, f"{root}/model").train(line.batches(), steps=1)
+    assert_matches(model.evaluate(line.batches(1))["loss"], line.loss_after(1))
+    extra = {"state": f"{root}/model/checkpoint"}
+    folder = model.export_saved_model(f"{root}/export", line.raw_receiver(estimator), extra).decode()
+    assert tf.io.gfile.exists(f"{folder}/assets.extra/state"), "the export is incomplete"
+    warm = line.model(estimator, f"{root}/warm", warm_start_from=f"{root}/model").train(line.batches(), steps=1)
+    assert_matches(warm.get_variable_value("w"), line.weight_after(2))

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import tensorflow as tf
 
+from harness.compat.checkpoints import open_checkpoint
 from harness.compat.types import Array, Nest, PathLike, Tensors
 from harness.reference._arguments import call_with, check_parameters, parameter_names
 from harness.reference.estimator._checks import check_limits, checked_hooks, checked_listeners, require_positive
@@ -55,6 +56,7 @@ class Estimator:
     # A subclass may change these. Program says what they mean.
     _starts_trained = False
     _step_name = "global_step"
+    _survives_nan_weights = False
 
     def __init__(
         self,
@@ -118,7 +120,7 @@ class Estimator:
         Raises:
             ValueError: There is no checkpoint.
         """
-        return [name for name, _ in tf.train.list_variables(self._trained_checkpoint())]
+        return sorted(open_checkpoint(self._trained_checkpoint()).get_variable_to_shape_map())
 
     def get_variable_value(self, name: str) -> Array:
         """Return a variable's value in the newest checkpoint.
@@ -129,7 +131,7 @@ class Estimator:
         Raises:
             ValueError: There is no checkpoint.
         """
-        return tf.train.load_variable(self._trained_checkpoint(), name)
+        return open_checkpoint(self._trained_checkpoint()).get_tensor(name.removesuffix(":0"))
 
     def train(
         self,
@@ -149,8 +151,9 @@ class Estimator:
             saving_listeners: CheckpointSaverListeners to call around each checkpoint.
 
         Raises:
-            ValueError: Both limits are given, or one is not above 0.
-            NanLossDuringTrainingError: The loss became NaN.
+            ValueError: Both limits are given, one is not above 0, the train_op can never reach the limit, or a new
+                model's input has no batch.
+            NanLossDuringTrainingError: The loss became NaN, or weights that were to be saved are no longer finite.
             NotImplementedError: The strategy does not fit TF_CONFIG's cluster.
         """
         check_limits(steps, max_steps)
@@ -183,7 +186,8 @@ class Estimator:
             name: A name that keeps this evaluation's event files apart from those of other data.
 
         Raises:
-            ValueError: `steps` is not above 0, or a metric is named `loss` or `global_step`.
+            ValueError: `steps` is not above 0, a metric is named `loss` or `global_step`, the input has no batch,
+                or there is no checkpoint and the weights would be random.
         """
         require_positive(steps=steps)
         checkpoint = self._checkpoint(checkpoint_path)
@@ -208,7 +212,8 @@ class Estimator:
             yield_single_examples: Whether to split each batch into its examples.
 
         Raises:
-            ValueError: `predict_keys` matches nothing, or the predictions to split differ in length.
+            ValueError: `predict_keys` matches nothing, the predictions to split differ in length, or there is no
+                checkpoint and the weights would be random.
         """
         checkpoint = self._checkpoint(checkpoint_path)
         hooks = checked_hooks(hooks)
@@ -346,6 +351,7 @@ class Estimator:
             self._create_and_assert_global_step,
             self._starts_trained,
             self._step_name,
+            self._survives_nan_weights,
         )
 
     def _with_model_fn(self, model_fn: ModelFn) -> "Estimator":
@@ -354,6 +360,7 @@ class Estimator:
         plain._params = self._params
         plain._starts_trained = self._starts_trained
         plain._step_name = self._step_name
+        plain._survives_nan_weights = self._survives_nan_weights
         plain._warnings_given = self._warnings_given
         return plain
 

@@ -8,11 +8,13 @@ from typing import TypeAlias
 
 import tensorflow as tf
 
+from harness.compat.checkpoints import open_checkpoint
 from harness.compat.keras import names_of_a_new_graph
 from harness.compat.types import Nest, Tensors
 from harness.reference._arguments import call_with, parameter_names
 from harness.reference._summaries import standing_in_for_tensorboard
 from harness.reference.estimator._config import RunConfig, refuse_stray_strategy
+from harness.reference.estimator._keras_updates import running_keras_updates
 from harness.reference.estimator._spec import EstimatorSpec, ModelFn
 from harness.reference.estimator._types import Hook, InputFn, Params, Warn
 from harness.reference.estimator._warm_start import WarmStartSettings
@@ -38,6 +40,7 @@ class Program:
         create_global_step: Adds the global step to a new graph.
         starts_trained: Whether the initial values are a real model's, fit to evaluate and to export.
         step_name: The global step's name in checkpoints.
+        survives_nan_weights: Whether the model can set a diverged part aside, and so may be saved with NaN in it.
     """
 
     model_fn: ModelFn
@@ -48,6 +51,7 @@ class Program:
     create_global_step: Callable[[tf.Graph], tf.Variable]
     starts_trained: bool = False
     step_name: str = "global_step"
+    survives_nan_weights: bool = False
 
     @contextlib.contextmanager
     def new_graph(self, scope: Scope = contextlib.nullcontext) -> Iterator[tf.Graph]:
@@ -76,7 +80,8 @@ class Program:
         params = copy.deepcopy(self.params)
         config = config or self.config
         tf.get_logger().info("Calling model_fn.")
-        spec = call_with(self.model_fn, features=features, labels=labels, mode=mode, params=params, config=config)
+        with running_keras_updates():
+            spec = call_with(self.model_fn, features=features, labels=labels, mode=mode, params=params, config=config)
         tf.get_logger().info("Done calling model_fn.")
         if not isinstance(spec, EstimatorSpec):
             raise ValueError(f"The model_fn returned a {type(spec).__name__}. Return an EstimatorSpec.")
@@ -95,16 +100,6 @@ class Program:
         if self.warm_start_settings:
             tf.get_logger().info("Warm-starting with %s", self.warm_start_settings)
             tf.compat.v1.train.warm_start(*self.warm_start_settings)
-
-    def start_untrained(self) -> None:
-        """Prepare to evaluate or predict with no checkpoint, and warn if the variables will hold nothing learned."""
-        tf.get_logger().info("Could not find trained model in %s, so it is initialized.", self.config.model_dir)
-        self.warm_start()
-        if tf.compat.v1.trainable_variables() and not self.warm_start_settings and not self.starts_trained:
-            self.warn_once(
-                f"{self.config.model_dir} has no checkpoint, so the variables have their initial values. "
-                "Train first, or check model_dir."
-            )
 
 
 def as_inputs(given: Nest) -> Inputs:
@@ -127,7 +122,7 @@ def saved_step(checkpoint: str | None, step_name: str = "global_step") -> int:
     """Return the global step in a checkpoint, or 0 if there is no checkpoint or it has no step."""
     if not checkpoint:
         return 0
-    reader = tf.train.load_checkpoint(checkpoint)
+    reader = open_checkpoint(checkpoint)
     if not reader.has_tensor(step_name):
         return 0
     return int(reader.get_tensor(step_name))

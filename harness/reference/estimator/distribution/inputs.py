@@ -11,7 +11,11 @@ from harness.compat.strategies import Strategy
 from harness.compat.types import Nest
 from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import DatasetInitializerHook, Program
-from harness.reference.estimator._types import Hook, InputFn, Warn
+from harness.reference.estimator._types import Hook, InputFn
+
+
+class LeftoverBatchesError(Exception):
+    """An evaluation's last batches were too few to go round the replicas, so the metrics leave them out."""
 
 
 def deal_batches(strategy: Strategy, program: Program, input_fn: InputFn, mode: str) -> tuple[list[Nest], list[Hook]]:
@@ -26,7 +30,7 @@ def deal_batches(strategy: Strategy, program: Program, input_fn: InputFn, mode: 
         return [read() for read in readers], hooks
 
     # In turns, and all or none. Otherwise a race would decide whether the metrics count the last batches.
-    counter = _BatchCounter(len(readers), program.warn_once)
+    counter = _BatchCounter(len(readers))
     batches = []
     counted = tf.no_op()
     for read in readers:
@@ -107,11 +111,10 @@ class _StopWithTheShortestInput(tf.compat.v1.train.SessionRunHook):
 
 
 class _BatchCounter(tf.compat.v1.train.SessionRunHook):
-    """Warns if an evaluation's input has ended with too few batches to go round the replicas."""
+    """Raises if an evaluation's input has ended with too few batches to go round the replicas."""
 
-    def __init__(self, replica_count: int, warn: Warn) -> None:
+    def __init__(self, replica_count: int) -> None:
         self._replica_count = replica_count
-        self._warn = warn
         collections = [tf.compat.v1.GraphKeys.LOCAL_VARIABLES]
         self._batches_read = tf.compat.v1.Variable(
             0, trainable=False, collections=collections, name="batches_read", dtype=tf.int64
@@ -124,8 +127,5 @@ class _BatchCounter(tf.compat.v1.train.SessionRunHook):
 
     def end(self, session: tf.compat.v1.Session) -> None:
         batches_read = session.run(self._batches_read)
-        if leftover := batches_read % self._replica_count:
-            self._warn(
-                f"The metrics leave out the last {leftover} of {batches_read} batches, too few for the "
-                f"{self._replica_count} replicas. Give a multiple of that many batches, or leave out eval_distribute."
-            )
+        if batches_read % self._replica_count:
+            raise LeftoverBatchesError

@@ -79,9 +79,15 @@ def _checkpoint_before_training(program: Program) -> str | None:
     if program.warm_start_settings is None:
         raise ValueError(f"{program.config.model_dir} has no checkpoint to export. Train first, or check model_dir.")
     source = program.warm_start_settings.ckpt_to_initialize_from
-    if tf.io.gfile.isdir(source):
-        return tf.train.latest_checkpoint(source)
-    return source
+    if tf.io.gfile.exists(f"{source}.index") or not tf.io.gfile.isdir(source):
+        return source
+    checkpoint = tf.train.latest_checkpoint(source)
+    if not checkpoint:
+        raise ValueError(
+            f"Neither {program.config.model_dir} nor the warm start's {source} has a checkpoint to export. "
+            "Train first, or check both paths."
+        )
+    return checkpoint
 
 
 def _build_meta_graph(

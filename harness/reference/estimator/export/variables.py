@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from harness.compat.checkpoints import open_checkpoint
 from harness.compat.functions import eagerly
 from harness.compat.graphs import as_saver
 from harness.compat.trackables import is_whole_variable
@@ -33,7 +34,7 @@ class ExportedVariables:
         if scaffold.saver or not is_ordinary or not self._checkpoint:
             return self._save_through_session(scaffold, mode)
 
-        saved_shapes = tf.train.load_checkpoint(self._checkpoint).get_variable_to_shape_map()
+        saved_shapes = open_checkpoint(self._checkpoint).get_variable_to_shape_map()
         handles = {}
         for variable in variables:
             name = variable.op.name

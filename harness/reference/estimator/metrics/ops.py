@@ -4,14 +4,24 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from harness.compat.graphs import writers_of
+from harness.compat.graphs import run_after, variables_used_by, writers_of
 from harness.compat.keras import backend_variable, is_metric
+from harness.compat.strategies import own_copy_of
 from harness.compat.types import KerasMetric
 from harness.reference._replicas import once_for_all_replicas
+from harness.reference.estimator._dependencies import AccessOrder, assigns_a_constant, ops_needed_for
 from harness.reference.estimator._types import Metric, MetricPair
 from harness.reference.estimator.metrics.streaming import Mean, StreamingMetric
 
 _KEYS = tf.compat.v1.GraphKeys
+_INPUT_OPS = (
+    "IteratorGetNext",
+    "MultiDeviceIteratorGetNext",
+    "OptionalGetValue",
+    "QueueDequeue",
+    "PyFunc",
+    "EagerPyFunc",
+)
 
 
 class LossMetric(NamedTuple):
@@ -49,7 +59,7 @@ def _pair_of_object(name: str, metric: KerasMetric) -> MetricPair:
     graph = tf.compat.v1.get_default_graph()
     if any(getattr(variable, "graph", None) is not graph for variable in variables):
         raise ValueError(f"The metric {name!r} was made outside this call of the model_fn. Make it inside.")
-    updates = metric.updates if hasattr(metric, "updates") else _unrecorded_updates(name, variables)
+    updates = metric.updates if hasattr(metric, "updates") else _unrecorded_updates(variables)
     if not updates:
         raise ValueError(f"The metric {name!r} would never change. Call its update_state in the model_fn.")
     if not isinstance(metric, StreamingMetric):
@@ -70,15 +80,20 @@ def _make_local(variables: list[tf.Variable]) -> None:
         tf.compat.v1.get_collection_ref(key).extend(variables)
 
 
-def _unrecorded_updates(name: str, variables: list[tf.Variable]) -> list[tf.Operation]:
-    """Return the ops that write the variables. Keras 3 adds them to the graph, and keeps no record of them."""
-    updates: list[tf.Operation] = []
-    for variable in variables:
-        writers = writers_of(variable)
-        if len(writers) > 1:
-            raise ValueError(
-                f"The Keras 3 metric {name!r} is updated more than once for each batch, in no fixed order. "
-                "Put its updates in one tf.function."
-            )
-        updates += [op for op in writers if op not in updates]
-    return updates
+def _unrecorded_updates(variables: list[tf.Variable]) -> list[tf.Operation]:
+    """Return the ops that update the variables. Keras 3 adds them to the graph in no order, and keeps no record."""
+    writers = {op for variable in variables for op in writers_of(variable)}
+    # A constant comes from reset_state, and each evaluation starts afresh anyway.
+    updates = {op for op in writers if not assigns_a_constant(op)}
+    needed = ops_needed_for(updates)
+    in_code_order = [op for op in tf.compat.v1.get_default_graph().get_operations() if op in needed]
+    handles = {own_copy_of(variable).op for variable in variables}
+    AccessOrder().add(op for op in in_code_order if not handles.isdisjoint(variables_used_by(op)))
+    # The count of a batch of known size is a constant, which would be added even at the step where the input ends.
+    batch_reads: list[tf.Operation] = []
+    for op in in_code_order:
+        if op in updates:
+            run_after(op, batch_reads)
+        elif op.type.startswith(_INPUT_OPS):
+            batch_reads.append(op)
+    return [op for op in in_code_order if op in updates]

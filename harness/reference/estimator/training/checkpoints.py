@@ -19,7 +19,12 @@ class CheckpointHook(tf.compat.v1.train.SessionRunHook):
     """Saves at the start, at the config's pace, and at the end.
 
     The training loop calls `after_step`. An `after_run` would send every step through the slow, monitored session.
+
+    Attributes:
+        must_save_at_end: Whether the variables have changed though the global step has not.
     """
+
+    must_save_at_end = False
 
     def __init__(self, config: RunConfig, scaffold: Scaffold, listeners: Sequence[Listener]) -> None:
         self._config = config
@@ -48,7 +53,7 @@ class CheckpointHook(tf.compat.v1.train.SessionRunHook):
 
     def end(self, session: tf.compat.v1.Session) -> None:
         step = int(session.run(self._global_step))
-        if step != self._timer.last_triggered_step():
+        if step != self._timer.last_triggered_step() or self.must_save_at_end:
             self._save(session, step)
         for listener in self._listeners:
             listener.end(session, step)

@@ -11,13 +11,14 @@ from harness.reference.estimator._modes import ModeKeys
 from harness.reference.estimator._program import Program
 from harness.reference.estimator._spec import EstimatorSpec
 from harness.reference.estimator._types import EvalResult, Hook, InputFn, Scaffold
+from harness.reference.estimator.distribution.inputs import LeftoverBatchesError
 from harness.reference.estimator.distribution.placement import evaluation_replicas
-from harness.reference.estimator.distribution.replicas import Replicas
+from harness.reference.estimator.distribution.replicas import OneReplica, Replicas
 from harness.reference.estimator.metrics.events import write_metrics
 from harness.reference.estimator.metrics.ops import LossMetric, mean_of
 from harness.reference.estimator.training.session import Session, open_session
+from harness.reference.estimator.training.untrained import start_untrained
 
-_EMPTY_INPUT_WARNING = "The input_fn gave no batch, so the metrics mean nothing. Check its files and filters."
 _PROGRESS_LINES = 10
 _EVAL_STEP = tf.compat.v1.GraphKeys.EVAL_STEP
 
@@ -26,12 +27,23 @@ def evaluate(
     program: Program, input_fn: InputFn, steps: int | None, hooks: Sequence[Hook], checkpoint: str | None, eval_dir: str
 ) -> EvalResult:
     """Return the metrics of a checkpoint, and write them to an event file in `eval_dir`."""
-    replicas = evaluation_replicas(program.config)
-    with program.new_graph(replicas.scope):
-        evaluation = Evaluation(program, replicas, input_fn, hooks)
-        if not checkpoint:
-            program.start_untrained()
-        return evaluation.run(evaluation.scaffold, steps, checkpoint, eval_dir)
+
+    def evaluate_on(replicas: Replicas, steps: int | None) -> EvalResult:
+        with program.new_graph(replicas.scope):
+            evaluation = Evaluation(program, replicas, input_fn, hooks)
+            scaffold = evaluation.scaffold
+            if not checkpoint:
+                scaffold, guards = start_untrained(program, scaffold, evaluation.update_all)
+                evaluation.hooks += guards
+            return evaluation.run(scaffold, steps, checkpoint, eval_dir)
+
+    with contextlib.suppress(LeftoverBatchesError):
+        return evaluate_on(evaluation_replicas(program.config), steps)
+    program.warn_once(
+        "The last batches are too few to go round the replicas, so the evaluation is repeated on one device. "
+        "To save that time, give a multiple of the number of replicas, or leave out eval_distribute."
+    )
+    return evaluate_on(OneReplica(), steps=None)  # The input has ended within `steps`, so all of it counts.
 
 
 class Evaluation:
@@ -39,6 +51,8 @@ class Evaluation:
 
     Attributes:
         scaffold: The model's own way to start a session.
+        update_all: The op that adds a batch to every metric.
+        hooks: The hooks of each run.
     """
 
     def __init__(self, program: Program, replicas: Replicas, input_fn: InputFn, hooks: Sequence[Hook]) -> None:
@@ -49,8 +63,8 @@ class Evaluation:
         self._value_tensors["global_step"] = tf.compat.v1.train.get_global_step()
         # A model may have asked TensorFlow for the variable that counts an evaluation's batches.
         count_batch = [counter.assign_add(1) for counter in tf.compat.v1.get_collection(_EVAL_STEP)]
-        self._update_all = tf.group([update for _, update in metrics.values()], count_batch)
-        self._hooks = [*input_hooks, *hooks, *spec.evaluation_hooks]
+        self.update_all = tf.group([update for _, update in metrics.values()], count_batch)
+        self.hooks = [*input_hooks, *hooks, *spec.evaluation_hooks]
         self.scaffold = _initializing_all_locals(spec.scaffold)
 
     def run(self, scaffold: Scaffold, steps: int | None, checkpoint: str | None, eval_dir: str) -> EvalResult:
@@ -59,11 +73,13 @@ class Evaluation:
         log.info("Starting evaluation at %s", time.strftime("%Y-%m-%dT%H:%M:%S"))
         start = time.perf_counter()
         values = _FinalValues(self._value_tensors)
-        hooks = [*self._hooks, values]
+        hooks = [*self.hooks, values]
         session = open_session(self._program.config, scaffold, hooks, checkpoint)
         with session.monitored:
-            if not run_batches(session, self._update_all, steps):
-                self._program.warn_once(_EMPTY_INPUT_WARNING)
+            batch_count = run_batches(session, self.update_all, steps)
+            is_empty = not batch_count and not session.monitored.should_stop()
+        if is_empty:
+            raise ValueError("The input_fn gave no batch, so there are no metrics. Check its files and filters.")
         log.info("Inference Time : %.5fs", time.perf_counter() - start)
         log.info("Finished evaluation at %s", time.strftime("%Y-%m-%d-%H:%M:%S"))
         step = values.result["global_step"]

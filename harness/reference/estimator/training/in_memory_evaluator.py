@@ -9,6 +9,7 @@ from harness.reference.estimator._estimator import Estimator
 from harness.reference.estimator._types import Hook, InputFn, Scaffold
 from harness.reference.estimator.distribution.replicas import OneReplica
 from harness.reference.estimator.training.evaluation import Evaluation
+from harness.reference.estimator.training.untrained import randomly_drawn
 
 _v1 = tf.compat.v1
 
@@ -57,6 +58,8 @@ class InMemoryEvaluatorHook(tf.compat.v1.train.SessionRunHook):
         program = self._estimator._new_program()
         with program.new_graph() as self._graph:
             self._evaluation = Evaluation(program, OneReplica(), self._input_fn, self._hooks)
+            drawn = randomly_drawn(self._evaluation.scaffold, self._evaluation.update_all)
+            self._random_names = {variable.name for variable in drawn}
             variables = _v1.global_variables()
             self._placeholders = {variable.name: _v1.placeholder(variable.dtype.base_dtype) for variable in variables}
             self._assignments = {
@@ -73,6 +76,11 @@ class InMemoryEvaluatorHook(tf.compat.v1.train.SessionRunHook):
             )
         trained = session.graph.get_collection(_v1.GraphKeys.GLOBAL_VARIABLES)
         self._sources = {variable.name: variable for variable in trained if variable.name in self._assignments}
+        if random := sorted(self._random_names - self._sources.keys()):
+            raise ValueError(
+                f"The eval graph has {random}, which the train graph lacks, so they would be evaluated with random "
+                "values. Make the same variables in every mode."
+            )
         if untrained := sorted(self._assignments.keys() - self._sources.keys()):
             self._estimator._warn_once(
                 f"The eval graph has {untrained}, which the train graph lacks, so they are evaluated with their "

@@ -10,6 +10,7 @@ from harness.reference.estimator._program import Program
 from harness.reference.estimator._types import Hook, InputFn, PredictionKey
 from harness.reference.estimator.distribution.placement import require_own_master
 from harness.reference.estimator.training.session import open_session
+from harness.reference.estimator.training.untrained import start_untrained
 
 
 def predict_batches(
@@ -29,10 +30,12 @@ def predict_batches(
         predictions = spec.predictions
         if keys:
             predictions = _select_predictions(predictions, keys)
-        if not checkpoint:
-            program.start_untrained()
         hooks = [*inputs.hooks, *hooks, *spec.prediction_hooks]
-        session = open_session(program.config, spec.scaffold, hooks, checkpoint)
+        scaffold = spec.scaffold
+        if not checkpoint:
+            scaffold, guards = start_untrained(program, scaffold, predictions)
+            hooks = [*hooks, *guards]
+        session = open_session(program.config, scaffold, hooks, checkpoint)
     predict_batch = session.stepper(predictions)
     with session.monitored:
         while not session.monitored.should_stop():
