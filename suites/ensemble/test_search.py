@@ -99,6 +99,17 @@ def test_a_mean_that_adanet_trained_predicts_as_it_did(ensemble, search, fixed, 
 
 
 @pytest.mark.usefixtures("only_the_reference")
+def test_a_search_keeps_its_files_on_any_file_system(ensemble, search, tmp_path, assert_matches):
+    folder = f"ram://{tmp_path.name}"
+    materializer = ensemble.ReportMaterializer(batches(), steps=1)
+    builders = [Linear(ensemble, f"at{start}", start, build_subnetwork_report=lambda: None) for start in (1.0, 2.5)]
+    model = search(builders, folder, steps=1, report_materializer=materializer, report_dir=f"{folder}/told")
+    assert model.train(batches(), steps=2).evaluate(batches(), steps=1)["iteration"] == 1
+    assert_matches(predicted(model), logits_of(1.75))
+    assert tf.io.gfile.exists(f"{folder}/told/iteration_reports.json")
+
+
+@pytest.mark.usefixtures("only_the_reference")
 def test_a_reports_text_reaches_the_generator_as_text(ensemble, search):
     kinds = []
 

@@ -1,9 +1,10 @@
-"""The session hooks that write each subnetwork's and ensemble's events."""
+"""The session hooks that write each subnetwork's and ensemble's events, and that keep frozen members frozen."""
 
 from collections.abc import Sequence
 
 import tensorflow as tf
 
+from harness.compat.types import Saveable, TensorLike
 from harness.reference.ensemble._divergence import of_finite_values
 from harness.reference.ensemble._scorer import Metrics
 from harness.reference.ensemble._summaries import Summary
@@ -64,3 +65,25 @@ class MetricWriter(tf.compat.v1.train.SessionRunHook):
         by_folder, step = session.run([self._values, self._global_step])
         for folder, metrics in by_folder.items():
             write_metrics(folder, metrics, step)
+
+
+class FrozenStatistics(tf.compat.v1.train.SessionRunHook):
+    """Keeps batch normalization's moving averages as they were, in frozen members that are called in training mode.
+
+    Training does not read them, so it is enough to put them back before each save.
+    """
+
+    def __init__(self, frozen_variables: Sequence[Saveable]) -> None:
+        self._statistics = [variable for variable in frozen_variables if "/moving_" in variable.name]
+        self._values: dict[tf.Tensor, TensorLike] = {}
+
+    def after_create_session(self, session: tf.compat.v1.Session, coord: tf.train.Coordinator) -> None:
+        values = session.run(self._statistics)
+        self._values = {
+            variable.initializer.inputs[1]: value for variable, value in zip(self._statistics, values, strict=True)
+        }
+
+    def before_save(self, session: tf.compat.v1.Session) -> None:
+        """Put the values back. The graph is final, so they go in by the initializers."""
+        if self._values:
+            session.run([variable.initializer for variable in self._statistics], self._values)

@@ -11,6 +11,7 @@ from harness.reference.ensemble._checkpoint import FORCE_GROW_MARK, RoundSaver, 
 from harness.reference.ensemble._divergence import DivergenceWatch
 from harness.reference.ensemble._ensemble_builder import EnsembleSpec
 from harness.reference.ensemble._estimator_specs import evaluation_spec, prediction_spec, scaffold_for, training_spec
+from harness.reference.ensemble._hooks import FrozenStatistics
 from harness.reference.ensemble._rounds import Proposal, Rounds, Search
 from harness.reference.ensemble._subnetwork_manager import SubnetworkSpec
 from harness.reference.ensemble.subnetwork import Builder
@@ -55,8 +56,11 @@ class ModelFn:
         saver = self._saver(rounds, frozen_variables, mode)
         if mode == ModeKeys.TRAIN:  # A user's CheckpointSaverHook looks for it there.
             tf.compat.v1.get_collection_ref(tf.compat.v1.GraphKeys.SAVERS)[:] = [saver]
-            watches = [hook for hook in spec.training_hooks if isinstance(hook, DivergenceWatch)]
-            saver.before_save += [watch.before_save for watch in watches]
+            if self.search.frozen_members_train:
+                spec = spec._replace(training_hooks=[*spec.training_hooks, FrozenStatistics(frozen_variables)])
+            for hook in spec.training_hooks:
+                if isinstance(hook, DivergenceWatch | FrozenStatistics):
+                    saver.before_save.append(hook.before_save)
         return spec._replace(scaffold=scaffold_for(rounds, subnetworks, saver))
 
     def _end_round(self, rounds: Rounds) -> None:

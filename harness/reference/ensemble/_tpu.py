@@ -81,6 +81,7 @@ class TPUEstimator(Estimator):
             export_to_tpu=self._export_to_tpu,
             warm_start_from=self._warm_start_settings,
         )
+        one_graph._survives_nan_weights = self._survives_nan_weights
         one_graph._warnings_given = self._warnings_given
         return one_graph
 
