@@ -41,7 +41,7 @@ def test_a_cluster_on_loopback_that_cannot_be_confined_is_refused_before_it_list
     assert result == {"refused": [], "with_other_hosts": ALL}
 
 
-@pytest.mark.parametrize("mode", ["graph"])
+@pytest.mark.parametrize("mode", ["graph", "eager"])
 def test_a_worker_in_step_listens_on_the_interface_of_its_address(cluster_of, mode):
     worker = cluster_of("worker_in_step", mode, script=LISTENERS, worker=1).start("worker")
     assert worker.result()["answering"] == ["loopback"]

@@ -99,6 +99,12 @@ def note_loss_reduction(reduction: str) -> None:
     tf.compat.v1.get_default_graph()._last_loss_reduction = reduction
 
 
+def note_mean_is_shared() -> None:
+    """Record that each replica's loss is a whole mean, of which only its share was minimized."""
+    note_loss_reduction("sum_over_batch_size")
+    tf.compat.v1.get_default_graph()._is_loss_scaled_by_optimizer = True
+
+
 def reported_loss_reduction() -> tf.distribute.ReduceOp:
     """Return how the replicas' losses make one. They are shares of it, unless the optimizer took the shares itself."""
     if getattr(tf.compat.v1.get_default_graph(), "_is_loss_scaled_by_optimizer", False):

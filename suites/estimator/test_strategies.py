@@ -1,5 +1,7 @@
 """Strategies within one process. The session has two CPUs, and each replica takes a whole batch at each step."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -110,6 +112,14 @@ def test_a_head_shares_a_mean_among_the_replicas_and_leaves_a_sum_whole(
 ):
     model = head_model(estimator, tmp_path, reduction, training, **settings()).train(halves(1))
     assert_matches(model.get_variable_value("w"), weight)
+
+
+def test_the_logged_loss_of_a_head_does_not_grow_with_the_replicas(estimator, tmp_path):
+    model = head_model(estimator, tmp_path, "sum_over_batch_size", by_legacy_optimizer, **settings())
+    with mock.patch.object(tf.get_logger(), "info") as info, mock.patch.object(v1.logging, "info", info):
+        model.train(halves(1))
+    (loss,) = (call.args[1] for call in info.call_args_list if "Loss for final step" in call.args[0])
+    assert loss == (4 + 16) / 2, "the replicas' means are summed"
 
 
 @pytest.mark.usefixtures("only_the_reference")

@@ -7,6 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from harness.compat.checkpoints import open_checkpoint
 from harness.compat.feature_columns import is_shared_table
 from harness.compat.graphs import saveables_by_name
 from harness.compat.types import Saveable, TensorLike
@@ -33,7 +34,7 @@ class SearchCheckpoint:
         self._reader = None
         self.names: list[str] = []
         if path:
-            self._reader = tf.compat.v1.train.NewCheckpointReader(path)  # load_checkpoint fails on ram://.
+            self._reader = open_checkpoint(path)
             self.names = list(self._reader.get_variable_to_shape_map())
             if "current_iteration" not in self.names:
                 raise ValueError(

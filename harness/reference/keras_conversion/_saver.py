@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from harness.compat.checkpoints import ExtraTensorsBuilder
+from harness.compat.checkpoints import ExtraTensorsBuilder, open_checkpoint
 from harness.compat.strategies import copies_of
 from harness.compat.types import Array
 from harness.reference.estimator import RunConfig
@@ -73,7 +73,7 @@ class KerasSaver(tf.compat.v1.train.Saver):
         """Return whether the checkpoint lacks a name. Only the restore op can read state that is not a variable."""
         if graph.get_collection(_v1.GraphKeys.SAVEABLE_OBJECTS) or not tf.io.gfile.exists(f"{save_path}.index"):
             return False
-        reader = _v1.train.NewCheckpointReader(save_path)  # load_checkpoint fails on ram://.
+        reader = open_checkpoint(save_path)
         return not all(reader.has_tensor(name) for name in self._saved_by_name)
 
     def _stored_value(self, variable: tf.Variable, reader: tf.compat.v1.train.NewCheckpointReader, path: str) -> Array:

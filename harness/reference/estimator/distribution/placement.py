@@ -21,7 +21,7 @@ from harness.reference.estimator.distribution.lockstep import (
 )
 from harness.reference.estimator.distribution.peers import PeerWatch
 from harness.reference.estimator.distribution.replicas import OneReplica, Replicas, StrategyReplicas
-from harness.reference.estimator.distribution.server import start_server
+from harness.reference.estimator.distribution.server import confine_server_of_strategy, start_server
 from harness.reference.estimator.training.checkpoints import CheckpointHook
 from harness.reference.estimator.training.session import Session, add_default_saver, skip_needless_checks
 
@@ -123,7 +123,9 @@ class LockstepPlacement(ClusterPlacement):
         self.computes_summaries = True  # One may be of a sum over all the workers.
 
     def start_server(self) -> None:
-        if not strategies.has_own_server(self._config.train_distribute):
+        if strategies.has_own_server(self._config.train_distribute):
+            confine_server_of_strategy(self._config)
+        else:
             server_config = copy.deepcopy(self._session_config)
             del server_config.device_filters[:]
             start_server(self._config, server_config)

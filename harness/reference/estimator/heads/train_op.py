@@ -6,6 +6,7 @@ from typing import TypeAlias
 import tensorflow as tf
 
 from harness.compat.optimizers import is_keras_optimizer, minimize
+from harness.compat.strategies import note_mean_is_shared
 from harness.compat.types import Optimizer
 from harness.reference._replicas import replica_count
 
@@ -43,6 +44,7 @@ def replicas_share(loss: tf.Tensor, loss_reduction: Callable[[], str]) -> tf.Ten
     """
     if replica_count() == 1 or loss_reduction() == "sum":
         return loss
+    note_mean_is_shared()
     return loss * (1 / replica_count())
 
 
