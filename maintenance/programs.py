@@ -29,6 +29,7 @@ def main(parser: argparse.ArgumentParser) -> int:
     options.add_keyword(parser)
     options.add_workers(parser)
     options.add_output(parser)
+    parser.set_defaults(command="conformance")
     arguments = parser.parse_args()
     check_keyword(arguments.keyword)
     output.check_destination(arguments)
