@@ -1,5 +1,7 @@
 """Strategies within one process. The session has two CPUs, and each replica takes a whole batch at each step."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -112,6 +114,14 @@ def test_a_head_shares_a_mean_among_the_replicas_and_leaves_a_sum_whole(
     assert_matches(model.get_variable_value("w"), weight)
 
 
+def test_the_logged_loss_of_a_head_does_not_grow_with_the_replicas(estimator, tmp_path):
+    model = head_model(estimator, tmp_path, "sum_over_batch_size", by_legacy_optimizer, **settings())
+    with mock.patch.object(tf.get_logger(), "info") as info, mock.patch.object(v1.logging, "info", info):
+        model.train(halves(1))
+    (loss,) = (call.args[1] for call in info.call_args_list if "Loss for final step" in call.args[0])
+    assert loss == (4 + 16) / 2, "the replicas' means are summed"
+
+
 @pytest.mark.usefixtures("only_the_reference")
 @on_two_replicas
 def test_a_head_trains_with_a_newer_optimizer(estimator, keras, strategy, tmp_path, assert_matches):
@@ -151,8 +161,9 @@ def test_a_metric_that_knows_only_its_own_replica_is_an_error(estimator, tmp_pat
 @pytest.mark.usefixtures("only_the_reference")
 def test_told_of_batches_too_few_to_go_round(estimator, tmp_path, assert_matches):
     model = line.model(estimator, tmp_path, **settings()).train(halves(1))
-    with told(1, "leave out the last 1 of 3 batches"):
-        assert_matches(model.evaluate(lambda: halves()().take(3))["loss"], line.loss_after(1))
+    with told(1, "repeated on one device"):
+        loss = model.evaluate(lambda: halves()().take(3))["loss"]
+    assert_matches(loss, (2 - line.weight_after(1)) ** 2 * (1 + 4 + 1) / 3)
 
 
 def test_an_input_that_is_no_dataset_is_a_value_error(estimator, tmp_path):
