@@ -2,14 +2,15 @@
 
 from harness.findings import Finding
 from harness.results.model import Part, Result, Run
+from harness.results.subject import Case, Model, Signature
 
 HOSTILE = '</pre><script>window.ran = 1</script> ``` | & " \x1b[31m \x00'
 
 
 def row(name, statuses, implementation="reference", **fields):
-    case = f"suite/test_a.py::{name}"
+    subject = Case("suite/test_a.py", name, implementation=implementation)
     return [
-        Result(f"{case}[{implementation}]", runtime, status, case=case, implementation=implementation, **fields)
+        Result(subject, runtime, status, **fields)
         for runtime, status in zip(["2.9", "2.15", "2.22"], statuses.split(), strict=True)
     ]
 
@@ -37,10 +38,10 @@ def model(name, **statuses_by_loader):
     """The results of `check` on one model. Each loader has a status for 2.15, and may have one for 2.22."""
     results = []
     for loader, statuses in statuses_by_loader.items():
-        case = f"{name}::serve[{loader}]"
+        subject = Signature(Model(name, f"base/{name}"), "serve", loader)
         for runtime, status in zip(["2.15", "2.22"], statuses.split(), strict=False):
-            findings = [Finding(status, f"It is <b>{status}</b>.", "Mend it.")] if status != "ok" else []
-            results.append(Result(case, runtime, status, case=case, model=f"base/{name}").with_findings(findings))
+            findings = [Finding(status, f"It is <b>{status}</b>.", "Fix it.")] if status != "ok" else []
+            results.append(Result(subject, runtime, status).with_findings(findings))
     return results
 
 

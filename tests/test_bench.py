@@ -14,6 +14,7 @@ from harness.matrix import cuda, installer, packages, runtimes, targets
 from harness.matrix.hosts import Host
 from harness.report import plots, timings
 from harness.results.model import Result, Run
+from harness.results.subject import Benchmark
 from harness.workers.jobs import Job
 from maintenance import locks
 
@@ -196,7 +197,7 @@ def test_the_bundled_benchmarks_run_under_plain_pytest(python_of):
 def timed(created, machine="a", fingerprint="f", version="2.22"):
     side = {"seconds": 1.0, "first_seconds": 2.0, "peak_bytes": 0, "counts": {}}
     measures = {"ratio": 1.0, "low": 0.9, "high": 1.1, "baseline": side, "candidate": side, "fingerprint": fingerprint}
-    results = [Result(f"b::$x[{size}]", "2.22", "same", case="b", measures=measures) for size in (1, 10)]
+    results = [Result(Benchmark(f"$x[{size}]", "b"), "2.22", "same", measures=measures) for size in (1, 10)]
     context = {
         "machine": {"name": machine},
         "baseline": {"side": "git:x"},

@@ -6,6 +6,7 @@ from harness.conformance.expectations import Expectation, judge
 from harness.conformance.layout import bundled_suites, expectations_file
 from harness.results.errors import BadInputError
 from harness.results.model import Part, Result, Run
+from harness.results.subject import Case
 
 CASE = "s/test_a.py::test_b[x]"
 
@@ -15,7 +16,7 @@ def part(runtime):
 
 
 def result(status, runtime="2.16", case=CASE):
-    return Result(case, runtime, status, "ValueError: no", case, "upstream", "3")
+    return Result(Case.from_pytest(case, case, "upstream", "3"), runtime, status, "ValueError: no")
 
 
 @pytest.mark.parametrize(

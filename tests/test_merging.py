@@ -14,17 +14,19 @@ from harness.results.errors import BadInputError
 from harness.results.evidence import require_evidence
 from harness.results.merge import merge
 from harness.results.model import Part, Result, Run
+from harness.results.subject import Benchmark, Case, Model, Signature, UntestedModel, WholeRun
 
 STORED = Path(__file__).with_name("stored") / "1" / "results"
 
 
-def result(name, status, runtime="2.22", **fields):
-    return Result(name, runtime, status, case=name, **fields)
+def result(name, status, runtime="2.22", implementation=""):
+    return Result(Case(name, implementation=implementation), runtime, status)
 
 
 def bench(created, *results, baseline="git:main", machine="laptop"):
     context = {"machine": {"processor": machine}, "baseline": {"side": baseline}, "candidate": {"side": "tf:2.22"}}
-    return Run("bench", list(results), created=created, context=context)
+    results = [dataclasses.replace(each, subject=Benchmark(each.id)) if each.case else each for each in results]
+    return Run("bench", results, created=created, context=context)
 
 
 def statuses(run):
@@ -77,7 +79,7 @@ def test_a_slower_verdict_stays_until_the_same_comparison_answers_it(status, con
 
 
 def test_a_merge_keeps_the_error_that_ended_each_bench_job():
-    jobs = [bench(status, Result("run", "", status)) for status in ("bad_input", "environment_failed")]
+    jobs = [bench(status, Result(WholeRun(), "", status)) for status in ("bad_input", "environment_failed")]
     assert [result.status for result in merge(jobs).results] == ["bad_input", "environment_failed"]
 
 
@@ -157,16 +159,16 @@ def changed(before, after):
     )
 
 
-@pytest.mark.parametrize("suffix", ["", "::serving_default[python]"])
-def test_a_models_next_version_that_breaks_is_a_break_even_if_advisory(suffix):
-    before = result(f"ranker/1{suffix}", "ok", model="ranker")
-    after = result(f"ranker/2{suffix}", "breaks", model="ranker", advisory=True)
+@pytest.mark.parametrize("part_of", [lambda model: model, lambda model: Signature(model, "serve", "python")])
+def test_a_models_next_version_that_breaks_is_a_break_even_if_advisory(part_of):
+    before = Result(part_of(Model("ranker/1", "ranker")), "2.22", "ok")
+    after = Result(part_of(Model("ranker/2", "ranker")), "2.22", "breaks", advisory=True)
     assert changed([before], [after]) == ({"broke": [after.id]}, "1 broke")
 
 
 def test_a_model_that_can_no_longer_be_read_is_a_break():
-    unreadable = Result("ranker", "", "bad_input", model="models/ranker")
-    assert changed([result("ranker/1", "ok", model="models/ranker")], [unreadable]) == (
+    unreadable = Result(UntestedModel("ranker", "models/ranker"), "", "bad_input")
+    assert changed([Result(Model("ranker/1", "models/ranker"), "2.22", "ok")], [unreadable]) == (
         {"broke": ["ranker/1"]},
         "1 broke",
     )

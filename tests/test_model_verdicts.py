@@ -4,10 +4,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from harness.report import markdown, terminal
-from harness.report.fleet import model_verdicts
 from harness.report.wording import verdict
 from harness.results.changes import changes_since
 from harness.results.model import Run
+from harness.results.model_verdicts import model_verdicts
 
 from .samples import FLEET, model
 
@@ -42,9 +42,9 @@ def test_a_downgrade_is_held_to_the_runtime_that_was_named_first():
 def test_the_terminal_has_one_line_for_each_model_and_the_gravest_first(capsys):
     terminal.show(FLEET)
     assert capsys.readouterr().out.splitlines() == [
-        "breaks               ranker/7  On 2.22 through cpp: It is <b>load_failed</b>. Mend it.",
-        "changes its answers  ads/ctr   On 2.22: It is <b>differs</b>. Mend it.",
-        "already broken       pinned    On 2.15, 2.22: It is <b>load_failed</b>. Mend it.",
+        "breaks               ranker/7  On 2.22 through cpp: It is <b>load_failed</b>. Fix it.",
+        "changes its answers  ads/ctr   On 2.22: It is <b>differs</b>. Fix it.",
+        "already broken       pinned    On 2.15, 2.22: It is <b>load_failed</b>. Fix it.",
         "fine                 search",
         "",
         "4 models: 1 breaks, 1 changes its answers, 1 already broken, 1 fine.",
@@ -54,7 +54,7 @@ def test_the_terminal_has_one_line_for_each_model_and_the_gravest_first(capsys):
 def test_the_summary_leads_with_models_and_their_text_stays_text():
     html = MarkdownIt().enable("table").render(markdown.render(FLEET))
     assert html.index("ranker/7") < html.index("search") < html.index("Runtime")
-    assert ("<b>" in html, "Mend it." in html) == (False, True)
+    assert ("<b>" in html, "Fix it." in html) == (False, True)
 
 
 def test_the_next_version_of_a_model_in_a_tree_takes_the_place_of_the_last():

@@ -13,6 +13,7 @@ from harness.results import store
 from harness.results.errors import BadInputError
 from harness.results.merge import merge
 from harness.results.model import Result, Run
+from harness.results.subject import CaseFile, WholeRun
 
 from .samples import RUN
 
@@ -32,7 +33,7 @@ def test_junit_counts_only_passes_as_passes():
 
 @given(st.text(), st.text("`|<b>\n *[]()"))
 def test_any_text_stays_text(anything, markup):
-    run = Run("conformance", [Result(f"{markup}a", f"{markup}b", "failed", f"{anything}\n{markup}<b>", "case")])
+    run = Run("conformance", [Result(CaseFile(f"{markup}a"), f"{markup}b", "failed", f"{anything}\n{markup}<b>")])
     assert len(ElementTree.fromstring(junit.render(run)).findall(".//testcase")) == 1
     assert "<b>" not in MarkdownIt().enable("table").render(markdown.render(run))
 
@@ -48,7 +49,7 @@ def test_terminal_obeys_no_escape_in_a_detail(capsys):
     [("passed unsupported expected_failure", 0), ("failed environment_failed", 3), ("environment_failed bad_input", 2)],
 )
 def test_the_gravest_status_sets_the_exit_code(statuses, code):
-    assert Run("conformance", [Result("a", "2.15", status) for status in statuses.split()]).exit_code == code
+    assert Run("conformance", [Result(WholeRun(), "2.15", status) for status in statuses.split()]).exit_code == code
 
 
 def test_results_survive_the_store(tmp_path):
@@ -81,7 +82,7 @@ def test_a_damaged_file_is_refused_or_reported_on(tmp_path_factory, data):
 
 
 def test_a_locale_that_lacks_a_character_prints_its_escape(project):
-    project.write("results.json", store.dumps(Run("check", [Result("Zoë", "2.22", "differs", case="a")])))
+    project.write("results.json", store.dumps(Run("check", [Result(CaseFile("Zoë"), "2.22", "differs")])))
     project.variables["PYTHONIOENCODING"] = "ascii"
     assert "Zo\\xeb on 2.22" in project.run("report", "results.json").out
 

@@ -24,7 +24,11 @@ def test_results_open_whole_and_make_a_report(command, tmp_path):
     path = STORED / "results" / f"{command}.json"
     folder.write(store.load(path), tmp_path)
     stored, written = (json.loads(each.read_bytes()) for each in (path, tmp_path / store.FILE_NAME))
+    written.pop("verdicts", None)
+    for result in written["results"]:
+        del result["subject"]
     assert {**written, "schema": 1} == stored
+    assert store.load(tmp_path / store.FILE_NAME) == store.load(path)
     assert f"tfharness {command}" in (tmp_path / folder.PAGE).read_text()
 
 

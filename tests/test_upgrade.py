@@ -12,23 +12,25 @@ from harness.findings import Finding
 from harness.report import markdown
 from harness.report.upgrade import Consequence, Effect, Upgrade, Upgrades
 from harness.results import store
-from harness.results.model import Result, Run
+from harness.results.model import WRONG_RESULT, Result, Run
+from harness.results.subject import Benchmark, Case, CaseFile, Model, Signature
 
 from .samples import FLEET, row
 
+MOVED = {"findings": [WRONG_RESULT.at()], "reason": "Moved.", "workaround": "Pin."}
 CASES = Run(
     "conformance",
     [
         *row("test_steady", "passed passed passed"),
         *row("test_steady", "passed passed unsupported", "upstream", detail="it is gone"),
         *row("test_crash", "passed crashed crashed", detail="Signal 11"),
-        *row("test_a", "passed passed expected_failure", detail="AssertionError", reason="Moved.", workaround="Pin."),
-        *row("test_b", "passed passed expected_failure", detail="AssertionError", reason="Moved.", workaround="Pin."),
-        *row("test_mended", "failed passed passed", detail="ValueError: old"),
+        *row("test_a", "passed passed expected_failure", **MOVED),
+        *row("test_b", "passed passed expected_failure", **MOVED),
+        *row("test_fixed", "failed passed passed", detail="ValueError: old"),
     ],
 )
 SIDES = {"baseline": {"tensorflow": "2.15.1"}, "candidate": {"tensorflow": "2.22.0"}}
-BENCH = Run("bench", [Result("b.py::test_load", "2.22", "slower", "Twice the time.", "b.py::test_load")], context=SIDES)
+BENCH = Run("bench", [Result(Benchmark("test_load", "b.py"), "2.22", "slower", "Twice the time.")], context=SIDES)
 
 
 def account(runs, start, end):
@@ -41,7 +43,15 @@ def test_a_move_lists_what_gets_worse_once_for_each_cause_with_its_first_release
         ("BREAKS", "suite", "2.22"),
         ("CHANGES", "a, b", "2.22"),
     ]
-    assert account([CASES], "2.22", "2.9") == [("BREAKS", "mended", "2.9")]
+    assert account([CASES], "2.22", "2.9") == [("BREAKS", "fixed", "2.9")]
+
+
+def test_a_case_file_that_no_longer_imports_breaks():
+    results = [Result(Case("a.py", name), "2.15", "passed") for name in ("test_b", "test_c")]
+    results.append(Result(CaseFile("a.py"), "2.22", "failed", "a.py:1: in <module>\nE   ImportError: no estimator"))
+    (found,) = Upgrades([Run("conformance", results)]).between("2.15", "2.22").consequences
+    assert (found.effect, found.subject) == (Effect.BREAKS, "a.py")
+    assert found.cause == "It no longer imports: ImportError: no estimator"
 
 
 def test_a_case_is_named_once_with_its_parameters():
@@ -55,10 +65,10 @@ def test_the_reference_is_the_remedy_for_an_upstream_that_is_gone():
     assert "harness.reference" in gone.remedy
 
 
-def test_keras_3_is_held_to_the_keras_2_of_a_runtime_that_lacks_it():
+def test_keras_3_is_compared_with_the_keras_2_of_a_runtime_that_lacks_it():
     statuses = {("2", "2.15"): "passed", ("2", "2.22"): "passed", ("3", "2.15"): "unsupported", ("3", "2.22"): "failed"}
     results = [
-        Result(f"a.py::test_export[keras{keras}]", runtime, status, "KeyError", "a.py::test_export", keras=keras)
+        Result(Case("a.py", "test_export", keras=keras), runtime, status, "KeyError")
         for (keras, runtime), status in statuses.items()
     ]
     (found,) = Upgrades([Run("conformance", results)]).between("2.15", "2.22").consequences
@@ -78,7 +88,7 @@ def test_the_users_models_stand_first_and_one_that_was_broken_before_is_not_list
 def test_two_runtimes_that_differ_alike_from_the_first_do_not_differ_from_each_other():
     def result(runtime, example):
         facts = {"against": "2.12", "example": example}
-        differs = Result("m::s[cpp]", runtime, "differs", case="m::s[cpp]", model="m")
+        differs = Result(Signature(Model("m", "m"), "s", "cpp"), runtime, "differs")
         return differs.with_findings([Finding("values_differ", "It differs.", output="y", facts=facts)])
 
     run = Run(

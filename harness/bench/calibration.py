@@ -14,6 +14,7 @@ from harness.bench.sides import Side
 from harness.matrix import targets
 from harness.results.model import Result, Run
 from harness.results.status import Status
+from harness.results.subject import Benchmark
 from harness.workers.jobs import Job
 
 _KNOWN_WORK = Path(known_work.__file__).parent
@@ -107,4 +108,4 @@ def _score(name: str, right: int, total: int, detail: str, advisory: bool = Fals
     status = Status.FAILED
     if right >= _LEAST_SHARE_RIGHT * total:
         status = Status.PASSED
-    return Result(name, "this machine", status, detail, case=name, advisory=advisory)
+    return Result(Benchmark.from_pytest(name), "this machine", status, detail, advisory=advisory)

@@ -13,6 +13,7 @@ from harness.bench.verdicts import Verdict
 from harness.findings import Finding, FindingKind
 from harness.results.model import Result
 from harness.results.status import Status
+from harness.results.subject import Benchmark
 
 TIME_RATIO = FindingKind(
     "time_ratio",
@@ -75,7 +76,7 @@ def judge_samples(
         "candidate": dataclasses.asdict(candidate),
     }
     status = Status.SLOWER if rises else steady.status
-    return Result(name, runtime, status, case=name, measures=measures).with_findings(findings)
+    return Result(Benchmark.from_pytest(name), runtime, status, measures=measures).with_findings(findings)
 
 
 def is_final(result: Result) -> bool:

@@ -15,6 +15,7 @@ from harness.findings import Json
 from harness.results.faults import Fault
 from harness.results.model import Result
 from harness.results.status import Status
+from harness.results.subject import Benchmark
 
 
 @dataclass
@@ -94,7 +95,7 @@ class Ledger:
 
     def settle(self, name: str, status: Status, detail: str) -> None:
         """Give a benchmark, or a broken file, a result that rests on no timing."""
-        self._settled[name] = Result(name, self.runtime, status, detail, case=name)
+        self._settled[name] = Result(Benchmark.from_pytest(name), self.runtime, status, detail)
 
     def results(self) -> list[Result]:
         """Return the broken files, then the benchmarks in the order in which they were collected."""
@@ -126,7 +127,7 @@ class Ledger:
             )
         except Exception as error:
             fault = Fault.of(error)
-            return Result(name, self.runtime, fault.status, fault.detail, case=name)
+            return Result(Benchmark.from_pytest(name), self.runtime, fault.status, fault.detail)
         result.measures["fingerprint"] = entry.fingerprint
         return result
 

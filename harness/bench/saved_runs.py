@@ -16,6 +16,7 @@ from harness.results.errors import BadInputError
 from harness.results.files import read_json
 from harness.results.model import Result, Run
 from harness.results.status import Status
+from harness.results.subject import Benchmark
 
 ONE_RUN = FindingKind(
     "one_run",
@@ -96,7 +97,7 @@ def _result(name: str, before: verdicts.Quartiles | None, after: verdicts.Quarti
             findings.append(RAN_APART.at(smallest_visible=verdict.smallest_visible))
         sides = {"baseline": {"seconds": before.median}, "candidate": {"seconds": after.median}}
         measures = {**dataclasses.asdict(verdict), **sides}
-    return Result(name, _RUNTIME, status, case=name, measures=measures).with_findings(findings)
+    return Result(Benchmark.from_pytest(name), _RUNTIME, status, measures=measures).with_findings(findings)
 
 
 def _files_in(path: Path) -> list[Path]:

@@ -16,6 +16,7 @@ from harness.results.errors import BadInputError
 from harness.results.merge import merge
 from harness.results.model import Result, Run
 from harness.results.status import Status
+from harness.results.subject import WholeRun
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +35,7 @@ def execute(arguments: argparse.Namespace) -> int:
     run = merge(store.load_all(arguments.results or [folder.LATEST]))
     changes = update(arguments.file, run, arguments.reason)
     if arguments.json:
-        print(store.dumps(Run("expectations", [Result(change, "", Status.PASSED) for change in changes])))
+        print(store.dumps(Run("expectations", [Result(WholeRun(change), "", Status.PASSED) for change in changes])))
     else:
         print(printable("\n".join(changes)) or "Nothing to change.")
     return 0

@@ -8,9 +8,10 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from harness.cli.output import complain
+from harness.cli.output import complain, earlier_report
+from harness.report.folder import EarlierReport
 from harness.results import store
-from harness.results.errors import BadInputError
+from harness.results.errors import BadInputError, CancelledError
 from harness.results.faults import stopped_by
 from harness.results.model import Run
 from harness.results.status import ExitCode
@@ -77,20 +78,33 @@ def main(words: Sequence[str] | None = None) -> int:
     command = next(iter(words), "")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a character of the user's text.
+    earlier = earlier_report(command, words[1:])
     try:
         with on_stop_signals(_interrupt):
-            return _execute(command, words)
+            exit_code = _execute(command, words)
     except KeyboardInterrupt:
-        return ExitCode.INTERRUPTED
+        exit_code = ExitCode.INTERRUPTED
     except BrokenPipeError:  # The reader has left, as `head` does. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return ExitCode.FAILURE
     except Exception as error:
         refusal = Run(command, [stopped_by(error)])
         complain(refusal.results[0].detail)
+        _replace(earlier, refusal)
         if "--json" in words and command != "run":
             print(store.dumps(refusal))
         return refusal.exit_code
+    if exit_code == ExitCode.INTERRUPTED:
+        _replace(earlier, Run(command, [stopped_by(CancelledError())]))
+    return exit_code
+
+
+def _replace(earlier: EarlierReport | None, refusal: Run) -> None:
+    try:
+        if earlier:
+            earlier.replace_with(refusal)
+    except (BadInputError, OSError) as error:
+        complain(f"The report that is there is of an earlier run. {error}")
 
 
 def _interrupt() -> NoReturn:

@@ -8,11 +8,14 @@ from pathlib import Path
 
 from harness.report import folder, terminal
 from harness.report.wording import printable
+from harness.results import store
 from harness.results.changes import Changes
 from harness.results.errors import BadInputError
 from harness.results.model import Run
 from harness.results.status import ExitCode
 from harness.workers.jobs import Scheduler
+
+_COMMANDS_WITH_A_REPORT = ("conformance", "bench", "inspect", "check", "diff", "explain", "repair", "report", "grid")
 
 
 def complain(message: str) -> None:
@@ -28,6 +31,35 @@ def check_destination(arguments: argparse.Namespace) -> None:
         raise BadInputError(f"The report cannot go to {destination}: {existing} is not a writable folder. Use --out.")
     if arguments.command != "report":  # It does no work that a later refusal would waste.
         folder.check(destination, arguments.command)
+
+
+def earlier_report(command: str, words: Sequence[str]) -> folder.EarlierReport | None:
+    """Return the report that a command line would replace, even if the rest of it is wrong.
+
+    There is none if its folder cannot be told, or if it is an input of `report`.
+    """
+    if command not in _COMMANDS_WITH_A_REPORT:
+        return None
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--out", type=Path, default=folder.LATEST)
+    for flag in ("--against", "--tf", "--from", "--to"):
+        parser.add_argument(flag, nargs="?")
+    try:
+        known, rest = parser.parse_known_args(words)
+    except argparse.ArgumentError:
+        return None
+    if command == "report":
+        inputs = [word for word in rest if not word.startswith("-")] or [str(folder.LATEST)]
+        results = Path(os.path.realpath(known.out / store.FILE_NAME))
+        places = [results, Path(os.path.realpath(known.out))]
+        is_an_input = any(
+            place.is_relative_to(os.path.realpath(path))
+            for path in filter(None, [*inputs, known.against])
+            for place in places
+        )
+        if is_an_input or vars(known)["from"] or known.to:  # An upgrade page leaves the report as it is.
+            return None
+    return folder.EarlierReport(known.out)
 
 
 def finish(run: Run, arguments: argparse.Namespace, scheduler: Scheduler | None = None) -> ExitCode:
@@ -52,7 +84,7 @@ def publish(
     destination = arguments.out or folder.LATEST
     if run.command == "bench" and not history:
         history = folder.archived("bench")
-    folder.write(run, destination, changes, history)
+    folder.write(run, destination, changes, history, arguments.strict)
     show(run, arguments, changes)
     print(f"Report: {destination / folder.PAGE}", file=sys.stderr)
 

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RESULTS",
         help="files, ours or pytest-benchmark's, or folders of them (default: reports/latest)",
     )
-    parser.add_argument("--against", type=Path, metavar="RESULTS", help="an earlier run; exit 1 only if a case broke")
+    parser.add_argument("--against", type=Path, metavar="RESULTS", help="an earlier run; exit 1 only on what got worse")
     parser.add_argument("--tf", metavar="LIST", help="the runtimes that must be among the results")
     parser.add_argument("--from", dest="start", metavar="TF", help="say what happens on going from this runtime")
     parser.add_argument("--to", dest="end", metavar="TF", help="to this one (default: the newest in the results)")
@@ -95,14 +95,16 @@ def _report_upgrade(arguments: argparse.Namespace) -> int:
 
 
 def _report_saved_runs(saved: list[saved_runs.SavedRun], arguments: argparse.Namespace) -> int:
-    """Hold the newest of pytest-benchmark's runs against the newest of --against, or else the one before it."""
+    """Compare the newest of pytest-benchmark's runs with the newest of --against, or else the one before it."""
     if arguments.tf is not None:
         raise BadInputError("pytest-benchmark's files name no runtime. Leave out --tf.")
     *earlier, latest = saved
     if arguments.against is not None:
         earlier = saved_runs.load_all([arguments.against])
         if not earlier:
-            raise BadInputError(f"{arguments.against} holds no run of pytest-benchmark. Give a like run.")
+            raise BadInputError(
+                f"{arguments.against} holds no run of pytest-benchmark. Pass --against one that it saved."
+            )
     run = saved_runs.as_run(latest, earlier[-1] if earlier else None)
     output.publish(run, arguments, history=[run])
     return run.strict_exit_code(arguments.strict)

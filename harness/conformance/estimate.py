@@ -39,4 +39,4 @@ class TimeEstimate:
 
 
 def _file_of(variant: Variant) -> str:
-    return variant.id.partition("::")[0]
+    return variant.subject.file

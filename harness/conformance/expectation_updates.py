@@ -10,13 +10,15 @@ from typing import TypeAlias
 
 import tomlkit
 
-from harness.conformance.expectations import SCHEMA, Expectation, load, read_document
+from harness.conformance.expectations import SCHEMA, Expectation, load
 from harness.matrix import runtimes
 from harness.matrix.versions import Condition
 from harness.results.errors import BadInputError
 from harness.results.files import write_text
 from harness.results.model import Part, Result, Run
 from harness.results.status import CASE_FAULTS, Status
+from harness.results.subject import CaseFile
+from harness.results.toml_files import read_document
 
 _Outcomes: TypeAlias = list[tuple[Result, Part]]
 
@@ -26,10 +28,8 @@ def update(path: Path, run: Run, reason: str) -> list[str]:
     if run.command != "conformance":
         raise BadInputError(f"Those are results of {run.command}. Expectations are updated from a conformance run.")
     for result in run.problems:
-        if result.case and "::" not in result.case:
-            raise BadInputError(
-                f"{result.id} cannot be imported, which no expectation excuses. Mend it, and run again."
-            )
+        if isinstance(result.subject, CaseFile):
+            raise BadInputError(f"{result.id} cannot be imported, which no expectation excuses. Fix it, and run again.")
         if result.status in (Status.BAD_INPUT, Status.ENVIRONMENT_FAILED):
             raise BadInputError(f"That run is incomplete: {result.detail}\nUpdate from a whole run.")
     parts = {part.runtime: part for part in run.parts}
@@ -81,7 +81,7 @@ def _entries_for_failures(outcomes: _Outcomes, reason: str) -> Iterator[Expectat
         if result.status in CASE_FAULTS:
             failures_by_kind[result.status, _error_type(result.detail)].append((result, part))
     if failures_by_kind and not reason.strip():
-        raise BadInputError("That run has new failures. Say why they are expected with --reason, or mend them.")
+        raise BadInputError("That run has new failures. Say why they are expected with --reason, or fix them.")
     for (status, error_type), failures in failures_by_kind.items():
         yield from _exact_entries(failures, Expectation("", reason, status=str(status), match=error_type))
 

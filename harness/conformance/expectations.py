@@ -1,24 +1,21 @@
-"""Known failures: reading them, and holding results to them. docs/formats.md describes the file."""
+"""Known failures: reading them, and applying them to results. docs/formats.md describes the file."""
 
 import dataclasses
-import difflib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
+from typing import Literal
 
 from harness.conformance.variants import Variant
 from harness.matrix.versions import Condition
-from harness.results.errors import BadInputError
-from harness.results.files import check_schema, read_text
 from harness.results.model import Part, Result
+from harness.results.schema import read_record
 from harness.results.status import CASE_FAULTS, Status
+from harness.results.subject import WholeRun
+from harness.results.toml_files import read_tables
 
 SCHEMA = 1
-_CHOICES: dict[str, tuple[str, ...]] = {"status": CASE_FAULTS, "device": ("cpu", "gpu")}
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Expectation:
     runtime: str = ""
     keras: str = ""
     implementation: str = ""
-    device: str = ""
+    device: Literal["", "cpu", "gpu"] = ""
     status: str = Status.FAILED
     match: str = ""
     workaround: str = ""
@@ -94,47 +91,18 @@ def unmatched(expectations: Sequence[Expectation], variants: Sequence[Variant], 
             candidates = [variant for variant in candidates if variant.keras]
         if not any(map(expectation.names, {variant.case for variant in candidates})):
             detail = "This expectation matches no case. Correct it, or run `tfharness expectations update`."
-            yield Result(label, runtime, Status.FAILED, detail)
-
-
-def read_document(path: Path) -> tomlkit.TOMLDocument:
-    """Return an expectations file with its comments and its order, for editing."""
-    try:
-        return tomlkit.parse(read_text(path))
-    except (TOMLKitError, RecursionError) as error:
-        raise BadInputError(f"{path} is not valid TOML: {error}. Correct it there.") from None
+            yield Result(WholeRun(label), runtime, Status.FAILED, detail)
 
 
 def load(path: Path) -> list[Expectation]:
     """Return the expectations in a file, or raise a BadInputError that names the entry at fault."""
-    document = read_document(path).unwrap()
-    check_schema(document, SCHEMA, path, "an expectations file")
-    entries = document.get("expectation", [])
-    if set(document) - {"schema", "expectation"} or not isinstance(entries, list):
-        raise BadInputError(f"{path} may hold only `schema` and [[expectation]] tables; it has {sorted(document)}.")
-    expectations = []
-    for number, entry in enumerate(entries, 1):
-        try:
-            expectations.append(_parse(entry))
-        except ValueError as error:
-            raise BadInputError(f"{path}, expectation {number}: {error}.") from None
-    return expectations
+    return read_tables(path, "an expectations file", SCHEMA, "expectation", _parse)
 
 
-def _parse(entry: object) -> Expectation:
-    if not isinstance(entry, Mapping):
-        raise ValueError("it is not a table; start it with [[expectation]]")
-    known = [field.name for field in dataclasses.fields(Expectation)]
-    for key, value in entry.items():
-        if key not in known:
-            raise ValueError(f"`{key}` is not a key; use {' or '.join(difflib.get_close_matches(key, known) or known)}")
-        if not isinstance(value, str):
-            raise ValueError(f"`{key}` must be text in quotes")
-        if value not in _CHOICES.get(key, (value,)):
-            raise ValueError(f"`{key}` must be one of {', '.join(_CHOICES[key])}")
-    for key in ("case", "reason"):
-        if not entry.get(key, "").strip():
-            raise ValueError(f"it has no `{key}`; add one")
-    for key in ("runtime", "keras"):
-        Condition.parse(entry.get(key, ""))
-    return Expectation(**entry)
+def _parse(table: object) -> Expectation:
+    expectation = read_record(Expectation, table, is_by_hand=True)
+    if expectation.status not in CASE_FAULTS:
+        raise ValueError(f"`status` must be one of {', '.join(CASE_FAULTS)}")
+    Condition.parse(expectation.runtime)
+    Condition.parse(expectation.keras)
+    return expectation

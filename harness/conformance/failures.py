@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import pytest
@@ -12,13 +13,25 @@ from harness.results.status import Status
 _MACHINERY = re.compile(r"/(_pytest|pluggy|hypothesis)/|^<|__autograph_generated")
 _PATH_TO_A_LIBRARY = re.compile(r"(?<![^\s\"'(])[./][^\s\"']*/(?:site-packages|lib/python[\d.]+(?!\S*/site-packages))/")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+_MODULES_THAT_COMPARE = (
+    "harness.compare.",
+    "numpy.testing.",
+    "unittest.",
+    "absl.testing.",
+    "tensorflow.python.framework.test_util.",
+    "contextlib.",  # Some of those are wrapped in its decorators.
+)
 _SUITES = "suites/"
 _LONGEST = 4000
 _INNER_FRAMES = 4
 
 
 def outcome_of(
-    report: pytest.TestReport, call: pytest.CallInfo[None], suites: Path, label: str = _SUITES
+    report: pytest.TestReport,
+    call: pytest.CallInfo[None],
+    suites: Path,
+    label: str = _SUITES,
+    implementations: Sequence[str] = (),
 ) -> CaseOutcome:
     """Return the outcome of a step that did not pass.
 
@@ -28,7 +41,31 @@ def outcome_of(
         return CaseOutcome(Status.FAILED, report.longreprtext)
     if report.skipped and not hasattr(report, "wasxfail"):
         return CaseOutcome(Status.UNSUPPORTED, str(call.excinfo.value))
-    return CaseOutcome(Status.FAILED, _describe(call.excinfo, suites, label))
+    is_wrong_result = _is_own_check(call.excinfo, suites, implementations)
+    return CaseOutcome(Status.FAILED, _describe(call.excinfo, suites, label), is_wrong_result=is_wrong_result)
+
+
+def _is_own_check(error: pytest.ExceptionInfo[BaseException], suites: Path, implementations: Sequence[str]) -> bool:
+    """Return whether a comparison of the case's failed, or a `pytest.raises` saw no error.
+
+    A library may raise AssertionError too, so what counts is who raised it or asked for the comparison.
+    """
+    if isinstance(error.value, pytest.fail.Exception):
+        return True
+    if not isinstance(error.value, AssertionError):
+        return False
+    for entry in reversed(error.traceback):
+        module = f"{entry.frame.f_globals.get('__name__')}."
+        is_a_fixture_that_compares = module == "harness.conformance.plugin." and entry.name == "check"
+        if not module.startswith(_MODULES_THAT_COMPARE) and not is_a_fixture_that_compares:
+            is_under_test = module.startswith(tuple(f"{name}." for name in implementations))
+            path = Path(entry.path)
+            return (
+                path.is_relative_to(suites)
+                and "site-packages" not in path.relative_to(suites).parts
+                and not is_under_test
+            )
+    return False
 
 
 def _describe(error: pytest.ExceptionInfo[BaseException], suites: Path, label: str) -> str:

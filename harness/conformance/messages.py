@@ -10,13 +10,15 @@ from harness.results.status import Status
 class CaseOutcome:
     """What happened to one variant, before any expectation is applied.
 
-    `recorded` is the JSON of the values that it asked of upstream, in a recording run.
+    `recorded` is the JSON of the values that it asked of upstream, in a recording run. `is_wrong_result` is whether
+    the case's own check failed, and not the code under test with an error.
     """
 
     status: Status
     detail: str = ""
     seconds: float = 0.0
     recorded: str = "[]"
+    is_wrong_result: bool = False
 
 
 @dataclass(frozen=True)

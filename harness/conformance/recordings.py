@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -12,7 +13,8 @@ import numpy as np
 from harness.compare.plain import to_plain
 from harness.findings import Json
 from harness.results.errors import BadInputError
-from harness.results.files import check_schema, read_json, write_text
+from harness.results.files import read_json, write_text
+from harness.results.schema import check_schema, read_record
 
 SCHEMA = 1
 _LOGS = re.compile(r"tfevents|\.meta$|^graph\.pbtxt$")
@@ -24,6 +26,16 @@ class Recording(TypedDict):
 
     provenance: dict[str, str]
     values: list[Json]
+
+
+@dataclass(frozen=True)
+class _StoredCase:
+    values: list[Any]
+
+
+@dataclass(frozen=True)
+class _StoredFile:
+    cases: dict[str, _StoredCase]
 
 
 def encode(value: object) -> Json:
@@ -75,13 +87,13 @@ def decode(stored: Any) -> Any:
 
 
 def files_in(folder: Path) -> dict[str, bytes]:
-    """Return a model folder's files, less the events and graphs that are large and that nothing resumes from."""
+    """Return a model folder's files, without the events and graphs that are large and that nothing resumes from."""
     paths = [path for path in sorted(folder.rglob("*")) if path.is_file() and not _LOGS.search(path.name)]
     return {path.relative_to(folder).as_posix(): _relocatable(path) for path in paths}
 
 
 def _relocatable(path: Path) -> bytes:
-    """Return a file's content, less the absolute paths by which some savers list their checkpoints."""
+    """Return a file's content, without the absolute paths by which some savers list their checkpoints."""
     content = path.read_bytes()
     if path.name == "checkpoint":
         return content.replace(bytes(path.parent) + b"/", b"")
@@ -94,9 +106,11 @@ def read(path: Path) -> dict[str, Recording]:
         return {}
     document = read_json(path, _REMEDY)
     check_schema(document, SCHEMA, path, "a recording")
-    cases = document.get("cases")
-    if not isinstance(cases, dict) or not all(isinstance(case, dict) and "values" in case for case in cases.values()):
-        raise BadInputError(f"{path} is damaged: `cases` does not map names to their `values`. {_REMEDY}")
+    try:
+        read_record(_StoredFile, document)
+    except ValueError as error:
+        raise BadInputError(f"{path} is damaged: {error}. {_REMEDY}") from None
+    cases: dict[str, Recording] = document["cases"]
     return cases
 
 

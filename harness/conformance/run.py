@@ -14,6 +14,7 @@ from harness.matrix.targets import Target
 from harness.results.evidence import require_evidence
 from harness.results.model import Part, Result, Run
 from harness.results.status import Status
+from harness.results.subject import WholeRun
 from harness.workers.jobs import Scheduler
 
 
@@ -60,7 +61,7 @@ def _unknown_cases(plan: Plan, runtime_runs: Sequence[RuntimeRun]) -> Iterator[R
             remedy = "Check it, and that -k does not leave it out."
         elif similar := difflib.get_close_matches(case, names, n=1):
             remedy = f"The nearest is {similar[0]}."
-        yield Result(f"--case {case}", "", Status.BAD_INPUT, f"--case {case} names no case. {remedy}")
+        yield Result(WholeRun(f"--case {case}"), "", Status.BAD_INPUT, f"--case {case} names no case. {remedy}")
 
 
 def _load_expectations(plan: Plan) -> list[Expectation]:

@@ -17,8 +17,9 @@ from harness.matrix.layers import with_layers
 from harness.matrix.targets import Target
 from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.faults import Fault, stopped_by
-from harness.results.model import BUILT_IN, Part, Result
+from harness.results.model import BUILT_IN, WRONG_RESULT, Part, Result
 from harness.results.status import Status
+from harness.results.subject import CaseFile
 from harness.workers.environment import Environment
 from harness.workers.jobs import DONE, Job
 from harness.workers.supervisor import supervise
@@ -132,21 +133,15 @@ class RuntimeRun:
         if not collection.broken_modules:
             return list(unmatched(self.expectations, collection.variants, runtime))
         return [
-            Result(module, runtime, outcome.status, outcome.detail, case=module)
+            Result(CaseFile(module), runtime, outcome.status, outcome.detail)
             for module, outcome in collection.broken_modules.items()
         ]
 
     def _judge(self, variant: Variant) -> Result:
         outcome = self.outcomes[variant]
+        findings = [WRONG_RESULT.at()] if outcome.is_wrong_result else []
         result = Result(
-            variant.id,
-            self.target.name,
-            outcome.status,
-            outcome.detail,
-            case=variant.case,
-            implementation=variant.implementation,
-            keras=variant.keras,
-            seconds=outcome.seconds,
+            variant.subject, self.target.name, outcome.status, outcome.detail, outcome.seconds, findings=findings
         )
         result = judge(result, self.part, self.expectations)
         if result.exit_code or result.status is Status.EXPECTED_FAILURE:

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from harness.results.subject import Case
+
 if TYPE_CHECKING:
     import pytest
 
 
 @dataclass(frozen=True)
 class Variant:
-    """One run of a case. `case` is its id less the implementation and the Keras, either of which may be empty.
+    """One run of a case. `case` is its id without the implementation and the Keras, either of which may be empty.
 
     `layers` are those of the matrix that it needs.
     """
@@ -42,6 +44,11 @@ class Variant:
         uses_recordings = "from_upstream" in getattr(item, "fixturenames", ())
         layers = tuple(str(name) for marker in item.iter_markers("layer") for name in marker.args)
         return cls(item.nodeid, case, implementation, keras, uses_recordings, layers)
+
+    @property
+    def subject(self) -> Case:
+        """What its result is about."""
+        return Case.from_pytest(self.id, self.case, self.implementation, self.keras)
 
     @property
     def names(self) -> set[str]:

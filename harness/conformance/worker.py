@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.conformance import failures, plugin, pytest_options, tuning
+from harness.conformance import failures, plugin, pytest_options
 from harness.conformance.implementations import check_importable
 from harness.conformance.messages import CaseOutcome, Collection, RunCase
 from harness.conformance.plan import Plan
@@ -25,15 +25,14 @@ from harness.workers.channel import Channel
 _KERAS_PACKAGES = ("keras", "tf-keras")
 _OTHER_PACKAGES = ("tensorflow-estimator", "tensorflow-federated", "adanet")
 _CURRENT_FOLDER = str(Path.cwd())
+# Most objects of a graph live until the case ends. Python's own are (700, 10, 10); with these, all garbage is still
+# found about once in a million new objects.
+_COLLECTION_THRESHOLDS = (50_000, 2, 5)
 
 
 def serve(plan: Plan, channel: Channel) -> None:
     """Send a Collection, then answer each RunCase with a CaseOutcome."""
-    tuning.collect_garbage_less_often()
-    tuning.call_with_room_for_frames(lambda: _run_pytest(plan, channel))
-
-
-def _run_pytest(plan: Plan, channel: Channel) -> None:
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     importlib.import_module("tensorflow")
     sys.path.append(_CURRENT_FOLDER)
     for implementation in plan.implementations:
@@ -129,5 +128,7 @@ class _Runner:
         report = yield
         self.seconds += report.duration
         if not report.passed and self.outcome.status is not Status.FAILED:
-            self.outcome = failures.outcome_of(report, call, self.plan.suites)
+            self.outcome = failures.outcome_of(
+                report, call, self.plan.suites, implementations=self.plan.implementations
+            )
         return report

@@ -25,9 +25,9 @@ from harness.models.runs.run import Backend, SignatureRun
 from harness.models.runs.runner import RunSettings, run_plans
 from harness.models.savedmodel.model import SavedModel
 from harness.results.faults import stopped_by
-from harness.results.model import RUN_ID, Part, Result, Run
+from harness.results.model import Part, Result, Run
 from harness.results.status import Status
-from harness.results.subject import Model, Signature
+from harness.results.subject import Model, Signature, UntestedModel, WholeRun
 
 UNUSED_CONFIG = FindingKind(
     "unused_config", "The config was not applied in full: {reason}", "Correct that name, or leave it out of the config."
@@ -96,8 +96,9 @@ def check_fleet(
         targets_with: Returns the targets of `settings` with more packages. A `config` that names any needs it.
     """
     checked = Checked(list(fleet.unreadable), {}, {}, first_runtime=settings.targets[0].name)
-    if unused := [UNUSED_CONFIG.at(reason=sentence) for sentence in (config or Config()).unused(fleet)]:
-        checked.problems.append(Result(RUN_ID, "", Status.INCONCLUSIVE).with_findings(unused))
+    for sentence in (config or Config()).unused(fleet):
+        unused = Judgement(Status.INCONCLUSIVE, [UNUSED_CONFIG.at(reason=sentence)])
+        checked.problems.append(unused.as_result(WholeRun(), ""))
     read_once = functools.cache(read_requests)
     groups: dict[tuple[tuple[Extra, ...], tuple[str, ...]], dict[str, Candidate]] = defaultdict(dict)
     for label, model in fleet.models.items():
@@ -179,7 +180,7 @@ def _edge_requests_in_findings(
 def _for_each_model(lost_runtimes: Sequence[Result], candidates: Mapping[str, Candidate]) -> list[Result]:
     """Return the loss of a runtime as a result of each model that it cost, since other models did run there."""
     return [
-        dataclasses.replace(lost, id=label, model=candidate.model.path_as_given)
+        dataclasses.replace(lost, subject=UntestedModel(label, candidate.model.path_as_given))
         for label, candidate in candidates.items()
         for lost in lost_runtimes
     ]

@@ -12,6 +12,7 @@ from harness.models.tree import Location, locate_models
 from harness.results.errors import BadInputError
 from harness.results.faults import Fault
 from harness.results.model import Result
+from harness.results.subject import UntestedModel
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ def read_fleet(paths: Sequence[str], shard: tuple[int, int] = (1, 1)) -> Fleet:
 
 def lost_model(path: str, error: Exception, label: str = "") -> Result:
     """Return the one result of a model that an error kept from being judged at all."""
-    judgement = Judgement.of_fault(Fault.of(error), file=path)
-    return Result(label or Path(path).name or path, "", judgement.status, model=path).with_findings(judgement.findings)
+    subject = UntestedModel(label or Path(path).name or path, path)
+    return Judgement.of_fault(Fault.of(error), file=path).as_result(subject, "")
 
 
 def _locate_all(paths: Sequence[str]) -> dict[str, Location]:

@@ -1,4 +1,4 @@
-"""`grid`: models written on each runtime and read on each, and how well `inspect` foretells what happens."""
+"""`grid`: models written on each runtime and read on each, and how well `inspect` predicts what happens."""
 
 import dataclasses
 import functools
@@ -9,9 +9,8 @@ from harness.findings import Finding, FindingKind, Json
 from harness.models.agreement import NOTHING_COMPARED
 from harness.models.answers import LEFT_OUT_KINDS
 from harness.models.check import check_candidates
-from harness.models.grid_writer import GridModels, model_name, write_models
+from harness.models.grid_writer import GridModels, write_models
 from harness.models.judgement import Judgement
-from harness.models.loaders import LoaderName
 from harness.models.repair.offer import REPAIRABLE
 from harness.models.runs.runner import RunSettings
 from harness.models.savedmodel.model import SavedModel
@@ -23,6 +22,7 @@ from harness.results.evidence import require_evidence
 from harness.results.faults import Fault
 from harness.results.model import Result, Run, runtime_order
 from harness.results.status import MODEL_DOES_NOT_RUN, MODEL_RUNS, ExitCode, Status
+from harness.results.subject import GridCell, GridModel, Score, Signature
 
 SCORE = FindingKind("score", "{wrong} of {total} cells.")
 KIND_SCORE = FindingKind("kind_score", "{wrong} of {total} kinds.")
@@ -50,27 +50,25 @@ def run_grid(models: GridModels, settings: RunSettings) -> Run:
         f"{target.name} writing": functools.partial(write_models, models, target, settings.timeout)
         for target in settings.targets
     }
-    writers = [target.name for target in settings.targets]
-    written_by = dict(zip(writers, settings.scheduler.run(jobs).values(), strict=True))
-    problems = [problem for written in written_by.values() for problem in written.problems]
+    written = list(settings.scheduler.run(jobs).values())
+    problems = [problem for each in written for problem in each.problems]
     if settings.scheduler.was_interrupted:
         return Run("grid", problems)
 
-    candidates = {label: entry for written in written_by.values() for label, entry in written.candidates.items()}
-    checked = check_candidates(candidates, settings)
+    candidates = {model: candidate for each in written for model, candidate in each.candidates.items()}
+    checked = check_candidates({model.id: candidate for model, candidate in candidates.items()}, settings)
     cells: list[Result] = []
-    for writer, written in written_by.items():
-        for label, candidate in written.candidates.items():
-            try:
-                cells += list(_cells(label, candidate.model, writer, checked.results_by_model[label]))
-            except Exception as error:
-                lost = Judgement.of_fault(Fault.of(error))
-                problems.append(Result(label, writer, lost.status, case=label).with_findings(lost.findings))
+    for model, candidate in candidates.items():
+        try:
+            cells += list(_cells(model, candidate.model, checked.results_by_model[model.id]))
+        except Exception as error:
+            problems.append(Judgement.of_fault(Fault.of(error)).as_result(model, model.writer))
     return require_evidence(Run("grid", [*problems, *checked.problems, *cells, *_scores(cells)], checked.parts))
 
 
-def _cells(label: str, model: SavedModel, writer: str, results: Sequence[Result]) -> Iterator[Result]:
+def _cells(written: GridModel, model: SavedModel, results: Sequence[Result]) -> Iterator[Result]:
     """Yield the worst of a model's results on each reader. It fails the run only where TensorFlow promises better."""
+    writer = written.writer
     results_by_reader = defaultdict(list)
     for result in results:
         results_by_reader[result.runtime].append(result)
@@ -92,17 +90,17 @@ def _cells(label: str, model: SavedModel, writer: str, results: Sequence[Result]
         is_advisory = worst.exit_code is ExitCode.FAILURE and is_excused
         findings = [finding for finding in worst.findings if not finding.is_warning or finding.kind in LEFT_OUT_KINDS]
         findings = [finding for finding in findings if finding.kind != REPAIRABLE.name]  # Its folder may not last.
-        cell = Result(label, reader, worst.status, case=f"grid/{label}", measures=measures, advisory=is_advisory)
+        cell = Result(GridCell(written.name, writer), reader, worst.status, measures=measures, advisory=is_advisory)
         yield cell.with_findings(_without_folder(finding, model) for finding in findings)
 
 
 def _status_by_loader(results: Sequence[Result]) -> dict[str, Json]:
     """Return the worst status that each loader gave, over a model's signatures."""
-    statuses: dict[str, Json] = {}
-    for loader in LoaderName:
-        if own := [result for result in results if result.id.endswith(f"[{loader.value}]")]:
-            statuses[loader.value] = max(own, key=_gravity).status.value
-    return statuses
+    by_loader = defaultdict(list)
+    for result in results:
+        if isinstance(result.subject, Signature):
+            by_loader[result.subject.loader].append(result)
+    return {loader: max(own, key=_gravity).status.value for loader, own in by_loader.items()}
 
 
 def _gravity(result: Result) -> tuple[bool, ...]:
@@ -119,7 +117,7 @@ def _gravity(result: Result) -> tuple[bool, ...]:
 
 
 def _prediction(model: SavedModel, reader: str) -> tuple[Outlook, str]:
-    """Return what `inspect` foretells for a server without oneDNN, and the kind of the first cause of a break."""
+    """Return what `inspect` predicts for a server without oneDNN, and the kind of the first cause of a break."""
     if reader not in model.portability:
         return Outlook.UNSURE, ""
     verdict = model.portability[reader]
@@ -151,14 +149,15 @@ def _scores(cells: Sequence[Result]) -> Iterator[Result]:
 def _score_by_kind(broken: Sequence[Result]) -> Result:
     """Count each kind of break once, however many cells have it. A model with a missed break is a kind of its own."""
     found = {cell.measures["predicted_kind"] for cell in broken} - {""}
-    missed = {model_name(cell.id) for cell in broken if not cell.measures["predicted_kind"]}
+    unpredicted = [cell.subject for cell in broken if not cell.measures["predicted_kind"]]
+    missed = {subject.name for subject in unpredicted if isinstance(subject, GridCell)}
     total = len(found) + len(missed)
     status = Status.PASSED if len(missed) <= _MOST_MISSED_SHARE * total else Status.FAILED
     score = KIND_SCORE.at(wrong=len(missed), total=total, found=[*sorted(found)], missed=[*sorted(missed)])
-    return Result("kinds of break that inspect missed", "", status).with_findings([score])
+    return Result(Score("kinds of break that inspect missed"), "", status).with_findings([score])
 
 
 def _score(name: str, wrong: Sequence[Result], total: int, allowed_share: float) -> Result:
     status = Status.PASSED if len(wrong) <= allowed_share * total else Status.FAILED
     misjudged = [MISJUDGED_CELL.at(model=cell.id, reader=cell.runtime) for cell in wrong]
-    return Result(name, "", status).with_findings([SCORE.at(wrong=len(wrong), total=total), *misjudged])
+    return Result(Score(name), "", status).with_findings([SCORE.at(wrong=len(wrong), total=total), *misjudged])

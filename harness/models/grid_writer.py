@@ -17,14 +17,13 @@ from harness.models.worker.client import ModelError, ModelWorker, Tasks, launch_
 from harness.models.worker.messages import ListModels, ModelNames, ModelWritten, WriteModel
 from harness.results.errors import BadInputError
 from harness.results.faults import Fault, stopped_by
-from harness.results.model import RUN_ID, Result
+from harness.results.model import Result
 from harness.results.status import Status
+from harness.results.subject import RUN_ID, GridModel, WholeRun
 from harness.workers.jobs import Job
 from harness.workers.supervisor import supervise
 
 WRITE_FAILED = FindingKind("write_failed", "{error}")
-
-_WRITTEN_BY = " written by "
 
 
 @dataclass(frozen=True)
@@ -38,15 +37,10 @@ class GridModels:
 
 @dataclass(frozen=True)
 class WrittenModels:
-    """The models that one runtime wrote, by label, and a result for whatever went wrong."""
+    """The models that one runtime wrote, and a result for whatever went wrong."""
 
-    candidates: dict[str, Candidate] = field(default_factory=dict)
+    candidates: dict[GridModel, Candidate] = field(default_factory=dict)
     problems: list[Result] = field(default_factory=list)
-
-
-def model_name(label: str) -> str:
-    """Return the name that a model has in its source, whichever runtime wrote it."""
-    return label.partition(_WRITTEN_BY)[0]
 
 
 def write_models(models: GridModels, target: Target, timeout: float, job: Job) -> WrittenModels:
@@ -60,16 +54,14 @@ def write_models(models: GridModels, target: Target, timeout: float, job: Job) -
     except Exception as error:
         return WrittenModels(problems=[stopped_by(error, target.name)])
     if isinstance(fault := tasks.outcomes.pop(RUN_ID), Fault):
-        return WrittenModels(problems=[Result(RUN_ID, target.name, fault.status, fault.detail)])
+        return WrittenModels(problems=[Result(WholeRun(), target.name, fault.status, fault.detail)])
     for name, outcome in tasks.outcomes.items():
-        label = f"{name}{_WRITTEN_BY}{target.name}"
+        subject = GridModel(name, target.name)
         if isinstance(outcome, Candidate):
-            written.candidates[label] = outcome
+            written.candidates[subject] = outcome
         elif outcome is not None:
             failure = Judgement.of_fault(outcome) if isinstance(outcome, Fault) else outcome
-            written.problems.append(
-                Result(label, target.name, failure.status, case=label).with_findings(failure.findings)
-            )
+            written.problems.append(failure.as_result(subject, target.name))
     return written
 
 

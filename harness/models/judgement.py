@@ -1,4 +1,4 @@
-"""A status with the findings behind it, before it is given an id and a runtime."""
+"""A status with the findings behind it, before it is given a subject and a runtime."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,7 @@ from harness.findings import Finding, Json
 from harness.results.faults import Fault
 from harness.results.model import Result
 from harness.results.status import Status
-from harness.results.subject import Model, ModelAspect, Signature
+from harness.results.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,6 @@ class Judgement:
         except Exception as error:
             return cls.of_fault(Fault.of(error), signature)
 
-    def as_result(self, subject: Model | Signature | ModelAspect, runtime: str) -> Result:
+    def as_result(self, subject: Subject, runtime: str) -> Result:
         """Return the result that reports it."""
-        model = subject if isinstance(subject, Model) else subject.model
-        result = Result(subject.id, runtime, self.status, case=subject.id, model=model.path)
-        return replace(result, measures=self.measures).with_findings(self.findings)
+        return Result(subject, runtime, self.status, measures=self.measures).with_findings(self.findings)

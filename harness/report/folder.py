@@ -4,11 +4,11 @@ import contextlib
 import json
 import os
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness.report import junit, markdown, page
-from harness.report.ownership import not_ours, require_ours
+from harness.report.ownership import is_ours, not_ours, require_ours
 from harness.report.upgrade import Upgrade, Upgrades
 from harness.results import store
 from harness.results.changes import Changes
@@ -43,7 +43,9 @@ def check(folder: Path, command: str) -> None:
                 raise not_ours(folder / name)
 
 
-def write(run: Run, folder: Path, changes: Changes | None = None, history: Sequence[Run] = ()) -> None:
+def write(
+    run: Run, folder: Path, changes: Changes | None = None, history: Sequence[Run] = (), strict: bool = False
+) -> None:
     """Write every form of the report to `folder`. The results come first, since the rest can be made from them."""
     check(folder, run.command)
     for name in _earlier_benchmark_files(folder):
@@ -52,8 +54,37 @@ def write(run: Run, folder: Path, changes: Changes | None = None, history: Seque
     for name, text in _benchmark_files(run).items():
         write_text(folder / name, text)
     write_text(folder / PAGE, page.render(run, changes, history))
-    write_text(folder / JUNIT, junit.render(run))
+    write_text(folder / JUNIT, junit.render(run, changes, strict))
     write_text(folder / SUMMARY, markdown.render(run, changes))
+
+
+class EarlierReport:
+    """The files of ours that a folder held when a command began. If it writes no report, they must not speak for it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._identities = {name: self._identity(name) for name in (store.FILE_NAME, PAGE, JUNIT, SUMMARY)}
+
+    def replace_with(self, refusal: Run) -> None:
+        """Write `refusal` over each that has not been replaced since. No file or folder is added."""
+        forms: dict[str, Callable[[Run], str]] = {
+            store.FILE_NAME: as_json,
+            PAGE: page.render,
+            JUNIT: junit.render,
+            SUMMARY: markdown.render,
+        }
+        stale = [name for name, identity in self._identities.items() if identity and identity == self._identity(name)]
+        if store.FILE_NAME in stale:
+            for name in _earlier_benchmark_files(self._folder):
+                (self._folder / name).unlink()
+        for name in stale:
+            write_text(self._folder / name, forms[name](refusal))
+
+    def _identity(self, name: str) -> tuple[int, int] | None:
+        if not is_ours(self._folder / name):
+            return None
+        status = (self._folder / name).stat()
+        return status.st_ino, status.st_mtime_ns
 
 
 def _benchmark_files(run: Run) -> dict[str, str]:

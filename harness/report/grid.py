@@ -3,7 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from harness.results.model import RUN_ID, Result, Run
+from harness.results.model import Result, Run
+from harness.results.subject import RUN_ID
 
 
 @dataclass
@@ -38,7 +39,7 @@ def rows_by_suite(run: Run) -> dict[str, list[Row]]:
     _compare_with_upstream(list(rows.values()))
     suites = defaultdict(list)
     for row in rows.values():
-        suites[next(iter(row.cells.values())).suite].append(row)
+        suites[next(iter(row.cells.values())).subject.suite].append(row)
     return dict(sorted(suites.items(), key=lambda item: (item[0] != RUN_ID, item[0])))
 
 

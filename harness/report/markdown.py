@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from harness.report import models, timings
-from harness.report.fleet import ModelVerdict, Outcome, model_verdicts
 from harness.report.upgrade import Effect, Upgrade
 from harness.report.wording import counted, explanation, place, printable, verdict
 from harness.results.changes import Changes
 from harness.results.model import Result, Run
+from harness.results.model_verdicts import ModelVerdict, Outcome, model_verdicts
 
 # GitHub takes 65,536 characters in a comment.
 _MOST_SHOWN = 20
@@ -23,7 +23,8 @@ def render(run: Run, changes: Changes | None = None) -> str:
     blocks += [*_models(verdicts), _counts(run), _loaders(run), _timings(run)]
     if changes:
         blocks += _changes(changes)
-    blocks += _problems([result for result in run.problems if len(verdicts) < 2 or not result.model])
+    problems = [result for result in run.problems if len(verdicts) < 2 or not result.model]
+    blocks += _problems([*run.doubts_about_itself, *problems])
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

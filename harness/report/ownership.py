@@ -1,4 +1,4 @@
-"""Telling the files of an earlier report from a user's own files of the same names."""
+"""Distinguishing the files of an earlier report from a user's own files of the same names."""
 
 import os
 import re
@@ -24,7 +24,7 @@ _OPENINGS = {
 def require_ours(folder: Path, names: Iterable[str]) -> None:
     """Raise BadInputError if writing those files of a report to `folder` would replace one that we did not write."""
     for name in names:
-        if os.path.lexists(folder / name) and not _is_ours(folder / name):
+        if os.path.lexists(folder / name) and not is_ours(folder / name):
             raise not_ours(folder / name)
 
 
@@ -35,8 +35,9 @@ def not_ours(file: Path) -> BadInputError:
     )
 
 
-def _is_ours(file: Path) -> bool:
-    if not file.is_file() or not os.access(file, os.R_OK):
+def is_ours(file: Path) -> bool:
+    """Return whether a file with the name of a report's is one that we wrote."""
+    if not os.access(file, os.R_OK) or not file.is_file():
         return False
     with file.open("rb") as content:
         return re.match(_OPENINGS[file.name], content.read(_BYTES_READ)) is not None

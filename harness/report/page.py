@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import jinja2
 
 from harness.report import models, plots, timings, wording
-from harness.report.fleet import Outcome, model_verdicts
 from harness.report.grid import rows_by_suite
 from harness.report.upgrade import Upgrades
 from harness.report.upgrade_view import upgrade_view
 from harness.results.changes import Changes
 from harness.results.model import Run
+from harness.results.model_verdicts import Outcome, model_verdicts
 from harness.results.status import Evidence, Status
 
 _MARKS = {

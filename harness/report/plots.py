@@ -1,6 +1,7 @@
 """The plots of a report, as SVG images."""
 
 import base64
+import dataclasses
 import io
 import math
 import re
@@ -12,6 +13,7 @@ from harness.report import timings
 from harness.report.wording import printable
 from harness.results.model import Result, Run, runtime_order
 from harness.results.status import Status
+from harness.results.subject import Benchmark, Subject
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -69,18 +71,19 @@ def _op_label(path: str) -> str:
     return _label("/".join(path.split("/")[-2:])[-40:])
 
 
-def _seconds_by_size(run: Run) -> dict[str, _Points]:
-    lines: dict[str, _Points] = defaultdict(dict)
+def _seconds_by_size(run: Run) -> dict[Subject, _Points]:
+    lines: dict[Subject, _Points] = defaultdict(dict)
     for result in timings.measured(run):
-        if size := _SIZE.search(result.id):
-            lines[_SIZE.sub("N", result.id, count=1)][int(size[0])] = result.measures["candidate"]["seconds"]
+        if isinstance(subject := result.subject, Benchmark) and (size := _SIZE.search(subject.name)):
+            of_any_size = dataclasses.replace(subject, name=_SIZE.sub("N", subject.name, count=1))
+            lines[of_any_size][int(size[0])] = result.measures["candidate"]["seconds"]
     return lines
 
 
-def _seconds_by_version(run: Run, history: Sequence[Run]) -> dict[str, _Points]:
+def _seconds_by_version(run: Run, history: Sequence[Run]) -> dict[Subject, _Points]:
     """Return the times of the candidate's code, on whichever side of a stored run it was."""
     candidates_code = _code_of(timings.sides_of(run)[1])
-    lines: dict[str, _Points] = defaultdict(dict)
+    lines: dict[Subject, _Points] = defaultdict(dict)
     for name, timed in timings.alike(run, history).items():
         for other, result in timed:
             for role, side in zip(("baseline", "candidate"), timings.sides_of(other), strict=True):
@@ -90,8 +93,8 @@ def _seconds_by_version(run: Run, history: Sequence[Run]) -> dict[str, _Points]:
     return lines
 
 
-def _ratio_by_run(run: Run, history: Sequence[Run]) -> dict[str, _Points]:
-    lines: dict[str, _Points] = defaultdict(dict)
+def _ratio_by_run(run: Run, history: Sequence[Run]) -> dict[Subject, _Points]:
+    lines: dict[Subject, _Points] = defaultdict(dict)
     for name, timed in timings.alike(run, history).items():
         for other, result in timed:
             if timings.sides_of(other) == timings.sides_of(run):
@@ -118,13 +121,13 @@ def _ratios(run: Run) -> str:
         axes.plot([result.measures["low"], result.measures["high"]], [place, place], color=colour)
         axes.plot(result.measures["ratio"], place, "o", color=colour)
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_yticks(range(len(results)), [_label(result.id) for result in results])
+    axes.set_yticks(range(len(results)), [_label(result.subject.short_name) for result in results])
     ratios = [1, *(result.measures["ratio"] for result in results)]
     axes.set(xscale="log", xlim=(min(ratios) / 2, max(ratios) * 2), xlabel="the candidate's time over the baseline's")
     return _url(axes)
 
 
-def _lines(lines: Mapping[str, _Points], unit: str) -> str:
+def _lines(lines: Mapping[Subject, _Points], unit: str) -> str:
     axes = _axes(max(4, 0.22 * len(lines)))
     ticks = sorted({tick for points in lines.values() for tick in points}, key=lambda tick: runtime_order(str(tick)))
     if isinstance(ticks[0], int):
@@ -136,14 +139,19 @@ def _lines(lines: Mapping[str, _Points], unit: str) -> str:
     for number, (name, points) in enumerate(lines.items()):
         drawn = [tick for tick in ticks if tick in points]
         marker = "os^D"[number // 10 % 4]  # The colours repeat after ten lines.
-        axes.plot([places[tick] for tick in drawn], [points[tick] for tick in drawn], marker=marker, label=_label(name))
+        axes.plot(
+            [places[tick] for tick in drawn],
+            [points[tick] for tick in drawn],
+            marker=marker,
+            label=_label(name.short_name),
+        )
     axes.set(yscale="log", ylabel=unit)
     axes.figure.legend(loc="outside right upper", fontsize="small")
     return _url(axes)
 
 
 def _label(text: str) -> str:
-    return printable(text.rpartition("::")[2]).encode("ascii", "replace").decode().replace("$", r"\$")[:70]
+    return printable(text).encode("ascii", "replace").decode().replace("$", r"\$")[:70]
 
 
 def _url(axes: "Axes") -> str:

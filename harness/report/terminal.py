@@ -11,10 +11,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from harness.report import models, timings
-from harness.report.fleet import ModelVerdict, Outcome, model_verdicts
 from harness.report.wording import explanation, has_failed, place, printable, verdict
 from harness.results.changes import Changes
 from harness.results.model import Result, Run
+from harness.results.model_verdicts import ModelVerdict, Outcome, model_verdicts
 from harness.results.status import ExitCode, Status
 
 _MOST_SHOWN = 20
@@ -25,7 +25,7 @@ _STYLES = {Outcome.BREAKS: "bold red", Outcome.CHANGES: "bold red", Outcome.FINE
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Paragraph:
     """What one or more runtimes have to say of one id."""
 
     status: Status
@@ -44,6 +44,7 @@ def show(run: Run, changes: Changes | None = None) -> None:
         _show_failures(
             console, dataclasses.replace(run, results=[result for result in run.results if not result.model])
         )
+        _show_answers(console, dataclasses.replace(run, results=run.doubts_about_itself))
     else:
         _show_results(console, run)
     if changes:
@@ -88,18 +89,18 @@ def _loader_table(loaders: Sequence[Sequence[str]]) -> Table:
 
 
 def _show_failures(console: Console, run: Run) -> None:
-    entries = _entries(result for result in run.results if result.exit_code == ExitCode.FAILURE)
-    for entry in entries[:_MOST_SHOWN]:
-        console.print(Text.assemble((entry.status, "bold red"), " ", entry.place))
-        console.print(_indented(entry.text), end="\n\n")
-    if len(entries) > _MOST_SHOWN:
-        console.print(f"... and {len(entries) - _MOST_SHOWN} more, in the report.\n")
+    paragraphs = _paragraphs(result for result in run.results if result.exit_code == ExitCode.FAILURE)
+    for paragraph in paragraphs[:_MOST_SHOWN]:
+        console.print(Text.assemble((paragraph.status, "bold red"), " ", paragraph.place))
+        console.print(_indented(paragraph.text), end="\n\n")
+    if len(paragraphs) > _MOST_SHOWN:
+        console.print(f"... and {len(paragraphs) - _MOST_SHOWN} more, in the report.\n")
 
 
 def _show_timings(console: Console, run: Run) -> None:
     table = Table(*(Column(heading, overflow="fold") for heading in timings.HEADINGS), box=None, pad_edge=False)
     for row in timings.rows(run):
-        table.add_row(printable(row.name.rpartition("::")[2]), row.status, *row.figures)
+        table.add_row(printable(row.short_name), row.status, *row.figures)
     if table.row_count:
         console.print(table, "")
 
@@ -111,11 +112,11 @@ def _show_answers(console: Console, run: Run) -> None:
     answers = [result for result in run.results if not result.exit_code]
     if run.command == "grid":  # Its cells are counted, and only its scores are listed.
         answers = [result for result in answers if not result.case]
-    for entry in _entries(answers):
-        if "\n" in entry.text or len(entry.text) > _LONGEST_ON_THE_SAME_LINE:
-            console.print(f"{entry.status} {entry.place}\n{_indented(entry.text)}")
+    for paragraph in _paragraphs(answers):
+        if "\n" in paragraph.text or len(paragraph.text) > _LONGEST_ON_THE_SAME_LINE:
+            console.print(f"{paragraph.status} {paragraph.place}\n{_indented(paragraph.text)}")
         else:
-            console.print(f"{entry.status} {entry.place}  {entry.text}".strip())
+            console.print(f"{paragraph.status} {paragraph.place}  {paragraph.text}".strip())
 
 
 def _show_changes(console: Console, changes: Changes) -> None:
@@ -125,13 +126,13 @@ def _show_changes(console: Console, changes: Changes) -> None:
             console.print(printable(f"    {place(change.id, change.runtime)}: {change.before} -> {change.after}"))
 
 
-def _entries(results: Iterable[Result]) -> list[_Entry]:
-    """Return an entry for each result. Runtimes with the same to say share one."""
+def _paragraphs(results: Iterable[Result]) -> list[_Paragraph]:
+    """Return a paragraph for each result. Runtimes with the same to say share one."""
     runtimes_by_saying = defaultdict(list)
     for result in results:
         runtimes_by_saying[result.id, result.status, explanation(result)].append(result.runtime)
     return [
-        _Entry(status, printable(place(name, *runtimes)), text)
+        _Paragraph(status, printable(place(name, *runtimes)), text)
         for (name, status, text), runtimes in runtimes_by_saying.items()
     ]
 

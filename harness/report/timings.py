@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.results.model import Result, Run
 from harness.results.status import Status
+from harness.results.subject import Subject
 
 HEADINGS = ("Benchmark", "Verdict", "Baseline", "Candidate", "Ratio", "Interval", "Clock")
 PAGE_HEADINGS = (*HEADINGS, "First call", "Peak memory", "Counts")
@@ -18,15 +19,27 @@ class TimingRow:
     """A verdict with the figures that it rests on.
 
     Attributes:
-        name: The benchmark's id, and what is judged if that is not the time of its steady state.
+        subject: The benchmark.
         figures: The rest of HEADINGS.
         details: The rest of PAGE_HEADINGS.
+        remark: What is judged, if that is not the time of its steady state.
     """
 
-    name: str
+    subject: Subject
     status: Status
     figures: tuple[str, ...]
     details: tuple[str, ...] = ("", "", "")
+    remark: str = ""
+
+    @property
+    def name(self) -> str:
+        """The benchmark's id, and the remark."""
+        return self.subject.id + self.remark
+
+    @property
+    def short_name(self) -> str:
+        """The same without the benchmark's file."""
+        return self.subject.short_name + self.remark
 
 
 def rows(run: Run) -> list[TimingRow]:
@@ -53,16 +66,16 @@ def sides_of(run: Run) -> tuple[str, ...]:
     return tuple(str(dict(run.context.get(role) or {}).get("side", "?")) for role in ("baseline", "candidate"))
 
 
-def alike(run: Run, others: Sequence[Run]) -> dict[str, list[tuple[Run, Result]]]:
+def alike(run: Run, others: Sequence[Run]) -> dict[Subject, list[tuple[Run, Result]]]:
     """Return each benchmark's timings on the same machine and with the same source, oldest first."""
     same_machine = [other for other in others if other.context.get("machine") == run.context.get("machine")]
     distinct_runs = {(other.created, sides_of(other)): other for other in [run, *same_machine]}
-    fingerprints = {result.id: result.measures.get("fingerprint") for result in measured(run)}
-    history: dict[str, list[tuple[Run, Result]]] = {name: [] for name in fingerprints}
+    fingerprints = {result.subject: result.measures.get("fingerprint") for result in measured(run)}
+    history: dict[Subject, list[tuple[Run, Result]]] = {name: [] for name in fingerprints}
     for other in sorted(distinct_runs.values(), key=lambda other: other.created):
         for result in measured(other):
-            if result.id in history and fingerprints[result.id] == result.measures.get("fingerprint"):
-                history[result.id].append((other, result))
+            if result.subject in history and fingerprints[result.subject] == result.measures.get("fingerprint"):
+                history[result.subject].append((other, result))
     return history
 
 
@@ -90,8 +103,10 @@ def _saved_row(result: Result) -> TimingRow:
     measures = result.measures
     new = duration(measures["candidate"]["seconds"])
     if "baseline" not in measures:
-        return TimingRow(result.id, result.status, ("", new, "", "", ""))
-    return TimingRow(result.id, result.status, (duration(measures["baseline"]["seconds"]), new, *_ratio(measures), ""))
+        return TimingRow(result.subject, result.status, ("", new, "", "", ""))
+    return TimingRow(
+        result.subject, result.status, (duration(measures["baseline"]["seconds"]), new, *_ratio(measures), "")
+    )
 
 
 def _steady_row(result: Result) -> TimingRow:
@@ -108,25 +123,25 @@ def _steady_row(result: Result) -> TimingRow:
         f"{old['peak_bytes'] / 2**20:.0f} → {new['peak_bytes'] / 2**20:.0f} MiB",
         ", ".join(f"{name} {count:g} → {new['counts'].get(name, 0):g}" for name, count in old["counts"].items()),
     )
-    return TimingRow(result.id, steady_status(result), figures, details)
+    return TimingRow(result.subject, steady_status(result), figures, details)
 
 
 def _other_rows(result: Result) -> Iterator[TimingRow]:
     for finding in result.findings:
         facts: dict[str, Any] = finding.facts
         if finding.kind == "first_call_slower":
-            subject = "first call"
+            judged = "first call"
             seconds = [result.measures[role]["first_seconds"] for role in ("baseline", "candidate")]
             figures = (*map(duration, seconds), *_ratio(facts), "wall")
         elif finding.kind == "count_rose":
-            subject = facts["count"]
+            judged = facts["count"]
             figures = (f"{facts['before']:,.0f}", f"{facts['after']:,.0f}", "", "", "")
         elif finding.kind == "memory_rose":
-            subject = _MEMORIES[facts["figure"]]
+            judged = _MEMORIES[facts["figure"]]
             figures = (f"{facts['before_mib']:.0f} MiB", f"{facts['after_mib']:.0f} MiB", "", "", "")
         else:
             continue
-        yield TimingRow(f"{result.id} ({subject})", Status.SLOWER, figures)
+        yield TimingRow(result.subject, Status.SLOWER, figures, remark=f" ({judged})")
 
 
 def _ratio(verdict: dict[str, Any]) -> tuple[str, str]:

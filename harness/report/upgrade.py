@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import TypeAlias
 
-from harness.report.fleet import cause_and_remedy, shortened
+from harness.results.changes import ChangeKind, change_between, was_tried
 from harness.results.model import Result, Run, runtime_order
-from harness.results.status import MODEL_DOES_NOT_RUN, MODEL_RUNS, Status
+from harness.results.model_verdicts import cause_and_remedy, shortened
+from harness.results.status import Status
+from harness.results.subject import Case, CaseFile, Subject
 
 _Cells: TypeAlias = Mapping[str, Result]
 """The results of one id, by runtime."""
 
+_COMMANDS_ACROSS_RUNTIMES = ("conformance", "check", "inspect", "grid")
 _MOST_NAMED = 3
 _USE_THE_REFERENCE = "Use harness.reference, which passes those cases there. `tfharness run` puts it in place."
 
@@ -79,7 +82,9 @@ class Upgrade:
             return f"Nothing was timed on both. Run `{command}`."
         if effect is not Effect.SLOWER and not self.compared:
             return "Nothing was run on both."
-        return "Nothing that was compared."
+        if effect is Effect.SLOWER:
+            return f"None of the {self.timed:,} timed benchmarks is slower."
+        return f"None of the {self.compared:,} compared results {effect.name.lower()}."
 
 
 class Upgrades:
@@ -87,20 +92,20 @@ class Upgrades:
 
     def __init__(self, runs: Sequence[Run]) -> None:
         self._benchmarks = [(_releases_timed(run), run) for run in runs if run.command == "bench"]
-        self._rows = [(run, cells) for run in runs if run.command in _JUDGES for cells in _rows(run)]
-        self._varying = [(run, cells) for run, cells in self._rows if _varies(cells)]
+        self._rows = [cells for run in runs if run.command in _COMMANDS_ACROSS_RUNTIMES for cells in _rows(run)]
+        self._varying = [cells for cells in self._rows if _varies(cells)]
         self._passes = {
             (result.case, result.implementation, result.keras, result.runtime)
             for run in runs
             for result in run.results
             if result.status is Status.PASSED
         }
-        tested = [{runtime for runtime in cells if cells[runtime].behaves is not None} for _, cells in self._rows]
+        tested = [{runtime for runtime in cells if cells[runtime].behaves is not None} for cells in self._rows]
         self._tested_on: dict[frozenset[str], int] = defaultdict(int)
         for runtimes in tested:
             self._tested_on[frozenset(runtimes)] += 1
         timed = {release for releases, _ in self._benchmarks if len(set(releases)) == 2 for release in releases}
-        self.runtimes = sorted({runtime for _, cells in self._rows for runtime in cells} | timed, key=runtime_order)
+        self.runtimes = sorted({runtime for cells in self._rows for runtime in cells} | timed, key=runtime_order)
 
     def all(self) -> list[Upgrade]:
         """Return the move between each two runtimes, in both directions."""
@@ -110,28 +115,29 @@ class Upgrades:
         """Return the move from one of its runtimes to another."""
         first, last = self.runtimes.index(start), self.runtimes.index(end)
         way = self.runtimes[first + 1 : last + 1] or self.runtimes[last:first][::-1]
-        found = [self._consequence(run, cells, start, way) for run, cells in self._varying]
+        found = [self._consequence(cells, start, way) for cells in self._varying]
         timings = [run for releases, run in self._benchmarks if releases == (start, end)]
         found += [slowdown for run in timings for slowdown in _slowdowns(run, end)]
         compared = sum(count for runtimes, count in self._tested_on.items() if {start, end} <= runtimes)
         timed = sum(result.behaves is not None for run in timings for result in run.results)
         return Upgrade(start, end, _grouped(filter(None, found)), compared, timed)
 
-    def _consequence(self, run: Run, cells: _Cells, start: str, way: Sequence[str]) -> Consequence | None:
+    def _consequence(self, cells: _Cells, start: str, way: Sequence[str]) -> Consequence | None:
         if start not in cells or way[-1] not in cells:
             return None
-        judge, before, after = _JUDGES[run.command], cells[start], cells[way[-1]]
-        effect = judge(before, after)
+        before, after = cells[start], cells[way[-1]]
+        effect = _effect(before, after)
         if effect is None:
             return None
-        since = next(runtime for runtime in way if runtime in cells and judge(before, cells[runtime]))
-        if run.command == "conformance":
+        since = next(runtime for runtime in way if runtime in cells and _effect(before, cells[runtime]))
+        if isinstance(after.subject, Case):
             return self._of_a_case(effect, after, since)
+        if isinstance(after.subject, CaseFile):
+            error = after.detail.strip().rpartition("\n")[2].removeprefix("E ")  # pytest ends with it.
+            return Consequence(effect, f"It no longer imports: {shortened(error)}", "", since, subjects=(after.id,))
         cause, remedy = cause_and_remedy(after if after.findings or after.detail else before)
-        label = after.id.partition("::")[0]
-        if run.command == "grid":
-            return Consequence(effect, cause, remedy, since, subjects=(label,))
-        return Consequence(effect, cause, remedy, since, label, (after.id,))
+        model = after.subject.owner
+        return Consequence(effect, cause, remedy, since, model.label if model else "", (after.id,))
 
     def _of_a_case(self, effect: Effect, after: Result, since: str) -> Consequence:
         cause = after.reason or shortened(after.detail.partition("\n")[0])
@@ -143,9 +149,7 @@ class Upgrades:
         if after.keras == "3" and self._passed(after, after.implementation, "2"):
             cause = f"With Keras 3: {cause}"
             remedy = remedy or "Stay on Keras 2, with tf-keras."
-        subject = after.case.rpartition("::")[2].removeprefix("test_")
-        if after.status is Status.UNSUPPORTED:
-            subject = after.suite
+        subject = after.subject.suite if after.status is Status.UNSUPPORTED else after.subject.short_name
         return Consequence(effect, cause, remedy, since, subjects=(subject,))
 
     def _passed(self, like: Result, implementation: str, keras: str) -> bool:
@@ -164,20 +168,27 @@ def _listed(subjects: Sequence[str]) -> str:
 
 
 def _rows(run: Run) -> Iterator[_Cells]:
-    """Yield the results of each id. Where a runtime has no Keras 3, Keras 2 stands in, as for `tf.keras`."""
-    rows: dict[str, dict[str, Result]] = defaultdict(dict)
+    """Yield the results of each subject.
+
+    Where a runtime has no Keras 3, Keras 2 stands in, as for `tf.keras`. A file that does not import stands in for
+    each of its cases.
+    """
+    rows: dict[Subject, dict[str, Result]] = defaultdict(dict)
+    broken_files: dict[str, dict[str, Result]] = defaultdict(dict)
     with_keras_2: dict[tuple[str, str, str], Result] = {}
     for result in run.results:
-        if result.runtime and result.case:
-            rows[result.id][result.runtime] = result
+        if isinstance(result.subject, CaseFile):
+            broken_files[result.subject.file][result.runtime] = result
+        elif result.runtime and result.case:
+            rows[result.subject][result.runtime] = result
             if result.keras == "2":
                 with_keras_2[result.case, result.implementation, result.runtime] = result
     has_keras_3 = {result.runtime for result in run.results if result.keras == "3" and result.behaves is not None}
-    for cells in rows.values():
+    for subject, cells in rows.items():
         for runtime, result in cells.items():
             if result.keras == "3" and runtime not in has_keras_3:
                 cells[runtime] = with_keras_2.get((result.case, result.implementation, runtime), result)
-        yield cells
+        yield broken_files[subject.file] | cells if isinstance(subject, Case) else cells
 
 
 def _varies(cells: _Cells) -> bool:
@@ -185,46 +196,17 @@ def _varies(cells: _Cells) -> bool:
     return len(statuses) > 1 or Status.DIFFERS in statuses
 
 
-def _judge_case(before: Result, after: Result) -> Effect | None:
-    if not before.behaves:
+def _effect(before: Result, after: Result) -> Effect | None:
+    """Return the heading for what became of a subject, if it is bad news."""
+    if not was_tried(before):
         return None
-    if after.behaves is False and after.detail.startswith("AssertionError"):  # It ran, and gave something else.
-        return Effect.CHANGES
-    is_gone = after.status is Status.UNSUPPORTED and after.implementation == "upstream" and before.keras == after.keras
-    if after.behaves is False or is_gone:
+    kind = change_between(before, after)
+    is_upstream_gone = (
+        after.status is Status.UNSUPPORTED and after.implementation == "upstream" and before.keras == after.keras
+    )
+    if is_upstream_gone and before.behaves:
         return Effect.BREAKS
-    return None
-
-
-def _judge_model(before: Result, after: Result) -> Effect | None:
-    if before.status not in (*MODEL_RUNS, Status.UNSURE):
-        return None
-    if after.status in (*MODEL_DOES_NOT_RUN, Status.BREAKS):
-        return Effect.BREAKS
-    if after.status in MODEL_RUNS and not after.reason and _values_moved(before, after):
-        return Effect.CHANGES
-    return None
-
-
-def _values_moved(before: Result, after: Result) -> bool:
-    """Each was held to the first runtime and the first loader, so they differ if they stand otherwise against those."""
-
-    def differences(result: Result) -> set[tuple[str, str, bool]]:
-        causes = [finding for finding in result.findings if result.status is Status.DIFFERS and not finding.is_warning]
-        return {
-            (each.output, str(each.facts.get("example")), _is_a_runtime(each.facts.get("against"))) for each in causes
-        }
-
-    earlier, later = differences(before), differences(after)
-    is_new = {output for output, _, _ in later} - {output for output, _, _ in earlier}
-    return bool(is_new) or any(across_runtimes for _, _, across_runtimes in earlier ^ later)
-
-
-def _is_a_runtime(name: object) -> bool:
-    return str(name)[:1].isdigit()
-
-
-_JUDGES = {"conformance": _judge_case, "check": _judge_model, "inspect": _judge_model, "grid": _judge_model}
+    return {ChangeKind.BROKE: Effect.BREAKS, ChangeKind.CHANGED: Effect.CHANGES}.get(kind) if kind else None
 
 
 def _releases_timed(run: Run) -> tuple[str, ...]:
@@ -241,7 +223,7 @@ def _slowdowns(run: Run, end: str) -> Iterator[Consequence]:
         remedy = "Allow for it, or stay with the earlier release."
     for result in run.results:
         if result.status is Status.SLOWER:
-            subject = result.id.rpartition("::")[2].removeprefix("test_")
+            subject = result.subject.short_name.removeprefix("test_")
             yield Consequence(Effect.SLOWER, shortened(result.detail), remedy, end, model, (subject,))
 
 

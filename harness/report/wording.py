@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from harness.report.fleet import ModelVerdict, Outcome, model_verdicts, tally
 from harness.report.timings import duration
 from harness.results.changes import Changes
 from harness.results.model import Result, Run
+from harness.results.model_verdicts import ModelVerdict, Outcome, model_verdicts, tally
 from harness.results.status import Evidence
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -19,8 +19,10 @@ def printable(text: str) -> str:
 
 def verdict(run: Run, changes: Changes | None = None) -> str:
     """Return the headline of a report. All is well only if no result and no change leaves a doubt."""
-    if changes and changes.broke:
-        return f"{len(changes.broke)} broke"
+    if changes and changes.failures():
+        unjudged = [change for change in changes.vanished if change.is_failure]
+        kinds = {"broke": changes.broke, "changed": changes.changed, "can no longer be judged": unjudged}
+        return ", ".join(f"{len(found)} {kind}" for kind, found in kinds.items() if found)
     verdicts = model_verdicts(run)
     if any(model.outcome is not Outcome.FINE for model in verdicts):
         return _fleet_verdict(run, verdicts)
@@ -52,7 +54,7 @@ def _fleet_verdict(run: Run, verdicts: Sequence[ModelVerdict]) -> str:
 
 def has_failed(run: Run, changes: Changes | None = None) -> bool:
     """Return whether the verdict is bad news."""
-    return bool(run.problems or (changes and changes.broke))
+    return bool(run.problems or (changes and changes.failures()))
 
 
 def counted(count: int, noun: str) -> str:

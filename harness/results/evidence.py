@@ -4,8 +4,9 @@ import dataclasses
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from harness.results.model import BUILT_IN, RUN_ID, Part, Result, Run
+from harness.results.model import BUILT_IN, Part, Result, Run
 from harness.results.status import Evidence, Status
+from harness.results.subject import WholeRun
 
 _CHECK_THE_OPTIONS = "Check -k, --case, --shard and --impl."
 
@@ -15,7 +16,7 @@ def require_evidence(run: Run) -> Run:
     if run.exit_code:
         return run
     for runtime, detail in _gaps(run):
-        return dataclasses.replace(run, results=[*run.results, Result(RUN_ID, runtime, Status.BAD_INPUT, detail)])
+        return dataclasses.replace(run, results=[*run.results, Result(WholeRun(), runtime, Status.BAD_INPUT, detail)])
     return run
 
 
@@ -23,7 +24,7 @@ def _gaps(run: Run) -> Iterator[tuple[str, str]]:
     """Yield the runtime and the description of each thing that went untested, the widest first."""
     if not _any_tested(run.results):
         yield "", f"Nothing was tested. {_cause(run.results)}. {_CHECK_THE_OPTIONS}"
-    if _lacks_shards(run):  # Another shard may have the cases of an implementation. Their merge is held to that.
+    if _lacks_shards(run):  # Another shard may have the cases of an implementation. Their merge checks that.
         return
     of_any_implementation = [result for result in run.results if result.implementation]
     for part in run.parts:
@@ -46,7 +47,7 @@ def _lacks_shards(run: Run) -> bool:
 
 
 def _users_modules(part: Part) -> list[str]:
-    """Upstream is not held to the same, since most runtimes are known to lack some of it."""
+    """Upstream is left out, since most runtimes are known to lack some of it."""
     return [name for name in part.implementations if name not in BUILT_IN]
 
 

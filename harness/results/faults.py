@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from harness.findings import Finding
 from harness.results.errors import HarnessError
-from harness.results.model import RUN_ID, Result
+from harness.results.model import Result
 from harness.results.secrets import without_credentials
 from harness.results.status import ExitCode, Status
+from harness.results.subject import WholeRun
 
 _FRAMES_SHOWN = 2
 
@@ -34,5 +35,5 @@ def stopped_by(error: Exception, runtime: str = "") -> Result:
     """Return the result that says why a whole job ended early."""
     fault = Fault.of(error)
     if fault.status.exit_code == ExitCode.FAILURE:  # A worker was lost with no item in hand to blame.
-        return Result(RUN_ID, runtime, Status.ENVIRONMENT_FAILED, f"The work could not go on. {fault.detail}")
-    return Result(RUN_ID, runtime, fault.status, fault.detail)
+        return Result(WholeRun(), runtime, Status.ENVIRONMENT_FAILED, f"The work could not go on. {fault.detail}")
+    return Result(WholeRun(), runtime, fault.status, fault.detail)

@@ -3,7 +3,6 @@
 import json
 import stat
 import uuid
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,17 +32,6 @@ def read_json(path: Path, remedy: str) -> Any:
         return json.loads(read_bytes(path))
     except (ValueError, RecursionError) as error:
         raise BadInputError(f"{path} is not valid JSON ({error}). {remedy}") from None
-
-
-def check_schema(document: object, supported: int, path: Path, kind: str) -> None:
-    """Raise BadInputError unless `document` has a schema number that this release reads."""
-    schema = None
-    if isinstance(document, Mapping):
-        schema = document.get("schema")
-    if not isinstance(schema, int) or isinstance(schema, bool) or schema < 1:
-        raise BadInputError(f"{path} is not {kind}: it has no `schema` number. This release reads schema {supported}.")
-    if schema > supported:
-        raise BadInputError(f"{path} has schema {schema}, and this release reads {supported}. Upgrade the harness.")
 
 
 def write_text(path: Path, text: str, is_private: bool = False) -> None:

@@ -1,6 +1,5 @@
 """Joining the runs of several jobs into one, with a result for each piece that is absent."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,9 +9,8 @@ from harness.results.evidence import require_evidence
 from harness.results.merge_benchmarks import newest_of_each_benchmark
 from harness.results.model import Part, Result, Run
 from harness.results.status import Status
+from harness.results.subject import AbsentPiece
 
-_ABSENT = "absent"
-_ID_OF_AN_ABSENT_PIECE = re.compile(rf"{_ABSENT}( \d+/\d+)?")
 _SHARDED_COMMANDS = ("conformance", "record")  # Of the others, any number of jobs may each check their own models.
 _ONE_RUN_ONLY = "Merge the pieces of one run only; to compare two runs, use --against."
 
@@ -35,33 +33,41 @@ def merge(runs: Sequence[Run], expected_runtimes: Sequence[str] = ()) -> Run:
         stored = [result for run in runs for result in run.results]
 
     # An earlier merge may have noted as absent what this one supplies.
-    results = [result for result in stored if not _notes_an_absent_piece(result)]
+    results = [result for result in _without_repeated_notes(stored) if not isinstance(result.subject, AbsentPiece)]
     _refuse_repeats(results)
     runtimes = [*expected_runtimes, *(result.runtime for result in stored), *(part.runtime for part in parts)]
     absent = [note for runtime in dict.fromkeys(runtimes) for note in _absent_pieces(runtime, parts, results)]
     return require_evidence(Run(commands[0], [*results, *absent], parts, runs[-1].created, _context(runs)))
 
 
-def _notes_an_absent_piece(result: Result) -> bool:
-    is_about_the_run = not result.case and not result.model
-    has_the_id = _ID_OF_AN_ABSENT_PIECE.fullmatch(result.id) is not None
-    return is_about_the_run and has_the_id and result.status is Status.ENVIRONMENT_FAILED
+def _without_repeated_notes(results: Sequence[Result]) -> Iterator[Result]:
+    """Every shard of a `check` says the same of a config's mistake, and once is enough."""
+    seen = set()
+    for result in results:
+        if not result.case and not result.exit_code:
+            note = result.subject, result.runtime, result.status, result.detail
+            if note in seen:
+                continue
+            seen.add(note)
+        yield result
 
 
 def _absent_pieces(runtime: str, all_parts: Sequence[Part], results: Sequence[Result]) -> Iterator[Result]:
     parts = [part for part in all_parts if part.runtime == runtime]
     if not parts:
         if not any(result.runtime == runtime for result in results):
-            yield _absent(_ABSENT, runtime, f"TF {runtime}")
+            yield _absent(AbsentPiece(), runtime, f"TF {runtime}")
         return
     for total in sorted({part.shards for part in parts}):
         present = {part.shard for part in parts if part.shards == total}
         for shard in sorted(set(range(1, total + 1)) - present):
-            yield _absent(f"{_ABSENT} {shard}/{total}", runtime, f"shard {shard}/{total} of TF {runtime}")
+            yield _absent(AbsentPiece(shard, total), runtime, f"shard {shard}/{total} of TF {runtime}")
 
 
-def _absent(name: str, runtime: str, piece: str) -> Result:
-    return Result(name, runtime, Status.ENVIRONMENT_FAILED, f"No results came from {piece}. Run it, and merge again.")
+def _absent(subject: AbsentPiece, runtime: str, piece: str) -> Result:
+    return Result(
+        subject, runtime, Status.ENVIRONMENT_FAILED, f"No results came from {piece}. Run it, and merge again."
+    )
 
 
 def _refuse_unlike_parts(command: str, all_parts: Sequence[Part]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from harness.findings import FindingKind
 from harness.results.model import Result, Run
+from harness.results.subject import Benchmark
 
 FAILED_EARLIER = FindingKind("failed_earlier", "It was `{status}` in the run of {created}.", is_warning=True)
 
@@ -23,15 +24,22 @@ def newest_of_each_benchmark(runs: Sequence[Run]) -> list[Result]:
             if not result.case:
                 kept.append(result)
                 continue
-            result = dataclasses.replace(result, id=result.id + label)
+            result = _with_remark(result, label)
             earlier, earlier_run = newest.get((result.id, result.runtime), (None, run))
             if earlier and earlier.exit_code and not result.exit_code:
                 if result.behaves and _conditions(run) == _conditions(earlier_run):
                     result = _warning_of(result, earlier, earlier_run.created)
                 else:  # Only a verdict on the very same comparison answers a failure.
-                    kept.append(dataclasses.replace(earlier, id=f"{earlier.id} (at {earlier_run.created})"))
+                    kept.append(_with_remark(earlier, f" (at {earlier_run.created})"))
             newest[result.id, result.runtime] = result, run
     return [*kept, *(result for result, _ in newest.values())]
+
+
+def _with_remark(result: Result, remark: str) -> Result:
+    subject = result.subject
+    if isinstance(subject, Benchmark):
+        subject = dataclasses.replace(subject, remark=subject.remark + remark)
+    return dataclasses.replace(result, subject=subject)
 
 
 def _conditions(run: Run) -> list[object]:

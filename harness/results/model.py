@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
 
-from harness.findings import Finding, describe
+from harness.findings import Finding, FindingKind, describe
 from harness.results.status import Evidence, ExitCode, Status
+from harness.results.subject import Case, Subject
 
-RUN_ID = "run"
-"""The id of a result that is about the run itself."""
+WRONG_RESULT = FindingKind("wrong_result", "The code under test raised no error, and the case's own check failed.")
 
 BUILT_IN = ("reference", "upstream")
 """The implementations that are not a user's module."""
@@ -22,20 +22,16 @@ _GRAVEST_FIRST = (ExitCode.BAD_INPUT, ExitCode.NO_ENVIRONMENT, ExitCode.FAILURE)
 
 @dataclass(frozen=True)
 class Result:
-    """One outcome of one case, benchmark or model on one runtime. A result about the run itself has no `case`."""
+    """One outcome of one subject on one runtime."""
 
-    id: str
+    subject: Subject
     runtime: str
     status: Status
     detail: str = ""
-    case: str = ""
-    implementation: str = ""
-    keras: str = ""
     seconds: float = 0.0
     reason: str = ""
     workaround: str = ""
     rerun: str = ""
-    model: str = ""
     warnings: list[str] = field(default_factory=list)
     measures: dict[str, Any] = field(default_factory=dict)
     advisory: bool = False
@@ -64,9 +60,34 @@ class Result:
         return self.status.exit_code
 
     @property
-    def suite(self) -> str:
-        """The heading that a report puts it under: its model, or the top folder of its case."""
-        return self.model or re.split(r"/|::", self.case)[0] or RUN_ID
+    def id(self) -> str:
+        """The id of its subject."""
+        return self.subject.id
+
+    @property
+    def case(self) -> str:
+        """Its id without the implementation and the Keras. A result that tests nothing has none."""
+        return self.subject.case
+
+    @property
+    def model(self) -> str:
+        """The path of the user's model that it is about, if any."""
+        return self.subject.owner.path if self.subject.owner else ""
+
+    @property
+    def implementation(self) -> str:
+        """The implementation that its case ran against, if any."""
+        return self.subject.implementation if isinstance(self.subject, Case) else ""
+
+    @property
+    def keras(self) -> str:
+        """The major version of the Keras that its case ran with, if any."""
+        return self.subject.keras if isinstance(self.subject, Case) else ""
+
+    @property
+    def is_accepted(self) -> bool:
+        """Whether it is a difference that the user's config accepts."""
+        return self.advisory and bool(self.reason)
 
     @property
     def evidence(self) -> Evidence:
@@ -131,6 +152,11 @@ class Run:
     def problems(self) -> list[Result]:
         """The results that fail the run."""
         return [result for result in self.results if result.exit_code]
+
+    @property
+    def doubts_about_itself(self) -> list[Result]:
+        """The results about no case or model that only `--strict` fails on, such as a config's unused table."""
+        return [each for each in self.results if each.is_doubtful and not (each.case or each.model or each.exit_code)]
 
     @property
     def exit_code(self) -> ExitCode:

@@ -2,35 +2,47 @@
 
 import dataclasses
 import json
-import typing
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from enum import Enum
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from harness.findings import Finding
 from harness.results.errors import BadInputError
-from harness.results.files import check_schema, read_json
+from harness.results.files import read_json
+from harness.results.migration import Names, subject_from, with_kind_of_failure
 from harness.results.model import Part, Result, Run
-from harness.results.status import Status
+from harness.results.model_verdicts import model_verdicts
+from harness.results.schema import check_schema, read_record
+from harness.results.subject import Subject
 
 SCHEMA = 1
 FILE_NAME = "results.json"
 _REMEDY = "Give a results.json that tfharness wrote."
 _MOST_SHARDS = 10_000
 _WRITTEN_THOUGH_EMPTY = ("id", "runtime", "status", "detail", "selection", "device", "versions")
-_Record = TypeVar("_Record", Run, Part, Result, Finding)
 
 
 def dumps(run: Run, **extra: object) -> str:
     """Return the text of a results.json. Each of `extra` becomes a further key, and may hold dataclasses."""
     head = {"schema": SCHEMA, "command": run.command, "created": run.created, "context": run.context}
-    return json.dumps({**head, "parts": run.parts, **extra, "results": run.results}, indent=1, default=_as_object)
+    if verdicts := model_verdicts(run):
+        extra["verdicts"] = [vars(verdict) | {"outcome": verdict.outcome.name.lower()} for verdict in verdicts]
+    return json.dumps({**head, "parts": run.parts, **extra, "results": run.results}, indent=1, default=_as_json)
 
 
-def _as_object(record: object) -> dict[str, object]:
+def _as_json(record: object) -> object:
+    if isinstance(record, Enum):
+        return record.value
+    values = vars(record)
+    if isinstance(record, Subject):
+        return {"kind": record.kind, **values}
+    if isinstance(record, Result):
+        values = {field.name: getattr(record, field.name) for field in dataclasses.fields(Names)} | values
     if isinstance(record, Part | Result | Finding):
-        return {name: value for name, value in vars(record).items() if value or name in _WRITTEN_THOUGH_EMPTY}
-    return vars(record)
+        return {name: value for name, value in values.items() if value or name in _WRITTEN_THOUGH_EMPTY}
+    return values
 
 
 def files_in(path: Path) -> list[Path]:
@@ -48,17 +60,18 @@ def load_all(paths: Sequence[Path]) -> list[Run]:
     runs: dict[Path, Run] = {}
     for path in paths:
         found = {file: load(file) for file in files_in(path)}
-        top = found.get(path / FILE_NAME)
-        for file, run in found.items():
-            if top is None or run is top or not _holds(top, run):
-                runs[file.resolve()] = run
+        if top := found.get(path / FILE_NAME):
+            held = defaultdict(list)
+            for result in top.results:
+                held[result.id, result.runtime].append(result)
+            found = {file: run for file, run in found.items() if run is top or not _is_among(run, held, top.parts)}
+        runs |= {file.resolve(): run for file, run in found.items()}
     return list(runs.values())
 
 
-def _holds(merged: Run, piece: Run) -> bool:
-    results = {(result.id, result.runtime): result for result in merged.results}
-    has_its_results = all(results.get((result.id, result.runtime)) == result for result in piece.results)
-    return has_its_results and all(part in merged.parts for part in piece.parts)
+def _is_among(piece: Run, results: Mapping[tuple[str, str], list[Result]], parts: Sequence[Part]) -> bool:
+    has_its_results = all(result in results.get((result.id, result.runtime), []) for result in piece.results)
+    return has_its_results and all(part in parts for part in piece.parts)
 
 
 def load(path: Path) -> Run:
@@ -66,7 +79,10 @@ def load(path: Path) -> Run:
     document = read_json(path, _REMEDY)
     check_schema(document, SCHEMA, path, "a results file")
     try:
-        run = _read_record(Run, {"created": "", **document})
+        if not isinstance(document.get("results"), list):
+            raise ValueError("it has no list of `results`")
+        run = read_record(Run, {"created": "", **document, "results": []})
+        run.results.extend(_read_result(stored, run.command) for stored in document["results"])
         for part in run.parts:
             if not 1 <= part.shard <= part.shards <= _MOST_SHARDS:
                 raise ValueError(f"{part.runtime} has the impossible shard {part.shard}/{part.shards}")
@@ -75,30 +91,13 @@ def load(path: Path) -> Run:
     return run
 
 
-def _read_record(kind: type[_Record], stored: object) -> _Record:
-    """Return a dataclass from its JSON object. Keys that this release does not know are left out."""
-    if not isinstance(stored, dict):
-        raise ValueError(f"a {kind.__name__.lower()} is not an object")
-    values = {}
-    for field in dataclasses.fields(kind):
-        if field.name in stored:
-            values[field.name] = _read_value(field.name, field.type, stored[field.name])
-        elif field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
-            raise ValueError(f"a {kind.__name__.lower()} has no `{field.name}`")
-    return kind(**values)
-
-
-def _read_value(key: str, annotation: Any, stored: Any) -> Any:
-    """Return a field's value, checked against the field's annotation."""
-    if annotation is Status:
-        return Status.named(stored)
-    if annotation in (Part, Result, Finding):
-        return _read_record(annotation, stored)
-    kind = typing.get_origin(annotation) or annotation
-    is_whole_float = kind is float and isinstance(stored, int)
-    if not isinstance(stored, kind) and not is_whole_float:
-        raise ValueError(f"`{key}` is not of type {kind.__name__}")
-    if kind is list:
-        (item_annotation,) = typing.get_args(annotation)
-        return [_read_value(key, item_annotation, item) for item in stored]
-    return stored
+def _read_result(stored: Any, command: str) -> Result:
+    """Return a result. If it has no subject of a kind that this release knows, its id says what it is about."""
+    names = read_record(Names, stored, "a result")
+    match stored.get("subject"):
+        case {"kind": str(kind)} as fields if kind in Subject.by_kind:
+            subject = read_record(Subject.by_kind[kind], fields, "a subject")
+        case _:
+            subject = subject_from(names, command)
+    result = read_record(Result, {**stored, "subject": subject}, "a result")
+    return result if "subject" in stored else with_kind_of_failure(result)

@@ -17,10 +17,7 @@ from .keras_models import KINDS, PATHS, as_input, numbers, stack
 @pytest.fixture(params=PATHS)
 def export(request, keras, tmp_path):
     def export(model, batch):
-        try:
-            return PATHS[request.param](keras, model, batch, str(tmp_path / "export"), (estimator, keras_conversion))
-        except AssertionError as refusal:  # TensorFlow's own. The report takes a failed assertion for a silent change.
-            raise RuntimeError(refusal) from refusal
+        return PATHS[request.param](keras, model, batch, str(tmp_path / "export"), (estimator, keras_conversion))
 
     return export
 

@@ -15,8 +15,9 @@ from harness.models.loaders import LoaderName
 from harness.models.runs.plan import RequestId, SignaturePlan
 from harness.models.runs.run import Backend, EdgeId, SignatureRun
 from harness.models.savedmodel.read import read_model
-from harness.report.fleet import model_verdicts
 from harness.results.model import Result, Run
+from harness.results.model_verdicts import model_verdicts
+from harness.results.subject import Model, Signature
 
 from ..conftest import Project
 
@@ -138,7 +139,7 @@ def test_only_a_conversion_fails_for_a_difference_at_an_edge(user, loader, at_th
 
 
 def test_a_signature_for_servers_does_not_keep_a_model_from_being_fine():
-    statuses = {"a[python]": "ok", "a[onnx]": "ok", "b[python]": "inconclusive", "b[onnx]": "unsupported"}
-    results = [Result(f"m::{name}", "2.22", status, model="m") for name, status in statuses.items()]
+    statuses = {"a python": "ok", "a onnx": "ok", "b python": "inconclusive", "b onnx": "unsupported"}
+    results = [Result(Signature(Model("m", "m"), *name.split()), "2.22", status) for name, status in statuses.items()]
     (verdict,) = model_verdicts(Run("check", results))
     assert (verdict.outcome.of_one, verdict.line) == ("fine", "On 2.22 through onnx in b: not tried.")

@@ -24,6 +24,7 @@ from harness.results.errors import BadInputError
 from harness.results.evidence import require_evidence
 from harness.results.model import Result, Run
 from harness.results.status import Status
+from harness.results.subject import Benchmark, Signature
 from harness.workers.jobs import Scheduler
 
 BENCHMARKS = Path(__file__).with_name("benchmarks.py")
@@ -78,9 +79,14 @@ def _workload(model: SavedModel, checked: Checked, choice: ModelChoice) -> Workl
 
 
 def _unanswered(checked: Checked, workload: Workload, runtime: str) -> list[Result]:
-    timed = {f"{workload.label}::{signature}[{loader.value}]" for loader, signature in workload.batches}
+    timed = {(loader.value, signature) for loader, signature in workload.batches}
     return [
-        Result(result.id, runtime, Status.MISSING, f"On the baseline: {result.detail}", case=result.id)
+        Result(
+            Benchmark(f"{subject.name}[{subject.loader}]", workload.label),
+            runtime,
+            Status.MISSING,
+            f"On the baseline: {result.detail}",
+        )
         for result in checked.results_by_model[workload.label]
-        if result.id not in timed
+        if isinstance(subject := result.subject, Signature) and (subject.loader, subject.name) not in timed
     ]

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from harness.models.explain.command import EXPLAIN_COMMAND
-from harness.models.repair.offer import REPAIRABLE
+from harness.results.changes import ChangeKind, change_between
 from harness.results.model import Result, Run
 from harness.results.status import MODEL_DOES_NOT_RUN, Status
+from harness.results.subject import Signature
 
 _LONGEST_TEXT = 240
 _MOST_SIGNATURES_NAMED = 2
@@ -40,6 +40,7 @@ class ModelVerdict:
 
     Attributes:
         name: The model's label.
+        model: Its path, as it was given.
         outcome: The gravest thing that its results show.
         where: The runtimes that show it, and the signatures and loaders unless all do.
         cause: What happened there, in one sentence or a few.
@@ -48,6 +49,7 @@ class ModelVerdict:
     """
 
     name: str
+    model: str
     outcome: Outcome
     where: str = ""
     cause: str = ""
@@ -67,22 +69,13 @@ def model_verdicts(run: Run) -> list[ModelVerdict]:
     """Return the verdict on each model of a `check`, the gravest first. Other commands have none."""
     if run.command != "check":
         return []
-    verdicts = [verdict_on(results, compared_runtimes(run)) for results in results_by_model(run).values()]
-    return sorted(verdicts, key=lambda verdict: list(Outcome).index(verdict.outcome))
-
-
-def results_by_model(run: Run) -> dict[str, list[Result]]:
-    """Return the results of each model, by its path."""
-    by_model = defaultdict(list)
+    results_by_model = defaultdict(list)
     for result in run.results:
         if result.model:
-            by_model[result.model].append(result)
-    return by_model
-
-
-def compared_runtimes(run: Run) -> list[str]:
-    """Return the runtimes, starting with the one that the others were held to."""
-    return sorted(run.runtimes, key=lambda runtime: runtime != run.context.get("first_runtime"))
+            results_by_model[result.model].append(result)
+    runtimes = sorted(run.runtimes, key=lambda runtime: runtime != run.context.get("first_runtime"))
+    verdicts = [_verdict_on(results, runtimes) for results in results_by_model.values()]
+    return sorted(verdicts, key=lambda verdict: list(Outcome).index(verdict.outcome))
 
 
 def tally(verdicts: Iterable[ModelVerdict]) -> dict[Outcome, int]:
@@ -91,32 +84,31 @@ def tally(verdicts: Iterable[ModelVerdict]) -> dict[Outcome, int]:
     return {outcome: counts[outcome] for outcome in Outcome if counts[outcome]}
 
 
-def verdict_on(results: Sequence[Result], runtimes: Sequence[str]) -> ModelVerdict:
+def _verdict_on(results: Sequence[Result], runtimes: Sequence[str]) -> ModelVerdict:
     """Return the verdict on one model. What fails on the first of several runtimes was broken before the upgrade."""
-    broken = [result for result in results if result.status in MODEL_DOES_NOT_RUN]
-    broken_before = set()
-    if len(runtimes) > 1:
-        broken_before = {result.id for result in broken if result.runtime == runtimes[0]}
-    if newly_broken := [result for result in broken if result.id not in broken_before]:
+    before = {result.subject: result for result in results if len(runtimes) > 1 and result.runtime == runtimes[0]}
+    broken = [result for result in results if result.status in MODEL_DOES_NOT_RUN and not result.is_accepted]
+    if newly_broken := [each for each in broken if change_between(before.get(each.subject), each) is ChangeKind.BROKE]:
         return _verdict(Outcome.BREAKS, newly_broken, results)
-    if differing := [result for result in results if result.status is Status.DIFFERS and not result.advisory]:
+    # Loaders can differ on the first runtime too, so no earlier result excuses a difference.
+    if differing := [result for result in results if change_between(None, result) is ChangeKind.CHANGED]:
         return _verdict(Outcome.CHANGES, differing, results)
     if broken:
         return _verdict(Outcome.ALREADY_BROKEN, broken, results)
 
     tried = _tried(results)
-    unsettled = [result for result in tried if result.status not in (Status.OK, Status.DIFFERS)]
+    unsettled = [result for result in tried if result.status is not Status.OK and not result.is_accepted]
     if unsettled or not tried:
         return _verdict(Outcome.NOT_JUDGED, unsettled or results, results)
     if untried := [runtime for runtime in runtimes if not _was_run_whole(tried, results, runtime)]:
         return ModelVerdict(
-            _name(results), Outcome.NOT_JUDGED, f"On {', '.join(untried)}", "It was not run, or only in part."
+            *_names(results), Outcome.NOT_JUDGED, f"On {', '.join(untried)}", "It was not run, or only in part."
         )
     return _fine(results)
 
 
 def _tried(results: Sequence[Result]) -> list[Result]:
-    """Return the results less the unsupported ones, and less any that has nothing but those to be compared with."""
+    """Return the results without the unsupported ones, or any that has nothing but those to be compared with."""
     statuses_by_signature = defaultdict(list)
     for result in results:
         statuses_by_signature[_signature(result)].append(result.status)
@@ -138,7 +130,7 @@ def _fine(results: Sequence[Result]) -> ModelVerdict:
     notes += [f"Warning: {warning}" for result in results for warning in result.warnings]
     if notes:
         remedy = _command(results)
-        return ModelVerdict(_name(results), Outcome.FINE, cause=shortened(notes[0]), remedy=remedy, has_notes=True)
+        return ModelVerdict(*_names(results), Outcome.FINE, cause=shortened(notes[0]), remedy=remedy, has_notes=True)
     elements_by_signature: Counter[str] = Counter()
     for result in results:
         elements, signature = result.measures.get("elements_compared"), _signature(result)
@@ -149,20 +141,19 @@ def _fine(results: Sequence[Result]) -> ModelVerdict:
         cause = f"Values compared: {elements_by_signature.total():,}."
     if untried := [result for result in results if result.status is Status.UNSUPPORTED]:
         cause = f"{cause} {_where(untried, results)}: not tried.".strip()
-    return ModelVerdict(_name(results), Outcome.FINE, cause=cause)
+    return ModelVerdict(*_names(results), Outcome.FINE, cause=cause)
 
 
-def _verdict(outcome: Outcome, telling: Sequence[Result], results: Sequence[Result]) -> ModelVerdict:
-    """Return a verdict that `telling` are the reason for."""
-    cause, remedy = cause_and_remedy(telling[0])
-    remedy = " ".join(filter(None, [remedy, _command(telling)]))
-    return ModelVerdict(_name(results), outcome, _where(telling, results), cause, remedy)
+def _verdict(outcome: Outcome, decisive: Sequence[Result], results: Sequence[Result]) -> ModelVerdict:
+    """Return a verdict that `decisive` are the reason for."""
+    cause, remedy = cause_and_remedy(decisive[0])
+    remedy = " ".join(filter(None, [remedy, _command(decisive)]))
+    return ModelVerdict(*_names(results), outcome, _where(decisive, results), cause, remedy)
 
 
 def _command(results: Sequence[Result]) -> str:
     """Return the `repair` or `explain` command for the last runtime that has one. It is never cut short."""
-    kinds = (REPAIRABLE.name, EXPLAIN_COMMAND.name)
-    offers = [finding for result in results for finding in result.findings if finding.kind in kinds]
+    offers = [finding for result in results for finding in result.findings if "command" in finding.facts]
     return "".join(offer.remedy for offer in offers[-1:])
 
 
@@ -177,15 +168,15 @@ def cause_and_remedy(result: Result) -> tuple[str, str]:
     return shortened(finding.message), shortened(finding.remedy)
 
 
-def _where(telling: Sequence[Result], results: Sequence[Result]) -> str:
-    runtimes = _distinct(result.runtime for result in telling)
+def _where(decisive: Sequence[Result], results: Sequence[Result]) -> str:
+    runtimes = _distinct(result.runtime for result in decisive)
     if not runtimes:
         return ""
     places = [f"On {', '.join(runtimes)}"]
-    loaders = _distinct(map(_loader, telling))
+    loaders = _distinct(map(_loader, decisive))
     if loaders != _distinct(map(_loader, results)):
         places.append(f"through {', '.join(loaders)}")
-    signatures = _distinct(map(_signature, telling))
+    signatures = _distinct(map(_signature, decisive))
     if len(signatures) < len(_distinct(map(_signature, results))):
         named = ", ".join(signatures)
         if len(signatures) > _MOST_SIGNATURES_NAMED:
@@ -206,14 +197,16 @@ def shortened(text: str) -> str:
     return line
 
 
-def _name(results: Sequence[Result]) -> str:
-    """An id is `name::signature[loader]`, or the name alone where the model could not be read."""
-    return results[0].id.partition("::")[0]
+def _names(results: Sequence[Result]) -> tuple[str, str]:
+    """Return the label and the path of the model that they are about."""
+    model = results[0].subject.owner
+    assert model is not None
+    return model.label, model.path
 
 
 def _signature(result: Result) -> str:
-    return result.id.partition("::")[2].rpartition("[")[0]
+    return result.subject.name if isinstance(result.subject, Signature) else ""
 
 
 def _loader(result: Result) -> str:
-    return result.id.partition("::")[2].rpartition("[")[2].removesuffix("]")
+    return result.subject.loader if isinstance(result.subject, Signature) else ""
