@@ -134,7 +134,7 @@ def test_memory_growth_is_set_on_every_card_and_tf32_is_off(monkeypatch):
 @pytest.fixture
 def on_a_second_cpu(monkeypatch):
     """A function that makes one pair's comparison of the newest runtime with itself, on the path that a GPU takes."""
-    monkeypatch.setattr("harness.bench.ledger.LOOKS", (1,))
+    monkeypatch.setattr("harness.bench.sample_store.LOOKS", (1,))
 
     def run(path, implementation="", keyword=""):
         side = Side("tf:newest", targets.managed(runtimes.select("newest")[0]), implementation)

@@ -15,11 +15,27 @@ from harness.models.config import Acceptance, ModelSettings, ModelTable, read_co
 from harness.models.inputs.files import Form, RawRequest, read_requests
 from harness.report import folder
 from harness.results import store
+from harness.results.model import Result, Run
+from harness.results.subject import (
+    AbsentPiece,
+    Aspect,
+    Benchmark,
+    Case,
+    CaseFile,
+    GridCell,
+    GridModel,
+    Model,
+    ModelAspect,
+    Score,
+    Signature,
+    UntestedModel,
+    WholeRun,
+)
 
 STORED = Path(__file__).with_name("stored") / "1"
 
 
-@pytest.mark.parametrize("command", ["conformance", "bench", "inspect", "check", "diff", "grid"])
+@pytest.mark.parametrize("command", ["conformance", "bench", "inspect", "check", "diff", "grid", "explain", "repair"])
 def test_results_open_whole_and_make_a_report(command, tmp_path):
     path = STORED / "results" / f"{command}.json"
     folder.write(store.load(path), tmp_path)
@@ -30,6 +46,57 @@ def test_results_open_whole_and_make_a_report(command, tmp_path):
     assert {**written, "schema": 1} == stored
     assert store.load(tmp_path / store.FILE_NAME) == store.load(path)
     assert f"tfharness {command}" in (tmp_path / folder.PAGE).read_text()
+
+
+RANKER = Model("ranker", "models/ranker")
+SUBJECTS = [
+    ("check", WholeRun()),
+    ("check", AbsentPiece(1, 2)),
+    ("check", UntestedModel("ranker", "models/ranker")),
+    ("check", Signature(RANKER, "a::b[c]", "cpp")),
+    ("inspect", RANKER),
+    ("diff", ModelAspect(RANKER, Aspect.VALUES, "serve", "cpp")),
+    ("diff", ModelAspect(RANKER, Aspect.CONTENTS)),
+    ("conformance", CaseFile("a/test_b.py")),
+    ("conformance", Case("a/test_b.py", "test_c", "shape[0]-x", "my.module", "3")),
+    ("conformance", Case("a/test_b.py", "test_c", "", "reference", irregular_id="a/test_b.py::test_c[reference-]")),
+    ("bench", Benchmark("test_c[5]", "bench_b.py", " (on server)")),
+    ("grid", GridModel("lookup", "2.15")),
+    ("grid", GridCell("lookup", "2.15")),
+    ("grid", Score("false alarms of inspect")),
+]
+
+
+def load_one(tmp_path, command, **stored):
+    document = {"schema": 1, "command": command, "results": [{"runtime": "2.22", "status": "failed", **stored}]}
+    (tmp_path / "one.json").write_text(json.dumps(document))
+    return store.load(tmp_path / "one.json").results[0]
+
+
+def test_results_with_a_subject_of_every_kind():
+    run = store.load(STORED / "subjects.json")
+    assert [result.subject for result in run.results] == [subject for _, subject in SUBJECTS]
+
+
+@pytest.mark.parametrize(("command", "subject"), SUBJECTS)
+def test_a_result_without_a_subject_gets_it_from_its_id(command, subject, tmp_path):
+    (stored,) = json.loads(store.dumps(Run("", [Result(subject, "2.22", "failed")])))["results"]
+    del stored["subject"]
+    assert load_one(tmp_path, command, **stored).subject == subject
+
+
+@pytest.mark.parametrize(
+    ("detail", "kinds"),
+    [
+        ("AssertionError: 1 is not 2\n  at suites/test_a.py:3 in test_b", ["wrong_result"]),
+        ("Failed: DID NOT RAISE <class 'ValueError'>\n  at suites/test_a.py:3 in test_b", ["wrong_result"]),
+        ("AssertionError: untracked\n  at suites/test_a.py:3 in test_b\n  at tensorflow/save.py:9 in save", []),
+        ("KeyError: 'a'\n  at suites/test_a.py:3 in test_b", []),
+    ],
+)
+def test_a_failure_without_a_subject_gets_its_kind_from_its_detail(detail, kinds, tmp_path):
+    result = load_one(tmp_path, "conformance", id="test_a.py::test_b", case="test_a.py::test_b", detail=detail)
+    assert [finding.kind for finding in result.findings] == kinds
 
 
 def test_expectations():

@@ -9,10 +9,10 @@ import pytest
 from harness.bench import verdicts
 from harness.bench.clocks import Clock
 from harness.bench.figures import judge_samples
-from harness.bench.ledger import Entry, Ledger
 from harness.bench.messages import Timed
 from harness.bench.plan import BenchPlan
 from harness.bench.rounds import Round
+from harness.bench.sample_store import BenchmarkSamples, SampleStore
 from harness.bench.samples import Figures, Sample
 from harness.bench.trial import Trial, clock_for, run_trial
 from harness.report import timings
@@ -89,11 +89,13 @@ def test_a_slower_that_is_not_about_the_steady_state_has_a_row_of_its_own(change
 
 
 def test_a_slow_benchmark_waits_while_time_is_short_but_always_gets_its_first_pairs():
-    entries = {name: Entry("f", [sample()] * 4, cost=cost) for name, cost in {"slow": 40, "a": 1, "b": 2}.items()}
-    ledger = Ledger(BenchPlan([]), "2.22", entries=entries)
-    assert [ledger.worth_sampling(seconds) for seconds in (120, 50, 0)] == [["slow", "a", "b"], ["a", "b"], []]
+    entries = {
+        name: BenchmarkSamples("f", [sample()] * 4, cost=cost) for name, cost in {"slow": 40, "a": 1, "b": 2}.items()
+    }
+    sample_store = SampleStore(BenchPlan([]), "2.22", entries=entries)
+    assert [sample_store.worth_sampling(seconds) for seconds in (120, 50, 0)] == [["slow", "a", "b"], ["a", "b"], []]
     entries["slow"].samples.pop()
-    assert ledger.worth_sampling(0) == ["slow"]
+    assert sample_store.worth_sampling(0) == ["slow"]
 
 
 @pytest.mark.parametrize(("cpu_seconds", "expected"), [((1.0, 1.6), (1.0, 1.0)), ((1.0, 5.0), (1.0, 5.0))])

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.bench import clocks
+from harness.bench.client import BenchWorker
 from harness.bench.layouts import laid_out
-from harness.bench.ledger import Ledger
 from harness.bench.messages import BenchRequest, Collection, Document, WriteDocument
 from harness.bench.plan import BenchPlan
-from harness.bench.player import Player
 from harness.bench.rounds import Pair
+from harness.bench.sample_store import SampleStore
 from harness.bench.samples import Sampling, take_samples
 from harness.bench.sides import ROLES, Side
 from harness.results.errors import BadInputError
@@ -31,7 +31,7 @@ _MOST_PAIRS_AT_ONCE = 2
 
 def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job: Job) -> Run:
     """Time the benchmarks of `plan` on a baseline and a candidate. An error that ends it early becomes a result."""
-    ledger = Ledger(plan, runtime=sides[1].target.name)
+    sample_store = SampleStore(plan, runtime=sides[1].target.name)
     stops = []
     launches: list[Launch] = []
     try:
@@ -42,11 +42,11 @@ def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job
                     layout, side.implementation, side.variables, plan.keyword, plan.full, plan.device, plan.workload
                 )
                 launches.append(Launch(side.target.prepare(job), "harness.bench.worker", request, layout.cwd))
-            _run_waves(launches, ledger, job)
+            _run_waves(launches, sample_store, job)
     except Exception as error:
         stops.append(stopped_by(error))
 
-    documents = ledger.documents()
+    documents = sample_store.documents()
     context: dict[str, object] = {"machine": machine, "least_effect": plan.least_effect, "pytest_benchmark": documents}
     environments = {role: launch.environment for role, launch in zip(ROLES, launches, strict=False)}
     for role, side in zip(ROLES, sides, strict=True):
@@ -54,11 +54,11 @@ def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job
             "side": side.text,
             "commit": side.commit,
             **_packages(environments.get(role)),
-            **ledger.versions.get(role, {}),
+            **sample_store.versions.get(role, {}),
         }
         if side.commit and role in documents:  # pytest-benchmark saw the working tree, or no repository.
             documents[role]["commit_info"] = {"id": side.commit, "dirty": False}
-    return Run("bench", [*stops, *ledger.results()], context=context)
+    return Run("bench", [*stops, *sample_store.results()], context=context)
 
 
 def _packages(environment: Environment | None) -> dict[str, object]:
@@ -68,15 +68,15 @@ def _packages(environment: Environment | None) -> dict[str, object]:
     return {**environment.versions, "extras": environment.extra_pins}
 
 
-def _run_waves(launches: Sequence[Launch], ledger: Ledger, job: Job) -> None:
-    deadline = time.monotonic() + ledger.plan.budget
+def _run_waves(launches: Sequence[Launch], sample_store: SampleStore, job: Job) -> None:
+    deadline = time.monotonic() + sample_store.plan.budget
     pair_count = 1
-    if ledger.plan.may_overlap:
+    if sample_store.plan.may_overlap:
         pair_count = min(len(clocks.usable_cores()), _MOST_PAIRS_AT_ONCE)
-    wave = _Wave(launches, pair_count, ledger, job, deque())
+    wave = _Wave(launches, pair_count, sample_store, job, deque())
     supervise(wave, job)
-    while names := ledger.worth_sampling(deadline - time.monotonic() - wave.seconds_to_start):
-        wave = _Wave(launches, pair_count, ledger, job, deque(names))
+    while names := sample_store.worth_sampling(deadline - time.monotonic() - wave.seconds_to_start):
+        wave = _Wave(launches, pair_count, sample_store, job, deque(names))
         supervise(wave, job)
 
 
@@ -93,7 +93,7 @@ class _Wave:
 
     sides: Sequence[Launch]
     pair_count: int
-    ledger: Ledger
+    sample_store: SampleStore
     job: Job
     waiting: deque[str]
     seconds_to_start: float = 0.0
@@ -111,29 +111,29 @@ class _Wave:
         collections = {
             role: worker.receive(Collection, START_SECONDS) for role, worker in zip(self._roles, workers, strict=True)
         }
-        if not self.ledger.versions:
+        if not self.sample_store.versions:
             _refuse_empty_paths(list(collections.values()))
-            self.ledger.start({role: collections[role] for role in ROLES})
-            self.waiting.extend(self.ledger.worth_sampling(self.ledger.plan.budget))
+            self.sample_store.start({role: collections[role] for role in ROLES})
+            self.waiting.extend(self.sample_store.worth_sampling(self.sample_store.plan.budget))
         # Processes that were slow to start, for the sake of few benchmarks, are worth more rounds.
         self.seconds_to_start = time.monotonic() - self._launched_at
         self._seconds_of_rounds = self.seconds_to_start / max(1, len(self.waiting))
 
     def handle(self, item: str, workers: Sequence[Worker]) -> None:
-        plan, entry = self.ledger.plan, self.ledger.entries[item]
+        plan, entry = self.sample_store.plan, self.sample_store.entries[item]
         self.job.announce(f"{len(entry.samples) + self.pair_count} pairs: {item}")
         sampling = Sampling(self._seconds_of_rounds, plan.least_effect, entry.trial, plan.may_overlap)
         start = time.monotonic()
         outcome = take_samples(self._pairs(workers), item, sampling)
-        self.ledger.add(item, outcome, cost=time.monotonic() - start)
-        if not self.waiting and not self.ledger.first_documents:
+        self.sample_store.add(item, outcome, cost=time.monotonic() - start)
+        if not self.waiting and not self.sample_store.first_documents:
             self._fetch_documents(workers)
 
     def blame(self, item: str, fault: Fault) -> None:
         status = fault.status
         if status in (Status.CRASHED, Status.TIMED_OUT):
             status = Status.FAILED
-        self.ledger.settle(item, status, fault.detail)
+        self.sample_store.settle(item, status, fault.detail)
 
     def _fetch_documents(self, workers: Sequence[Worker]) -> None:
         first_pair = dict(zip(self._roles[: len(ROLES)], workers, strict=False))
@@ -141,10 +141,10 @@ class _Wave:
             worker.order(WriteDocument())
         for role, worker in first_pair.items():
             if text := worker.receive(Document, START_SECONDS).text:
-                self.ledger.first_documents[role] = json.loads(text)
+                self.sample_store.first_documents[role] = json.loads(text)
 
     def _pairs(self, workers: Sequence[Worker]) -> list[Pair]:
-        players: dict[str, list[Player]] = {role: [] for role in ROLES}
+        clients: dict[str, list[BenchWorker]] = {role: [] for role in ROLES}
         for role, worker in zip(self._roles, workers, strict=True):
-            players[role].append(Player(role, worker, self.ledger.plan.timeout))
-        return list(map(Pair, players["baseline"], players["candidate"]))
+            clients[role].append(BenchWorker(role, worker, self.sample_store.plan.timeout))
+        return list(map(Pair, clients["baseline"], clients["candidate"]))

@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from harness.bench.client import BenchWorker
 from harness.bench.messages import Timed, TimeRound
-from harness.bench.player import Player
 
 _SECONDS_OF_A_TURN = 0.004
 _SECONDS_OF_A_TURN_FOR_DEMAND = 0.02  # Reading the scheduler's figures takes time too.
@@ -16,15 +16,15 @@ _SECONDS_OF_A_SHARED_ROUND = 0.05  # The scheduler swaps the two sides every few
 class Pair(NamedTuple):
     """Two workers that are timed against each other."""
 
-    baseline: Player
-    candidate: Player
+    baseline: BenchWorker
+    candidate: BenchWorker
 
     @property
     def rounds_left(self) -> float:
         """How many more rounds both tests allow."""
-        return min(player.rounds_left for player in self)
+        return min(client.rounds_left for client in self)
 
-    def shuffled(self) -> list[Player]:
+    def shuffled(self) -> list[BenchWorker]:
         """Return the two in random order, so that neither always goes first."""
         return random.sample(self, len(self))
 
@@ -51,9 +51,9 @@ def take_turns(pair: Pair, measures_demand: bool = False) -> Round:
     if measures_demand:
         seconds = _SECONDS_OF_A_TURN_FOR_DEMAND
     timed = {}
-    for player in pair.shuffled():
-        player.order(TimeRound(player.calls_that_fill(seconds), measures_demand=measures_demand))
-        timed[player.role] = player.finish_round()
+    for client in pair.shuffled():
+        client.order(TimeRound(client.calls_that_fill(seconds), measures_demand=measures_demand))
+        timed[client.role] = client.finish_round()
     return Round(**timed)
 
 
@@ -64,9 +64,9 @@ def on_shared_cores(pairs: Sequence[Pair], cores: Sequence[int], seconds: float)
     while _wants_another_round(pairs, len(rounds[0]), deadline):
         for pair, core in zip(pairs, cores, strict=False):
             # The quicker side makes more calls, so that both are busy for the whole round.
-            length = max(_SECONDS_OF_A_SHARED_ROUND, *(player.seconds_for_a_call for player in pair))
-            for player in pair.shuffled():
-                player.order(TimeRound(player.calls_that_fill(length), core))
+            length = max(_SECONDS_OF_A_SHARED_ROUND, *(client.seconds_for_a_call for client in pair))
+            for client in pair.shuffled():
+                client.order(TimeRound(client.calls_that_fill(length), core))
         for pair, its_rounds in zip(pairs, rounds, strict=True):
             its_rounds.append(Round(pair.baseline.finish_round(), pair.candidate.finish_round()))
     return rounds

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from harness.bench import clocks
+from harness.bench.client import BenchWorker, order_all
 from harness.bench.clocks import Clock
 from harness.bench.messages import Finished, GoOn, MakeFirstCall, RunBenchmark, Timed, WarmUp
-from harness.bench.player import Player, order_all
 from harness.bench.rounds import Pair, Round, in_turns, on_shared_cores
 from harness.bench.trial import Trial, run_trial
 from harness.workers.channel import expect
@@ -73,20 +73,20 @@ class Outcome:
 
 def take_samples(pairs: Sequence[Pair], name: str, sampling: Sampling) -> Outcome:
     """Run a benchmark's test on all the pairs. Its set-up and its check of the answer run on all of them at once."""
-    players = [player for pair in pairs for player in pair]
+    clients = [client for pair in pairs for client in pair]
     start = time.monotonic()
-    order_all(players, RunBenchmark(name))
+    order_all(clients, RunBenchmark(name))
     for pair in pairs:
         _make_first_calls(pair, sampling.may_overlap)
-    order_all(players, WarmUp())
+    order_all(clients, WarmUp())
 
     trial = sampling.trial
     rounds: list[list[Round]] = []
-    if all(player.ending is None for player in players):
+    if all(client.ending is None for client in clients):
         # A sample that was costly to prepare is worth more rounds.
         seconds = max(sampling.seconds, time.monotonic() - start, _LEAST_SECONDS_OF_ROUNDS)
         trial, rounds = _time_rounds(pairs, replace(sampling, seconds=min(seconds, _MOST_SECONDS_OF_ROUNDS)))
-    order_all(players, GoOn())
+    order_all(clients, GoOn())
 
     endings = [(_ending(pair.baseline), _ending(pair.candidate)) for pair in pairs]
     return Outcome(endings, list(map(_sample, pairs, rounds)), trial)
@@ -97,14 +97,14 @@ def _make_first_calls(pair: Pair, may_overlap: bool) -> None:
     if may_overlap and _can_use_cpu_time(pair):
         order_all(pair.shuffled(), MakeFirstCall())
     else:
-        for player in pair.shuffled():
-            order_all([player], MakeFirstCall())
+        for client in pair.shuffled():
+            order_all([client], MakeFirstCall())
 
 
 def _can_use_cpu_time(pair: Pair) -> bool:
     return all(
-        player.ending is None and player.set_up.can_use_cpu_time and player.set_up.rounds >= _LEAST_ROUNDS_FOR_A_TRIAL
-        for player in pair
+        client.ending is None and client.set_up.can_use_cpu_time and client.set_up.rounds >= _LEAST_ROUNDS_FOR_A_TRIAL
+        for client in pair
     )
 
 
@@ -129,7 +129,7 @@ def _time_rounds(pairs: Sequence[Pair], sampling: Sampling) -> tuple[Trial, list
 def _sample(pair: Pair, rounds: Sequence[Round]) -> Sample:
     is_cold = not rounds
     if is_cold:
-        rounds = [Round(*(Timed(player.first_call.seconds) for player in pair))]
+        rounds = [Round(*(Timed(client.first_call.seconds) for client in pair))]
     log_ratio = statistics.median(math.log(candidate.seconds / baseline.seconds) for baseline, candidate in rounds)
     baseline_rounds, candidate_rounds = zip(*rounds, strict=True)
     return Sample(
@@ -137,11 +137,11 @@ def _sample(pair: Pair, rounds: Sequence[Round]) -> Sample:
     )
 
 
-def _figures(player: Player, rounds: Sequence[Timed]) -> Figures:
-    first = player.first_call
+def _figures(client: BenchWorker, rounds: Sequence[Timed]) -> Figures:
+    first = client.first_call
     seconds = statistics.median(timed.seconds for timed in rounds)
-    return Figures(seconds, first.seconds, first.peak_bytes, first.device_peak_bytes, {**_ending(player).counts})
+    return Figures(seconds, first.seconds, first.peak_bytes, first.device_peak_bytes, {**_ending(client).counts})
 
 
-def _ending(player: Player) -> Finished:
-    return expect(player.ending, Finished)
+def _ending(client: BenchWorker) -> Finished:
+    return expect(client.ending, Finished)

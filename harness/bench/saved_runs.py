@@ -76,7 +76,9 @@ def as_run(latest: SavedRun, earlier: SavedRun | None) -> Run:
         if earlier.machine != latest.machine:
             raise BadInputError("These runs are of unlike machines. Compare the two sides in one `tfharness bench`.")
         if not earlier.timings.keys() & latest.timings.keys():
-            raise BadInputError(f"{earlier.name} and {latest.name} have no benchmark in common. Give a like run.")
+            raise BadInputError(
+                f"{earlier.name} and {latest.name} have no benchmark in common. Compare runs of the same benchmarks."
+            )
         context["baseline"], before = {"side": earlier.name}, earlier.timings
     results = [_result(name, before.get(name), latest.timings.get(name)) for name in latest.timings | before]
     return Run("bench", results, created=latest.created, context=context)

@@ -71,7 +71,7 @@ def _seconds_for_a_call(pair: Pair, rounds: Sequence[Round], clock: Clock) -> tu
     A busy machine's wall time could give one of two equal sides more calls, and it would make those alone, and faster.
     """
     if clock is Clock.WALL:
-        return tuple(player.seconds_for_a_call for player in pair)
+        return tuple(client.seconds_for_a_call for client in pair)
     baseline, candidate = (statistics.median(timed.cpu_seconds for timed in side) for side in zip(*rounds, strict=True))
     if max(baseline, candidate) / min(baseline, candidate) < _LEAST_RATIO_FOR_UNEQUAL_CALLS:
         return baseline, baseline

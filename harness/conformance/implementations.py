@@ -50,7 +50,7 @@ def check_importable(implementation: str) -> None:
     except (Exception, SystemExit) as error:
         raise BadInputError(
             f"--impl {implementation} cannot be imported: {type(error).__name__}: {error}. "
-            "Mend it, or add its dependencies with --with."
+            "Fix it, or add its dependencies with --with."
         ) from None
 
 

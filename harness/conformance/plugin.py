@@ -50,7 +50,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "implementation" in metafunc.fixturenames:
         chosen = metafunc.config.getoption("impl") or BUILT_IN
-        if "upstream" in metafunc.fixturenames:  # Holding upstream against itself would be a check that cannot fail.
+        if "upstream" in metafunc.fixturenames:  # Comparing upstream with itself would be a check that cannot fail.
             chosen = [name for name in chosen if name != "upstream"]
         if not chosen:
             chosen = [pytest.param("upstream", marks=pytest.mark.skip("this case compares with upstream"))]
@@ -142,7 +142,7 @@ def assert_as_recorded(from_upstream: FromUpstream, assert_matches: Callable[...
 
 @pytest.fixture
 def recorded_folder(from_upstream: FromUpstream, tmp_path: Path) -> Callable[[Callable[[Path], object]], Path]:
-    """`recorded_folder(write)` is a fresh copy of the folder that `write` filled on upstream, less its logs."""
+    """`recorded_folder(write)` is a fresh copy of the folder that `write` filled on upstream, without its logs."""
 
     def copy(write: Callable[[Path], object]) -> Path:
         def files() -> dict[str, bytes]:

@@ -5,10 +5,10 @@ import difflib
 from collections.abc import Iterator, Sequence
 
 from harness.conformance import expectations, provenance
-from harness.conformance.crew import Crew
 from harness.conformance.expectations import Expectation
 from harness.conformance.layout import expectations_file
 from harness.conformance.plan import Plan
+from harness.conformance.pool import WorkerPool
 from harness.conformance.runtime_run import RuntimeRun
 from harness.matrix.targets import Target
 from harness.results.evidence import require_evidence
@@ -42,7 +42,7 @@ def run_on_each(
     runtime_runs = [
         RuntimeRun(target, plan, known_failures, dataclasses.replace(part, runtime=target.name)) for target in targets
     ]
-    Crew(runtime_runs, scheduler).run()
+    WorkerPool(runtime_runs, scheduler).run()
     return runtime_runs
 
 

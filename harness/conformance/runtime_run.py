@@ -45,7 +45,7 @@ class RuntimeRun:
     _untaken: deque[Variant] = field(default_factory=deque)
     _environment: Environment | None = None
     _layers: dict[tuple[str, ...], Environment | Fault] = field(default_factory=dict)
-    _lane_numbers: Iterator[int] = field(default_factory=itertools.count)
+    _worker_numbers: Iterator[int] = field(default_factory=itertools.count)
     _was_prepared: bool = False
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -58,7 +58,9 @@ class RuntimeRun:
                 return
             if self.collection is None:
                 job.announce("starting")
-            supervise(_Lane(self, environment, job, progress, from_the_back=next(self._lane_numbers) % 2 == 1), job)
+            supervise(
+                _WorkerQueue(self, environment, job, progress, from_the_back=next(self._worker_numbers) % 2 == 1), job
+            )
         except Exception as error:
             self.stop = self.stop or stopped_by(error, self.target.name)
         if self.stop or len(self.outcomes) == len(self._selected):
@@ -162,10 +164,10 @@ class RuntimeRun:
 
 
 @dataclass
-class _Lane:
+class _WorkerQueue:
     """The work of one worker, and of those that replace it.
 
-    Every second lane works from the back of the queue, so that two do not both set up each file's fixtures.
+    Every second worker works from the back of the queue, so that two do not both set up each file's fixtures.
     """
 
     run: RuntimeRun
@@ -194,7 +196,7 @@ class _Lane:
         self.run.add_outcome(item, CaseOutcome(fault.status, fault.detail))
 
     def _next_id(self) -> str | None:
-        """Return the id of the case that this lane will run next, taking more from the queue if need be."""
+        """Return the id of the case that this worker will run next, taking more from the queue if need be."""
         if not self.waiting:
             self.waiting.extend(self.run.take_cases(self.from_the_back))
         if not self.waiting:

@@ -32,18 +32,18 @@ def main(parser: argparse.ArgumentParser) -> int:
     if not faults:
         raise BadInputError(f"No fault has {arguments.text!r} in its name. See maintenance/mutation/faults.")
     python = build_runtime(runtimes.listed()[-1], Job(show=print))
-    environment, lanes = Environment(python, tools=task.ROOT), range(arguments.jobs)
+    environment, shares = Environment(python, tools=task.ROOT), range(arguments.jobs)
     scheduler = progress.scheduler(arguments.jobs)
     with tempfile.TemporaryDirectory(prefix="tfharness-") as scratch:
-        tracing = Tracing(environment, Path(scratch), len(lanes))
-        scheduler.run({f"tracing {lane + 1}": functools.partial(tracing.run, lane) for lane in lanes})
+        tracing = Tracing(environment, Path(scratch), len(shares))
+        scheduler.run({f"tracing {share + 1}": functools.partial(tracing.run, share) for share in shares})
         for case, detail in tracing.failed.items():
-            print(f"{case} fails with no fault. Mend that first.\n{detail}")
+            print(f"{case} fails with no fault. Fix that first.\n{detail}")
         if tracing.failed:
             return 1
         reach = tracing.reach()
         trials = Trials(environment, deque((fault, reach.cases_for(fault)) for fault in faults))
-    scheduler.run({f"faults {lane + 1}": trials.run for lane in lanes})
+    scheduler.run({f"faults {share + 1}": trials.run for share in shares})
     _summarize(trials.done, reach)
     problems = list(_problems(trials.done, reach))
     print(*problems or ["All is well."], sep="\n")

@@ -6,13 +6,13 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class TraceShare:
-    """The tracing worker's request: to run share `lane` of `lanes`, and write its coverage to `data_file`."""
+    """The tracing worker's request: to run share `share` of `shares`, and write its coverage to `data_file`."""
 
     coverage_package: Path
     reference: Path
     data_file: Path
-    lane: int
-    lanes: int
+    share: int
+    shares: int
 
 
 @dataclass(frozen=True)

@@ -20,18 +20,18 @@ _SECONDS_FOR_A_CASE = 300.0
 
 @dataclass
 class Tracing:
-    """A run of all the cases under coverage, shared among `lanes` workers. Its data goes to `folder`."""
+    """A run of all the cases under coverage, shared among `shares` workers. Its data goes to `folder`."""
 
     environment: Environment
     folder: Path
-    lanes: int
+    shares: int
     seconds: dict[str, float] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
 
-    def run(self, lane: int, job: Job) -> None:
-        """Trace one lane's share of the cases."""
+    def run(self, share: int, job: Job) -> None:
+        """Trace one share of the cases."""
         package = build_tools(probe(str(self.environment.python)), [f"coverage=={coverage.__version__}"], job)
-        request = TraceShare(package, REFERENCE, self.folder / f"coverage.{lane}", lane, self.lanes)
+        request = TraceShare(package, REFERENCE, self.folder / f"coverage.{share}", share, self.shares)
         with start_worker(Launch(self.environment, "maintenance.mutation.tracing_worker", request), job) as worker:
             while isinstance(case := worker.receive(object, _SECONDS_FOR_A_CASE), TracedCase):
                 self.seconds[case.id] = case.seconds
@@ -40,7 +40,7 @@ class Tracing:
                 job.announce(f"{len(self.seconds)} cases")
 
     def reach(self) -> "Reach":
-        """Return what all the lanes traced."""
+        """Return what all the workers traced."""
         measured = coverage.Coverage(self.folder / "coverage", config_file=False)
         measured.combine([str(self.folder)])
         measured.json_report(outfile=str(self.folder / "report.json"))

@@ -47,7 +47,7 @@ class _Watcher:
         items[:] = [
             case
             for place, case in enumerate(cases)
-            if place // _NEIGHBOURS_KEPT_TOGETHER % self.request.lanes == self.request.lane
+            if place // _NEIGHBOURS_KEPT_TOGETHER % self.request.shares == self.request.share
         ]
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:

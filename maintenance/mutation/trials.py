@@ -26,7 +26,7 @@ class Trial:
 
 @dataclass
 class Trials:
-    """Several lanes may `run` at once. Each takes the next fault, with the cases that reach it."""
+    """Several workers may `run` at once. Each takes the next fault, with the cases that reach it."""
 
     environment: Environment
     waiting: deque[tuple[Fault, Sequence[str]]]

@@ -140,13 +140,16 @@ def test_a_config_gives_each_model_its_own_settings_and_shards_merge(user):
     first = user.run("check", "fleet", *options, "--shard", "1/2", "--out", "shards/1")
     assert [line.split("  ")[0] for line in first.out.splitlines()[:3]] == ["changes its answers", "fine", "fine"]
     assert "Accepted: It is known." in first.out
-    assert "`retired` matches none" in first.err
+    assert "`retired` matches none" in first.out
     assert "No results came from shard 2/2" in user.run("report", "shards").err
 
     second = user.run("check", "fleet", *options, "--shard", "2/2", "--out", "shards/2")
-    assert (first.code, second.code, "has the output `scores`" in second.err) == (1, 0, True)
+    assert (first.code, second.code, "has the output `scores`" in second.out) == (1, 0, True)
     results = json.loads(user.run("report", "shards", "--json").out)["results"]
-    assert {each["id"].partition("::")[0]: (each["status"], "advisory" in each) for each in results} == {
+    unused = [each["detail"] for each in results if each["subject"]["kind"] == "run"]
+    assert ["`retired`" in detail for detail in unused] == [True, False]
+    of_models = [each for each in results if "model" in each]
+    assert {each["subject"]["model"]["label"]: (each["status"], "advisory" in each) for each in of_models} == {
         "picky/3": ("ok", False),
         "plain": ("ok", False),
         "skewed/accepted": ("differs", True),

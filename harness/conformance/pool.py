@@ -14,7 +14,7 @@ from harness.workers.jobs import Job, Scheduler
 _SECONDS_WORTH_ANOTHER_WORKER = 15.0  # It must first import TensorFlow and collect the cases.
 
 
-class Crew:
+class WorkerPool:
     """Each worker starts the next runtime. Once all have started, it joins the one with the most left to do."""
 
     def __init__(self, runtime_runs: Sequence[RuntimeRun], scheduler: Scheduler) -> None:

@@ -19,7 +19,7 @@ from harness.results.subject import Benchmark
 
 
 @dataclass
-class Entry:
+class BenchmarkSamples:
     """One benchmark.
 
     Attributes:
@@ -34,7 +34,7 @@ class Entry:
 
 
 @dataclass
-class Ledger:
+class SampleStore:
     """The samples of each benchmark, and the results that need no more.
 
     Attributes:
@@ -44,7 +44,7 @@ class Ledger:
     plan: BenchPlan
     runtime: str
     versions: dict[str, dict[str, str]] = field(default_factory=dict)
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, BenchmarkSamples] = field(default_factory=dict)
     first_documents: dict[str, dict[str, Any]] = field(default_factory=dict)
     _settled: dict[str, Result] = field(default_factory=dict)
 
@@ -52,7 +52,9 @@ class Ledger:
         """Learn the benchmarks from what each side collected."""
         for role, collection in collections.items():
             self.versions[role] = collection.versions
-            self.entries |= {name: Entry(fingerprint) for name, fingerprint in collection.fingerprints.items()}
+            self.entries |= {
+                name: BenchmarkSamples(fingerprint) for name, fingerprint in collection.fingerprints.items()
+            }
         for role, collection in collections.items():
             for module, detail in collection.broken_modules.items():
                 self.settle(module, Status.FAILED, f"On the {role}: {detail}")

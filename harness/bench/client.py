@@ -19,7 +19,7 @@ class FailedLaterError(HarnessError):
     status = Status.FAILED
 
 
-class Player:
+class BenchWorker:
     """A worker, and what it has said so far of the benchmark in hand.
 
     Attributes:
@@ -78,10 +78,10 @@ class Player:
         return max(1, round(seconds / self.seconds_for_a_call))
 
 
-def order_all(players: Sequence[Player], order: Order) -> None:
-    """Have every player whose test has not ended follow `order`, all at once."""
-    playing = [player for player in players if player.ending is None]
-    for player in playing:
-        player.order(order)
-    for player in playing:
-        player.listen()
+def order_all(clients: Sequence[BenchWorker], order: Order) -> None:
+    """Have every client whose test has not ended follow `order`, all at once."""
+    running = [client for client in clients if client.ending is None]
+    for client in running:
+        client.order(order)
+    for client in running:
+        client.listen()
