@@ -1,16 +1,13 @@
-"""The private parts of checkpoints: the object graph, and the builder of a v1 Saver's ops."""
+"""The private parts of checkpoints: an object's children, and the builder of a v1 Saver's ops."""
 
 from collections.abc import Mapping
 
 import tensorflow as tf
-from tensorflow.core.protobuf import trackable_object_graph_pb2
 from tensorflow.python.training import saver
 from tensorflow.python.training.py_checkpoint_reader import CheckpointReader
 from tensorflow.python.training.saving.saveable_object import SaveableObject, SaveSpec
 
 from harness.compat.types import Saveable, Trackable
-
-ObjectGraphProto = trackable_object_graph_pb2.TrackableObjectGraph
 
 
 def checkpoint_children(value: Trackable) -> dict[str, Trackable]:

@@ -12,6 +12,7 @@ from tensorflow.python.framework import meta_graph
 from tensorflow.python.training import training_util
 from tensorflow.python.training.saving import saveable_object_util
 
+from harness.compat.files import write_atomically
 from harness.compat.strategies import own_copy_of
 from harness.compat.types import FeatureColumn, Nest, Proto, Saveable
 
@@ -76,11 +77,8 @@ def listening(
 
 def write_graph_text(graph: tf.Graph, folder: str) -> None:
     """Write `graph` to `graph.pbtxt` in `folder`."""
-    path = tf.io.gfile.join(folder, "graph.pbtxt")
-    tf.io.gfile.makedirs(folder)
-    with tf.io.gfile.GFile(f"{path}.tmp", "w") as file:
-        file.write(text_format.MessageToString(graph.as_graph_def(add_shapes=True)))
-    tf.io.gfile.rename(f"{path}.tmp", path, overwrite=True)
+    text = text_format.MessageToString(graph.as_graph_def(add_shapes=True))
+    write_atomically(tf.io.gfile.join(folder, "graph.pbtxt"), text)
 
 
 def saveables_by_name(variables: Sequence[Saveable]) -> dict[str, Saveable]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import tensorflow as tf
 
-from harness.reference.ensemble._files import write_text
+from harness.compat.files import write_atomically
 
 _SCHEMA = 1
 
@@ -85,4 +85,4 @@ def read_architecture(model_dir: str, number: int) -> Architecture:
 
 def write_architecture(model_dir: str, number: int, architecture: Architecture, global_step: int) -> None:
     """Record the winner of round `number`, which ended at `global_step`."""
-    write_text(_path(model_dir, number), architecture.serialize(number, global_step))
+    write_atomically(_path(model_dir, number), architecture.serialize(number, global_step))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from harness.reference.ensemble._files import write_text
+from harness.compat.files import write_atomically
 from harness.reference.ensemble._reports import MaterializedReport
 
 _FILENAME = "iteration_reports.json"
@@ -36,7 +36,7 @@ def write_reports(folder: str, number: int, reports: Sequence[MaterializedReport
         fields = report._asdict()
         by_round.setdefault(fields.pop("iteration_number"), []).append(fields)
     rounds = [{"iteration_number": key, "subnetwork_reports": stored} for key, stored in by_round.items()]
-    write_text(tf.io.gfile.join(folder, _FILENAME), json.dumps(rounds, default=_as_text))
+    write_atomically(tf.io.gfile.join(folder, _FILENAME), json.dumps(rounds, default=_as_text))
 
 
 def _as_text(value: object) -> str:

@@ -4,7 +4,7 @@ import json
 
 import tensorflow as tf
 
-from harness.reference.ensemble._files import write_text
+from harness.compat.files import write_atomically
 
 
 class StopMark:
@@ -25,7 +25,7 @@ class StopMark:
 
     def write(self, steps_trained: int, reason: str) -> None:
         """Record that the owner stops after that many steps."""
-        write_text(self._path, json.dumps({"message": reason, "step": steps_trained}))
+        write_atomically(self._path, json.dumps({"message": reason, "step": steps_trained}))
 
     def remove(self) -> None:
         """Forget the stop, if there was one."""

@@ -13,7 +13,8 @@ import tensorflow as tf
 from harness.compat import keras_models, optimizers
 from harness.compat.keras import backend_variable
 from harness.compat.types import KerasModel, Optimizer
-from harness.reference.keras_conversion._object_graph import VALUE_SUFFIX, ObjectGraph, slot_path
+from harness.reference._checkpoint_graph import VALUE_SUFFIX, slot_path
+from harness.reference.keras_conversion._object_graph import ObjectGraph
 
 CheckpointFormat: TypeAlias = Literal["checkpoint", "saver"]
 UPSTREAM_STEP_NAME = f"estimator_global_step{VALUE_SUFFIX}"

@@ -17,6 +17,7 @@ from harness.compat import keras_models, optimizers
 from harness.compat.functions import eagerly
 from harness.compat.keras import load_keras
 from harness.compat.types import Array, KerasModel, Nest, PathLike
+from harness.reference._checkpoint_graph import VALUE_SUFFIX
 from harness.reference._unsupported import refuse
 from harness.reference.estimator import Estimator, EstimatorSpec, RunConfig
 from harness.reference.estimator._config import completed_config
@@ -28,7 +29,6 @@ from harness.reference.keras_conversion._checkpoint_names import (
     has_legacy_optimizer,
 )
 from harness.reference.keras_conversion._model_fn import ConversionOptions, ExportOutputClass, KerasModelFn
-from harness.reference.keras_conversion._object_graph import VALUE_SUFFIX
 from harness.reference.keras_conversion._twin import Twin
 
 

@@ -10,6 +10,7 @@ import tensorflow as tf
 from harness.compat import keras_models
 from harness.compat.functions import eagerly
 from harness.compat.types import Nest, TensorLike
+from harness.reference._checkpoint_graph import OBJECT_GRAPH_KEY, VALUE_SUFFIX
 from harness.reference._replicas import replica_count
 from harness.reference.estimator import EstimatorSpec, ModeKeys, RunConfig
 from harness.reference.estimator._types import MetricPair, Scaffold, Warn
@@ -18,7 +19,7 @@ from harness.reference.estimator.metrics.ops import LossMetric
 from harness.reference.keras_conversion import _replicated, _steps, _structures
 from harness.reference.keras_conversion._checkpoint_names import CheckpointFormat
 from harness.reference.keras_conversion._mirror import Mirror
-from harness.reference.keras_conversion._object_graph import OBJECT_GRAPH_KEY, VALUE_SUFFIX, ObjectGraph
+from harness.reference.keras_conversion._object_graph import ObjectGraph
 from harness.reference.keras_conversion._saver import KerasSaver
 from harness.reference.keras_conversion._split_step import SplitStep
 from harness.reference.keras_conversion._twin import Twin

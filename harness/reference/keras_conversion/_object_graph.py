@@ -3,25 +3,21 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import tensorflow as tf
 
 from harness.compat import keras_models, optimizers
-from harness.compat.checkpoints import ObjectGraphProto, checkpoint_children
+from harness.compat.checkpoints import checkpoint_children
 from harness.compat.types import KerasModel, Trackable
-
-OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
-VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
-"""How the key of a variable must end, if an object graph is to point to it."""
-
-
-class Slot(NamedTuple):
-    """An optimizer's variable for one of the model's. Both are given by their place in `ObjectGraph.nodes`."""
-
-    name: str
-    original_index: int
-    slot_index: int
+from harness.reference._checkpoint_graph import (
+    VARIABLE_VALUE,
+    Edge,
+    SlotEdge,
+    StoredObject,
+    escaped,
+    serialize_object_graph,
+    slot_path,
+)
 
 
 @dataclass
@@ -31,7 +27,7 @@ class Node:
     value: Trackable
     path: str
     children: dict[str, int] = field(default_factory=dict)
-    slots: list[Slot] = field(default_factory=list)
+    slots: list[SlotEdge] = field(default_factory=list)
 
     @property
     def variable(self) -> tf.Variable | None:
@@ -53,7 +49,7 @@ class ObjectGraph:
             for name, child in _children(node.value).items():
                 if id(child) not in index_by_id:
                     index_by_id[id(child)] = len(self.nodes)
-                    self.nodes.append(Node(child, f"{node.path}/{_escaped(name)}".removeprefix("/")))
+                    self.nodes.append(Node(child, f"{node.path}/{escaped(name)}".removeprefix("/")))
                 node.children[name] = index_by_id[id(child)]
         self._add_slots()
 
@@ -75,45 +71,34 @@ class ObjectGraph:
 
     def serialize(self, keys: Mapping[int, str]) -> bytes:
         """Return the graph as a checkpoint stores it. `keys` has those of the saved variables, by their handle's id."""
-        proto = ObjectGraphProto()
-        for node in self.nodes:
-            stored = proto.nodes.add()
-            if node.variable is not None and id(node.variable.handle) in keys:
-                name = keras_models.variable_name(node.value)
-                stored.attributes.add(
-                    name="VARIABLE_VALUE", full_name=name, checkpoint_key=keys[id(node.variable.handle)]
-                )
-        # With no path to a variable that is not saved, `assert_existing_objects_matched` tells of it.
-        absent = {
+        # With no path to a variable that is not saved, `assert_existing_objects_matched` reports it.
+        unsaved = {
             index
             for index, node in enumerate(self.nodes)
-            if node.variable is not None and not proto.nodes[index].attributes
+            if node.variable is not None and id(node.variable.handle) not in keys
         }
-        for node, stored in zip(self.nodes, proto.nodes, strict=True):
-            for name, index in node.children.items():
-                if index not in absent:
-                    stored.children.add(local_name=name, node_id=index)
-            for slot in node.slots:
-                if slot.slot_index not in absent:
-                    stored.slot_variables.add(
-                        slot_name=slot.name,
-                        original_variable_node_id=slot.original_index,
-                        slot_variable_node_id=slot.slot_index,
-                    )
-        return proto.SerializeToString(deterministic=True)
+        objects = []
+        for index, node in enumerate(self.nodes):
+            children = [
+                Edge(node_id=child, local_name=name) for name, child in node.children.items() if child not in unsaved
+            ]
+            slots = [slot for slot in node.slots if slot["slot_variable_node_id"] not in unsaved]
+            own_keys, variable_name = {}, ""
+            if node.variable is not None and index not in unsaved:
+                own_keys = {VARIABLE_VALUE: keys[id(node.variable.handle)]}
+                variable_name = keras_models.variable_name(node.value)
+            objects.append(StoredObject(children, slots, own_keys, variable_name, node.path))
+        return serialize_object_graph(objects)
 
     def _add_slots(self) -> None:
         originals = [(index, node) for index, node in enumerate(self.nodes) if node.variable is not None]
-        for owner in [node for node in self.nodes if hasattr(node.value, "get_slot_names")]:
+        for optimizer in [node for node in self.nodes if hasattr(node.value, "get_slot_names")]:
             for index, original in originals:
-                for name, slot in optimizers.slots_for(owner.value, original.variable).items():
-                    owner.slots.append(Slot(name, index, len(self.nodes)))
-                    self.nodes.append(Node(slot, slot_path(original.path, owner.path, name)))
-
-
-def slot_path(variable_path: str, optimizer_path: str, slot_name: str) -> str:
-    """Return the path that TensorFlow gives to a slot, which no attribute leads to."""
-    return f"{variable_path}/.OPTIMIZER_SLOT/{optimizer_path}/{_escaped(slot_name)}"
+                for name, slot in optimizers.slots_for(optimizer.value, original.variable).items():
+                    optimizer.slots.append(
+                        SlotEdge(slot_name=name, original_variable_node_id=index, slot_variable_node_id=len(self.nodes))
+                    )
+                    self.nodes.append(Node(slot, slot_path(original.path, optimizer.path, name)))
 
 
 def _children(value: Trackable) -> dict[str, Trackable]:
@@ -121,7 +106,3 @@ def _children(value: Trackable) -> dict[str, Trackable]:
     with contextlib.suppress(ValueError):
         return checkpoint_children(value)
     return {}
-
-
-def _escaped(name: str) -> str:
-    return name.replace(".", "..").replace("/", ".S")

@@ -3,35 +3,25 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypedDict
 
 import tensorflow as tf
 
 from harness.compat import saveables
 from harness.compat.functions import shape_tuple
-from harness.compat.protos import checkpoint_graph
 from harness.compat.saveables import Entry, Group
 from harness.compat.types import Nest, Trackable
+from harness.reference._checkpoint_graph import (
+    OBJECT_GRAPH_KEY,
+    VARIABLE_VALUE,
+    Edge,
+    SlotEdge,
+    StoredObject,
+    serialize_object_graph,
+)
 from harness.reference.serialization._node import Node, NodeKind
 from harness.reference.serialization._state_functions import restore_groups
 
-CHECKPOINT_INDEX_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _PYTHON_STATE = "py_state"
-
-
-class Edge(TypedDict):
-    """The fields of an ObjectReference proto."""
-
-    node_id: int
-    local_name: str
-
-
-class SlotEdge(TypedDict):
-    """The fields of a SlotVariableReference proto."""
-
-    slot_name: str
-    original_variable_node_id: int
-    slot_variable_node_id: int
 
 
 def edges(nodes: Mapping[str, Node]) -> list[Edge]:
@@ -148,13 +138,13 @@ class Checkpoint:
             if node.follows_the_protocols:
                 self._state.add(node, node.value)
         self.stateful_nodes = [nodes[node_id] for node_id in self._state.keys]
-        self.index = self._serialize_index(nodes)
+        self.index = serialize_object_graph(map(self._stored, nodes))
 
     def write(self, prefix: str) -> None:
         """Write the files. In graph mode the values are those of the current session."""
         entries = [Entry(node.checkpoint_key(), "", _shared_value(node)) for node in self._variables]
         with tf.device("CPU:0"):
-            entries.append(Entry(CHECKPOINT_INDEX_KEY, "", tf.constant(self.index)))
+            entries.append(Entry(OBJECT_GRAPH_KEY, "", tf.constant(self.index)))
             write = self._state.write(tf.constant(prefix), entries)
         if tf.executing_eagerly():
             saveables.wait_for_writes()
@@ -164,19 +154,14 @@ class Checkpoint:
             raise ValueError("In graph mode the model's values are in a session. Call save inside `with session:`.")
         session.run(write)
 
-    def _serialize_index(self, nodes: Sequence[Node]) -> bytes:
-        proto = checkpoint_graph.TrackableObjectGraph()
-        for node in nodes:
-            saved = proto.nodes.add(children=edges(node.children), slot_variables=slot_edges(node))
-            keys = self._state.keys.get(node.id, {})
-            if node.is_plain_variable:
-                keys = {"VARIABLE_VALUE": node.checkpoint_key()}
-            for attribute, key in keys.items():
-                saved.attributes.add(name=attribute, full_name=variable_name(node), checkpoint_key=key)
-            if node.registered_saver:
-                saved.registered_saver.name = node.registered_saver
-                saved.registered_saver.object_name = node.checkpoint_path
-        return proto.SerializeToString(deterministic=True)
+    def _stored(self, node: Node) -> StoredObject:
+        keys = self._state.keys.get(node.id, {})
+        if node.is_plain_variable:
+            keys = {VARIABLE_VALUE: node.checkpoint_key()}
+        name = variable_name(node) if keys else ""
+        return StoredObject(
+            edges(node.children), slot_edges(node), keys, name, node.checkpoint_path, node.registered_saver
+        )
 
 
 def variable_name(node: Node) -> str:

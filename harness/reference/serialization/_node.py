@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from harness.compat.functions import Trace
 from harness.compat.types import Trackable
+from harness.reference._checkpoint_graph import VARIABLE_VALUE, escaped
 
 
 class NodeKind(enum.Enum):
@@ -68,11 +69,6 @@ class Node:
             return not self.is_plain_variable
         return self.kind in (NodeKind.OBJECT, NodeKind.RESOURCE, NodeKind.ASSET)
 
-    def checkpoint_key(self, attribute: str = "VARIABLE_VALUE") -> str:
+    def checkpoint_key(self, attribute: str = VARIABLE_VALUE) -> str:
         """Return the key of one of the object's tensors in the checkpoint."""
         return f"{self.checkpoint_path}/.ATTRIBUTES/{escaped(attribute)}"
-
-
-def escaped(name: str) -> str:
-    """Return a name as it is written in a checkpoint key, where `/` parts the names and `.` starts a reserved one."""
-    return name.replace(".", "..").replace("/", ".S")

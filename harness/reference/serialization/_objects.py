@@ -9,9 +9,10 @@ from harness.compat.functions import Function, Trace, is_trace
 from harness.compat.keras import keras_major
 from harness.compat.saved_traces import traces_of
 from harness.compat.types import Trackable
+from harness.reference._checkpoint_graph import escaped, slot_path
 from harness.reference.serialization._cached_reads import wrap_cached_variables
 from harness.reference.serialization._errors import UntrackedResourceError, value_error_like
-from harness.reference.serialization._node import Node, NodeKind, Slot, escaped
+from harness.reference.serialization._node import Node, NodeKind, Slot
 from harness.reference.serialization._signatures import (
     Signature,
     Signatures,
@@ -164,9 +165,7 @@ class Objects:
                         f"Remove the attribute, and use {optimizer.location}.get_slot."
                     )
                 node = self._node_for(slot, owner, name)
-                node.checkpoint_path = (
-                    f"{owner.checkpoint_path}/.OPTIMIZER_SLOT/{optimizer.checkpoint_path}/{escaped(name)}"
-                )
+                node.checkpoint_path = slot_path(owner.checkpoint_path, optimizer.checkpoint_path, name)
                 optimizer.slots.append(Slot(name, owner, node))
             if optimizer.slots and not trackables.loads_as_its_own_class(optimizer.value):
                 self._add_list(optimizer, _SLOT_LIST, [slot.value.value for slot in optimizer.slots])

@@ -9,8 +9,9 @@ from harness.compat import trackables
 from harness.compat.functions import Trace, call_flat, explicit_inputs, placeholder_like
 from harness.compat.protos import encode_structure
 from harness.compat.types import AnyTensor, Proto
+from harness.reference._checkpoint_graph import OBJECT_GRAPH_KEY
 from harness.reference._nodes import Nodes, StoredVariable
-from harness.reference.serialization._checkpoint import CHECKPOINT_INDEX_KEY, Checkpoint, variable_name
+from harness.reference.serialization._checkpoint import Checkpoint, variable_name
 from harness.reference.serialization._errors import UntrackedResourceError
 from harness.reference.serialization._function_library import FunctionLibrary
 from harness.reference.serialization._node import Node, NodeKind
@@ -188,7 +189,7 @@ class ServingGraph:
 
     def _add_saver(self, variables: dict[str, StoredVariable], checkpoint: Checkpoint) -> None:
         """Add a saver. Where there is more than plain variables, their bundle is merged into that of the rest."""
-        texts = {CHECKPOINT_INDEX_KEY: checkpoint.index}
+        texts = {OBJECT_GRAPH_KEY: checkpoint.index}
         scope = self._unused_scope("saver")
         filename = self._nodes.saver_filename(scope)
         restores = self._nodes.restore_variables(scope, filename, variables)

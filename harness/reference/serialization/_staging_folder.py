@@ -11,6 +11,7 @@ import tensorflow as tf
 from google.protobuf.message import DecodeError
 
 from harness.compat.protos import saved_model
+from harness.reference._folders import removed_on_exit, rename_folder
 from harness.reference.serialization._errors import UnusablePathError
 from harness.reference.serialization._file_switch import ASIDE_SUFFIX, switch_files
 from harness.reference.serialization._permissions import is_local, make_private_folder, restrict_like_old_files
@@ -48,19 +49,16 @@ def staging_folder(export_dir: str) -> Iterator[str]:
         _gfile.makedirs(staging)
     else:
         staging = make_private_folder(target, ".tmp")
-    try:
+    with removed_on_exit(staging):
         yield staging
         if is_new_folder and not _gfile.exists(target):
-            _gfile.rename(staging, target)
+            rename_folder(staging, target)
             return
         old_files = _files_of_model(target)
         new_files = set(_files_under(staging))
         _require_no_loss(target, new_files - old_files)
         restrict_like_old_files(staging, target, old_files, new_files)
         switch_files(staging, target, old_files, new_files)
-    finally:
-        with contextlib.suppress(tf.errors.OpError):  # It is gone if it was renamed.
-            _gfile.rmtree(staging)
 
 
 def users_asset_names(export_dir: str) -> set[str]:

@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from harness.reference._folders import removed_on_exit, rename_folder
+
 _gfile = tf.io.gfile
 _TIMESTAMP_DIGITS = 10
 
@@ -23,16 +25,13 @@ def publish_version(base: str, write: Callable[[str], None]) -> str:
     """Have `write` fill a hidden folder, rename it to a timestamp later than any other, and return its path."""
     staging = _gfile.join(base, f".unfinished-{uuid.uuid4().hex}")
     _gfile.makedirs(base)
-    try:
+    with removed_on_exit(staging):
         write(staging)
         while True:
             folder = _gfile.join(base, str(next_version(base)))
             with contextlib.suppress(tf.errors.AlreadyExistsError):  # Another process took that number.
-                _rename_folder(staging, folder)
+                rename_folder(staging, folder)
                 return folder
-    finally:
-        if _gfile.exists(staging):
-            _gfile.rmtree(staging)
 
 
 def keep_newest_versions(base: str, count: int) -> None:
@@ -40,20 +39,8 @@ def keep_newest_versions(base: str, count: int) -> None:
     for version in list_versions(base)[:-count]:
         hidden = _gfile.join(base, f".deleted-{uuid.uuid4().hex}")
         with contextlib.suppress(tf.errors.NotFoundError):
-            _rename_folder(_gfile.join(base, str(version)), hidden)
+            rename_folder(_gfile.join(base, str(version)), hidden)
             _gfile.rmtree(hidden)
-
-
-def _rename_folder(source: str, target: str) -> None:
-    """Rename a folder with all that it holds. `ram://` renames only the folder's own entry, so its files follow."""
-    _gfile.rename(source, target)
-    for parent, _, names in list(_gfile.walk(source, topdown=False)):
-        new_parent = target + parent.removeprefix(source)
-        _gfile.makedirs(new_parent)
-        for name in names:
-            _gfile.rename(_gfile.join(parent, name), _gfile.join(new_parent, name))
-        if parent != source:
-            _gfile.remove(parent)
 
 
 def next_version(base: str) -> int:
