@@ -48,7 +48,8 @@ def pythons(session: nox.Session) -> None:
 @nox.session
 def clusters(session: nox.Session) -> None:
     """Run the cases that start TensorFlow servers, each in a network namespace, on 2.15 and the newest runtime."""
-    _tfharness(session, "conformance", "--suites", "clusters", "--tf", "2.15,newest", "--jobs", "1", "--timeout", "900")
+    one_at_a_time = ("--jobs", "1", "--timeout", "900")
+    _tfharness(session, "conformance", "--suites", "suites/clusters", "--tf", "2.15,newest", *one_at_a_time)
 
 
 @nox.session(name="bench-cpu")

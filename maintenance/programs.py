@@ -19,7 +19,7 @@ from harness.matrix.targets import Target, managed
 from harness.results.errors import BadInputError
 from maintenance import task
 
-_PROGRAMS = task.ROOT / "programs"
+_PROGRAMS = task.ROOT / "suites" / "programs"
 
 
 def main(parser: argparse.ArgumentParser) -> int:
@@ -50,7 +50,7 @@ def _with_the_libraries(runtime: Runtime) -> Target:
         pin for releases, pins in packages["dependencies"].items() if runtime.meets(releases) for pin in pins
     ]
     if not dependencies:
-        raise BadInputError(f"programs/packages.toml has no packages for TF {runtime.name}. Use 2.15 or later.")
+        raise BadInputError(f"suites/programs/packages.toml has nothing for TF {runtime.name}. Use 2.15 or later.")
     return managed(runtime, [*map(Extra.parse, dependencies), *map(Extra.parse_alone, packages["libraries"])])
 
 

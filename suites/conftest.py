@@ -5,6 +5,9 @@ import tensorflow as tf
 
 from .loaders import LOADERS
 
+# These need a network namespace or more packages. `nox -s clusters` and `nox -s programs` run each as its own root.
+collect_ignore = ["clusters", "programs"]
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _started_eagerly():

@@ -6,8 +6,7 @@ import tensorflow as tf
 
 from ..loaders import serialized, session_loader
 from ..timing import bytes_in, sizes
-from .members import Linear, X, Y, batches
-from .test_search import receiver
+from .members import Linear, X, Y, batches, receiver
 
 pytestmark = pytest.mark.host
 

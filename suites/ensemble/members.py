@@ -60,3 +60,7 @@ def tags_in(folder):
 def tags_by_folder(model_dir):
     folders = [*model_dir.glob("subnetwork/*"), *model_dir.glob("ensemble/*")]
     return {f"{folder.parent.name}/{folder.name}": tags_in(folder) for folder in folders}
+
+
+def receiver(estimator):
+    return estimator.export.build_parsing_serving_input_receiver_fn({"x": tf.io.FixedLenFeature([2], tf.float32)})

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from harness.compat.functions import eagerly
 
-from ..estimator.test_traps import sgd, told
+from ..estimator.keras_models import sgd
+from ..warned import warned
 from .members import HEAD_WIDTHS, LABELS, Linear, X, Y, logits_of, multi_head
 
 v1 = tf.compat.v1
@@ -291,7 +292,7 @@ def test_mean_ensembler_averages(ensemble, build, assert_matches):
 def test_told_that_a_mean_leaves_earlier_members_out(ensemble, build, assert_matches):
     """A mean leaves none out, so there is nothing to tell."""
     first = build([Linear(ensemble, "a", 100.0)], ensembler=ensemble.ensemble.MeanEnsembler())
-    with told(0, "earlier rounds"):
+    with warned(0, "earlier rounds"):
         spec = build([Linear(ensemble, "b")], previous=first, ensembler=ensemble.ensemble.MeanEnsembler())
         assert_matches(run(spec.ensemble.logits), logits_of(50.5))
 

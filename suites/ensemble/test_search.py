@@ -6,13 +6,9 @@ import tensorflow as tf
 
 from ..estimator.line import scalars_in
 from ..loaders import serialized, session_loader, signatures_of
-from .members import HEAD_WIDTHS, LABELS, Linear, X, Y, batches, logits_of, multi_head, predicted
+from .members import HEAD_WIDTHS, LABELS, Linear, X, Y, batches, logits_of, multi_head, predicted, receiver
 
 v1 = tf.compat.v1
-
-
-def receiver(estimator):
-    return estimator.export.build_parsing_serving_input_receiver_fn({"x": tf.io.FixedLenFeature([2], tf.float32)})
 
 
 def architectures(folder):

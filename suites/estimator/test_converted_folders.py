@@ -7,9 +7,9 @@ import tensorflow as tf
 from harness.compat.keras import load_keras
 
 from ..loaders import session_loader
+from ..warned import warned
 from . import line
-from .test_keras_conversion import X, Y, batch_norm, batches, dense, predictions, receiver, sequential
-from .test_traps import told
+from .keras_models import X, Y, batch_norm, batches, dense, predictions, receiver, sequential
 
 v1 = tf.compat.v1
 
@@ -98,7 +98,7 @@ def test_told_of_weights_that_a_restore_would_miss(keras_conversion, keras, tmp_
     model, fresh = Listed(), Listed()
     model.compile("sgd", "mse")
     converted = keras_conversion.model_to_estimator(model, model_dir=tmp_path)
-    with told(int(keras is load_keras(3)), "tf.train.Checkpoint"):  # Keras 3 hides its lists from TensorFlow.
+    with warned(int(keras is load_keras(3)), "tf.train.Checkpoint"):  # Keras 3 hides its lists from TensorFlow.
         converted.train(batches(X, Y))
     fresh(X)
     tf.train.Checkpoint(fresh).restore(converted.latest_checkpoint()).expect_partial()

@@ -10,7 +10,7 @@ import tensorflow as tf
 from harness.compat.keras import load_keras
 
 from ..loaders import LOADERS
-from .test_keras_conversion import WORDS, X, Y, batches, dense, predictions, receiver
+from .keras_models import WORDS, X, Y, batches, dense, predictions, receiver
 
 columns = tf.feature_column
 NUMBERS = np.int64([[20], [10], [99], [20], [10], [10]])

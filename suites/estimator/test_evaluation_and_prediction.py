@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 
 from . import line
-from .test_training import Diary
+from .hooks import RecordingHook
 
 v1 = tf.compat.v1
 
@@ -78,7 +78,7 @@ def test_add_metrics_keeps_the_models_own(estimator, trained):
 
 @pytest.mark.parametrize("method", ["evaluate", "predict"])
 def test_hooks_see_each_batch(estimator, tmp_path, method):
-    own, given = Diary(), Diary(stop_after=2)
+    own, given = RecordingHook(), RecordingHook(stop_after=2)
     extras = {"evaluation_hooks": lambda _: [own], "prediction_hooks": lambda _: [own]}
     list(getattr(line.model(estimator, tmp_path, extras), method)(line.batches(), hooks=[given]))
     assert own.entries == given.entries == ["begin", "session", line.X, line.X, "end"]

@@ -10,10 +10,10 @@ from harness.compat.functions import written_variables
 from harness.compat.keras import load_keras
 
 from ..loaders import session_loader
+from ..warned import warned
 from . import line
-from .test_canned import ARGUMENTS
-from .test_keras_conversion import KINDS, X, Y, adam, batches, dense, predictions, receiver
-from .test_traps import told
+from .canned_arguments import ARGUMENTS
+from .keras_models import KINDS, X, Y, adam, batches, dense, predictions, receiver
 from .two_cpus import STRATEGIES, settings
 
 v1 = tf.compat.v1
@@ -161,7 +161,7 @@ def test_a_metric_that_knows_only_its_own_replica_is_an_error(estimator, tmp_pat
 @pytest.mark.usefixtures("only_the_reference")
 def test_told_of_batches_too_few_to_go_round(estimator, tmp_path, assert_matches):
     model = line.model(estimator, tmp_path, **settings()).train(halves(1))
-    with told(1, "repeated on one device"):
+    with warned(1, "repeated on one device"):
         loss = model.evaluate(lambda: halves()().take(3))["loss"]
     assert_matches(loss, (2 - line.weight_after(1)) ** 2 * (1 + 4 + 1) / 3)
 

@@ -1,4 +1,4 @@
-"""RunConfig reads TF_CONFIG. No case here starts a server or uses an address: those that do are in clusters/."""
+"""RunConfig reads TF_CONFIG. The cases that start a server or use an address are in suites/clusters."""
 
 import json
 

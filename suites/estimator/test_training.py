@@ -2,30 +2,9 @@ import pytest
 import tensorflow as tf
 
 from . import line
+from .hooks import RecordingHook
 
 v1 = tf.compat.v1
-
-
-class Diary(v1.train.SessionRunHook):
-    def __init__(self, stop_after=None):
-        self.entries, self.stop_after = [], stop_after
-
-    def begin(self):
-        self.entries.append("begin")
-
-    def after_create_session(self, session, coord):
-        self.entries.append("session")
-
-    def before_run(self, run_context):
-        return v1.train.SessionRunArgs("IteratorGetNext:0")
-
-    def after_run(self, run_context, run_values):
-        self.entries.append(run_values.results.tolist())
-        if self.entries.count(line.X) == self.stop_after:
-            run_context.request_stop()
-
-    def end(self, session):
-        self.entries.append("end")
 
 
 class Listener(v1.train.CheckpointSaverListener):
@@ -79,7 +58,7 @@ def test_input_may_be_plain_tensors(estimator, tmp_path, assert_trained):
 
 
 def test_hooks_of_the_call_and_of_the_spec_see_each_step_and_can_stop(estimator, tmp_path, assert_trained):
-    own, chief, given = Diary(), Diary(), Diary(stop_after=2)
+    own, chief, given = RecordingHook(), RecordingHook(), RecordingHook(stop_after=2)
     extras = {"training_hooks": lambda _: [own], "training_chief_hooks": lambda _: [chief]}
     assert_trained(line.model(estimator, tmp_path, extras).train(line.batches(), [given]), 2)
     assert own.entries == chief.entries == given.entries == ["begin", "session", line.X, line.X, "end"]
@@ -170,7 +149,7 @@ def test_warm_start_takes_the_weights_once_and_not_the_step(estimator, tmp_path,
 
 
 def test_a_run_that_dies_resumes_from_its_last_checkpoint(estimator, tmp_path, assert_trained):
-    class Die(Diary):
+    class Die(RecordingHook):
         def before_run(self, run_context):
             if self.entries.count(line.X) == 3:
                 raise OSError

@@ -1,28 +1,15 @@
 """Mistakes that upstream lets pass in silence. Each gives the right result, an error or a warning."""
 
-import contextlib
-import warnings
-
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from ..loaders import signatures_of
+from ..warned import warned
 from . import line
+from .keras_models import sgd
 
 v1 = tf.compat.v1
-
-
-@contextlib.contextmanager
-def told(times, *words):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        yield
-    assert sum(all(word in str(warning.message) for word in words) for warning in caught) == times
-
-
-def sgd(keras, rate):
-    return (keras.optimizers.legacy if hasattr(keras.layers.Layer, "updates") else keras.optimizers).SGD(rate)
 
 
 def with_keras_optimizer(estimator, keras, folder, share_step):
@@ -38,7 +25,7 @@ def with_keras_optimizer(estimator, keras, folder, share_step):
 
 
 def test_a_keras_optimizer_trains_through_a_head(estimator, keras, tmp_path, assert_matches):
-    with told(0, "global step"):
+    with warned(0, "global step"):
         model = with_keras_optimizer(estimator, keras, tmp_path, share_step=True).train(line.batches(20), steps=3)
     assert_matches(model.get_variable_value("w"), line.weight_after(3))
 
@@ -52,7 +39,7 @@ def without_a_step(estimator, folder):
 
 
 def test_told_of_a_step_that_never_advances(estimator, keras, tmp_path, assert_matches):
-    with told(1, "global step"):
+    with warned(1, "global step"):
         model = without_a_step(estimator, tmp_path).train(line.batches(3))
     assert_matches(model.get_variable_value("w"), line.weight_after(3))
 
@@ -85,7 +72,7 @@ def test_told_of_batch_norm_that_never_updates(estimator, keras, tmp_path):
 
 
 def test_batch_norm_that_updates_brings_no_warning(estimator, keras, tmp_path):
-    with told(0, "moving_mean"):
+    with warned(0, "moving_mean"):
         assert moving_mean_after_training(estimator, keras, tmp_path, run_updates=True) == [10]
 
 
@@ -98,7 +85,7 @@ def test_told_of_signatures_that_a_raw_receiver_drops(estimator, tmp_path):
         )
 
     model = estimator.Estimator(model_fn, tmp_path).train(lambda: ({"x": tf.ones([1, 1])}, np.int32([[1]])), steps=1)
-    with told(1, "serving_default", "classification", "regression", "build_parsing_serving_input_receiver_fn"):
+    with warned(1, "serving_default", "classification", "regression", "build_parsing_serving_input_receiver_fn"):
         exports = [model.export_saved_model(str(tmp_path / name), line.raw_receiver(estimator)) for name in "ab"]
         assert list(signatures_of(exports[0])) == ["predict"]
 
@@ -110,7 +97,7 @@ def test_told_of_an_input_with_no_batch(estimator, tmp_path, method):
 
 
 def test_told_of_predictions_from_an_untrained_model(estimator, tmp_path):
-    with told(1, "no checkpoint"):
+    with warned(1, "no checkpoint"):
         list(line.model(estimator, tmp_path).predict(line.batches(1)))
 
 

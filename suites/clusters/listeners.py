@@ -9,7 +9,6 @@ import threading
 from unittest import mock
 
 import tensorflow as tf
-
 from programs import both_examples, line_model, report
 
 ADDRESSES = {"loopback": "127.0.0.1", "a": "192.0.2.1", "b": "198.51.100.1"}

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import tensorflow as tf
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "distributed" / "train.py"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "distributed" / "train.py"
 
 
 def saved(cluster, name):

@@ -132,7 +132,7 @@ def in_step(model_dir, model_name, max_steps):
 
 
 def in_step_with_state(model_dir):
-    """Several models, one after the other, under a strategy that is made eagerly and a pace in seconds."""
+    """Several models, one after the other, under a strategy that is made eagerly and checkpoints timed in seconds."""
     strategy = tf.distribute.MultiWorkerMirroredStrategy()
 
     def config(name):
