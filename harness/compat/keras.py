@@ -32,7 +32,7 @@ def load_keras(major: int) -> ModuleType | None:
         if _major(package) != major:
             continue
         if name == "keras" and major == 2:
-            # Up to TF 2.12 the `keras` package shows its internals, and `tf.keras` is the public face.
+            # Up to TF 2.12 the `keras` package shows its internals, and `tf.keras` is the public API.
             return importlib.import_module("tensorflow").keras
         return package
     return None

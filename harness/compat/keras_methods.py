@@ -82,8 +82,8 @@ class Replacements:
             root = f"{package}.src" if f"{package}.src" in sys.modules else package  # 2.12 has no `src`.
             is_keras_2 = f"{root}.engine.base_layer" in sys.modules
             for module, class_name, name, role in _KERAS_2_METHODS if is_keras_2 else _KERAS_3_METHODS:
-                owner = getattr(importlib.import_module(f"{root}.{module}"), class_name)
-                self._set(owner, name, _as_method(self._by_role[role], vars(owner)[name]))
+                keras_class = getattr(importlib.import_module(f"{root}.{module}"), class_name)
+                self._set(keras_class, name, _as_method(self._by_role[role], vars(keras_class)[name]))
             if not is_keras_2:
                 self._let_iterations_be_set(sys.modules[f"{root}.optimizers.base_optimizer"].BaseOptimizer)
 
@@ -93,9 +93,9 @@ class Replacements:
             settable = iterations.setter(lambda optimizer, step: setattr(optimizer, "_iterations", step))
             self._set(optimizer_class, "iterations", settable)
 
-    def _set(self, owner: type, name: str, value: object) -> None:
-        self._undo.callback(setattr, owner, name, vars(owner)[name])
-        setattr(owner, name, value)
+    def _set(self, keras_class: type, name: str, value: object) -> None:
+        self._undo.callback(setattr, keras_class, name, vars(keras_class)[name])
+        setattr(keras_class, name, value)
 
 
 def _as_method(replacement: Replacement, original: Callable[..., Any]) -> Callable[..., Any]:

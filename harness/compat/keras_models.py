@@ -40,24 +40,24 @@ def compile_arguments(model: KerasModel) -> dict[str, Any] | None:
     return {**arguments, "optimizer": model.optimizer}
 
 
-def uncompiled_twin(model: KerasModel) -> KerasModel:
+def uncompiled_shallow_copy(model: KerasModel) -> KerasModel:
     """Return a model of the same class over the same layers, which can be compiled without changing `model`."""
-    twin = object.__new__(type(model))
+    copied = object.__new__(type(model))
     for name, value in vars(model).items():
         if name in _COMPILE_STATE:
-            vars(twin)[name] = None
+            vars(copied)[name] = None
         elif type(value) in (list, dict, set):
-            vars(twin)[name] = value.copy()
+            vars(copied)[name] = value.copy()
         else:
-            vars(twin)[name] = value
-    vars(twin).pop("_obj_reference_counts_dict", None)
+            vars(copied)[name] = value
+    vars(copied).pop("_obj_reference_counts_dict", None)
     if has_feature_columns(model):  # Columns shape their own features, whatever shape the Inputs declare.
-        vars(twin)["_manual_input_spec"] = None
+        vars(copied)["_manual_input_spec"] = None
     if keras_major(model) == 3:
         compiled_ids = {id(vars(model).get(name)) for name in _COMPILE_STATE}
         other_metrics = [metric for metric in model._metrics if id(metric) not in compiled_ids]
-        vars(twin).update(compiled=False, _metrics=other_metrics)
-    return twin
+        vars(copied).update(compiled=False, _metrics=other_metrics)
+    return copied
 
 
 def rebuilt(model: KerasModel) -> KerasModel:
@@ -104,7 +104,7 @@ def variables_so_far(model: KerasModel) -> list[KerasVariable]:
 
 
 def layers_in(model: KerasModel) -> list[KerasModel]:
-    """Return a model or a layer, and the layers in it at any depth, less the metrics."""
+    """Return a model or a layer, and the layers in it at any depth, without the metrics."""
     return [layer for layer in model._flatten_layers() if not is_metric(layer)]
 
 

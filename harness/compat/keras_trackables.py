@@ -11,45 +11,45 @@ class KerasTracingError(Exception):
     """Keras could not trace the functions that it adds to an export. The cause is Keras's own error."""
 
 
-def traced_children(owner: Trackable, cache: trackables.ChildrenCache) -> dict[str, Trackable]:
+def traced_children(keras_object: Trackable, cache: trackables.ChildrenCache) -> dict[str, Trackable]:
     """Return all that Keras exports for an object, for which it traces the object's call.
 
     Raises:
         KerasTracingError: It could not. The attributes that Keras swaps while it traces are put back.
     """
-    layers = [owner]
-    if hasattr(owner, "_flatten_layers"):
-        layers = list(owner._flatten_layers())
+    layers = [keras_object]
+    if hasattr(keras_object, "_flatten_layers"):
+        layers = list(keras_object._flatten_layers())
     attributes = [dict(vars(layer)) for layer in layers]
     try:
-        return trackables.children(owner, cache)
+        return trackables.children(keras_object, cache)
     except Exception as error:
         for layer, before in zip(layers, attributes, strict=True):
             vars(layer).clear()
             vars(layer).update(before)
-        raise KerasTracingError(type(owner).__name__) from error
+        raise KerasTracingError(type(keras_object).__name__) from error
 
 
-def untraced_children(owner: Trackable) -> dict[str, Trackable]:
+def untraced_children(keras_object: Trackable) -> dict[str, Trackable]:
     """Return what a checkpoint of a Keras object holds, and the functions that its user gave it."""
-    owner._maybe_initialize_trackable()
-    children = dict(owner._trackable_children())
-    if hasattr(owner, "_convert_tracked_collections"):  # Keras 3 has lists and dicts of its own.
-        owner._convert_tracked_collections(children)
+    keras_object._maybe_initialize_trackable()
+    children = dict(keras_object._trackable_children())
+    if hasattr(keras_object, "_convert_tracked_collections"):  # Keras 3 has lists and dicts of its own.
+        keras_object._convert_tracked_collections(children)
     attributes: dict[str, object] = {}
-    for namespace in (*reversed(type(owner).__mro__), owner):
+    for namespace in (*reversed(type(keras_object).__mro__), keras_object):
         attributes.update(vars(namespace))
     children |= {
-        name: getattr(owner, name) for name, value in attributes.items() if isinstance(value, Function | Trace)
+        name: getattr(keras_object, name) for name, value in attributes.items() if isinstance(value, Function | Trace)
     }
     return {name: child for name, child in children.items() if name not in _KERAS_OWN_FUNCTIONS}
 
 
-def listed_members(owner: Trackable) -> dict[str, list[Trackable]]:
+def listed_members(keras_object: Trackable) -> dict[str, list[Trackable]]:
     """Return a Keras object's variables and tables, by the attribute that a loaded model lists them in."""
-    if hasattr(owner, "apply_gradients"):
-        return {"variables": keras_models.optimizer_variables(owner)}
-    lists = {name: list(getattr(owner, name, ())) for name in ("variables", "trainable_variables")}
-    if hasattr(owner, "_flatten_layers"):
-        lists["tables"] = list(keras_models.lookup_tables(owner))
+    if hasattr(keras_object, "apply_gradients"):
+        return {"variables": keras_models.optimizer_variables(keras_object)}
+    lists = {name: list(getattr(keras_object, name, ())) for name in ("variables", "trainable_variables")}
+    if hasattr(keras_object, "_flatten_layers"):
+        lists["tables"] = list(keras_models.lookup_tables(keras_object))
     return lists

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from types import ModuleType
 from typing import TypeVar
 
-_Face = TypeVar("_Face")
+_Api = TypeVar("_Api")
 _IMPORTED_AS = ("tensorflow.compat.v1", "tensorflow.compat.v2", "tensorflow")
 
 
@@ -21,19 +21,19 @@ def publish(module: ModuleType, name: str) -> None:
 
 def publish_estimator(v1: ModuleType, v2: ModuleType) -> None:
     """Make `estimator` mean `v1` in each `compat.v1` namespace of TensorFlow's, and `v2` in the others."""
-    for name, namespace, face in _namespaces(v1, v2):
-        namespace.estimator = face  # type: ignore[attr-defined]
-        publish(face, f"{name}.estimator")
+    for name, namespace, api in _namespaces(v1, v2):
+        namespace.estimator = api  # type: ignore[attr-defined]
+        publish(api, f"{name}.estimator")
 
 
 def publish_keras_estimator(v1: ModuleType, v2: ModuleType) -> None:
     """Do the same for `keras.estimator`. Where both namespaces have one Keras module, as with Keras 3, it gets `v2`."""
-    for name, namespace, face in sorted(_namespaces(v1, v2), key=lambda entry: entry[2] is v2):
+    for name, namespace, api in sorted(_namespaces(v1, v2), key=lambda entry: entry[2] is v2):
         keras = namespace.keras
         keras.layers  # noqa: B018  It is loaded at its first use, which would drop what was set before.
-        for owner in (keras, namespace.keras):
-            owner.estimator = face
-        publish(face, f"{name}.keras.estimator")
+        for keras_module in (keras, namespace.keras):
+            keras_module.estimator = api
+        publish(api, f"{name}.keras.estimator")
 
 
 def publish_members(path: str, v1: Mapping[str, object], v2: Mapping[str, object]) -> None:
@@ -47,8 +47,8 @@ def publish_members(path: str, v1: Mapping[str, object], v2: Mapping[str, object
             setattr(imported, member_name, member)
 
 
-def _namespaces(v1: _Face, v2: _Face) -> Iterator[tuple[str, ModuleType, _Face]]:
-    """Yield the name and the module of each namespace, down to `tf.compat.v2.compat.v1`, with its face."""
+def _namespaces(v1: _Api, v2: _Api) -> Iterator[tuple[str, ModuleType, _Api]]:
+    """Yield the name and the module of each namespace, down to `tf.compat.v2.compat.v1`, with its API."""
     for name in _IMPORTED_AS:
         module = importlib.import_module(name)
         reached = {name: module}

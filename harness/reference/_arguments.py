@@ -9,7 +9,7 @@ _Result = TypeVar("_Result")
 
 
 def parameter_names(function: Callable[..., object]) -> list[str]:
-    """Return the parameters that can be given by position, less those that a partial has filled."""
+    """Return the parameters that can be given by position, without those that a partial has filled."""
     if isinstance(function, functools.partial):
         after_positional = parameter_names(function.func)[len(function.args) :]
         return [name for name in after_positional if name not in function.keywords]

@@ -21,7 +21,7 @@ from harness.reference.estimator import v1
 from harness.reference.keras_conversion import v1 as keras_conversion_v1
 
 _TAKEN_OVER = ("tensorflow_estimator", "tensorflow.python.estimator", "adanet")
-_FACES = {"v1": v1, "v2": estimator}
+_APIS = {"v1": v1, "v2": estimator}
 
 
 @functools.cache
@@ -38,14 +38,14 @@ def publish_all() -> None:
             vars(_module(f"{root}.{path}")).update(names)
         if path in table.ALSO_IN_TENSORFLOW:
             _attach(f"tensorflow.python.{path}", _module(f"{table.ESTIMATOR_ROOTS[0]}.{path}"))
-    for path, face in table.FACES.items():
-        _attach(path, _FACES[face])
+    for path, api in table.APIS.items():
+        _attach(path, _APIS[api])
     namespaces.publish_estimator(v1, estimator)
     namespaces.publish_keras_estimator(keras_conversion_v1, keras_conversion)
     _publish_outside_estimator()
     stand_in_for_tensorboard()
 
-    _mirror(ensemble, "adanet")
+    _alias_package(ensemble, "adanet")
     for path, row in table.ADANET.items():
         vars(_module(f"adanet.{path}")).update(_names_of(row, ensemble, glue_file=f"adanet_{path.replace('.', '_')}"))
 
@@ -65,10 +65,10 @@ def _publish_outside_estimator() -> None:
     namespaces.publish_members("tpu.experimental", v1=refusals, v2={})
 
 
-def _names_of(row: table.Row, face: ModuleType, glue_file: str) -> dict[str, object]:
-    names = dict(_look_up(face, path) for path in row.names)
+def _names_of(row: table.Row, api: ModuleType, glue_file: str) -> dict[str, object]:
+    names = dict(_look_up(api, path) for path in row.names)
     names.update(_look_up(v1, path) for path in (*row.v1, *row.versioned))
-    for name, value in (_look_up(face, path) for path in row.versioned):
+    for name, value in (_look_up(api, path) for path in row.versioned):
         suffix = "_v2"
         if isinstance(value, type):
             suffix = "V2"
@@ -79,21 +79,21 @@ def _names_of(row: table.Row, face: ModuleType, glue_file: str) -> dict[str, obj
     return names
 
 
-def _look_up(face: ModuleType, path: str) -> tuple[str, object]:
+def _look_up(api: ModuleType, path: str) -> tuple[str, object]:
     parts = path.split(".")
-    return parts[-1], functools.reduce(getattr, parts, face)
+    return parts[-1], functools.reduce(getattr, parts, api)
 
 
 def _exported(module: ModuleType) -> dict[str, object]:
     return {name: getattr(module, name) for name in module.__all__}
 
 
-def _mirror(ours: ModuleType, name: str) -> None:
+def _alias_package(ours: ModuleType, name: str) -> None:
     """Give a public package of ours another name. It is copied, so that private modules can be hung on the copy."""
     module = _module(name)
     for attribute, value in _exported(ours).items():
         if isinstance(value, ModuleType):
-            _mirror(value, f"{name}.{attribute}")
+            _alias_package(value, f"{name}.{attribute}")
         else:
             setattr(module, attribute, value)
     if hasattr(ours, "__version__"):

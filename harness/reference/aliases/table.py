@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Row:
-    """The names of one module. Each is a dotted path below a face, whose last part is its name in the module.
+    """The names of one module. Each is a dotted path below the v1 or v2 API, whose last part is its name in the module.
 
     Attributes:
         names: From `tf.estimator`, or from `adanet`.
@@ -116,7 +116,7 @@ TPU_EMBEDDING_OPTIMIZERS = (
 )
 """In `tf.compat.v1.tpu.experimental` up to TF 2.15. They are only for TPU embeddings, which are refused."""
 
-FACES = {
+APIS = {
     "tensorflow_estimator.estimator": "v1",
     "tensorflow_estimator._api.v1.estimator": "v1",
     "tensorflow_estimator._api.v2.estimator": "v2",
@@ -125,7 +125,7 @@ FACES = {
     "tensorflow_estimator.python.estimator.estimator_lib": "v1",
     "tensorflow.python.estimator.estimator_lib": "v1",
 }
-"""The paths that hold a whole face, besides those in TensorFlow's public namespaces."""
+"""The paths that hold the whole v1 or v2 API, besides those in TensorFlow's public namespaces."""
 
 _AUTO_ENSEMBLES = ["AutoEnsembleEstimator", "AutoEnsembleSubestimator", "AutoEnsembleTPUEstimator"]
 

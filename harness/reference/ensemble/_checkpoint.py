@@ -17,7 +17,7 @@ from harness.reference.estimator.canned.outside_variables import slots_missing_f
 
 FORCE_GROW_MARK = "force_grow"
 """The variable that a checkpoint has if its round was trained under `force_grow`. adanet writes none."""
-_OWNER = re.compile(r"(adanet/iteration_\d+/[^/]+/)(.*)")
+_COMPONENT = re.compile(r"(adanet/iteration_\d+/[^/]+/)(.*)")
 
 
 class SearchCheckpoint:
@@ -142,9 +142,9 @@ def _group_without_numbers(names: Iterable[str]) -> defaultdict[str, list[str]]:
     groups = defaultdict(list)
     for name in sorted(names, key=_layer_numbers):
         key = name
-        if match := _OWNER.fullmatch(name):
-            owner, rest = match.groups()
-            key = owner + re.sub(r"(_\d+)+(?=/|$)", "", rest)
+        if match := _COMPONENT.fullmatch(name):
+            component, rest = match.groups()
+            key = component + re.sub(r"(_\d+)+(?=/|$)", "", rest)
         groups[key].append(name)
     return groups
 

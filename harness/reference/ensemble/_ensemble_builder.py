@@ -10,9 +10,9 @@ import tensorflow as tf
 from harness.compat.types import Saveable, Tensors
 from harness.reference.ensemble._architecture import Architecture
 from harness.reference.ensemble._complexity_regularized import ComplexityRegularized
+from harness.reference.ensemble._component_scope import ComponentScope, as_train_op_spec
 from harness.reference.ensemble._ensembler import Ensemble, Ensembler
 from harness.reference.ensemble._heads import by_head, head_suffix
-from harness.reference.ensemble._owner_scope import OwnerScope, as_train_op_spec
 from harness.reference.ensemble._scorer import MetricFn, Metrics, Scorer
 from harness.reference.ensemble._strategies import Candidate
 from harness.reference.ensemble._subnetwork_manager import SubnetworkSpec
@@ -140,7 +140,7 @@ class EnsembleBuilder:
         architecture = Architecture(candidate.name, ensembler.name, (*kept.ids, *new.ids), replay_indices)
 
         with tf.compat.v1.variable_scope(f"ensemble_{name}"):
-            scope = OwnerScope(summary)
+            scope = ComponentScope(summary)
             with scope.user_code():
                 ensemble = ensembler.build_ensemble(
                     subnetworks=new.subnetworks,
@@ -204,7 +204,7 @@ class EnsembleBuilder:
 
 
 def _kept_members(candidate: Candidate, previous: EnsembleSpec) -> _Members:
-    """Return the members of the previous ensemble that the candidate lists, less any that its builder prunes."""
+    """Return the members of the previous ensemble that the candidate lists, without any that its builder prunes."""
     unpruned = range(len(previous.ensemble.subnetworks))
     if len(candidate.subnetwork_builders) == 1:
         prune = _deprecated_method(candidate, "prune_previous_ensemble", successor="a Strategy")
@@ -240,7 +240,7 @@ def _train_op(
     spec: EnsembleSpec,
     candidate: Candidate,
     ensembler: Ensembler,
-    scope: OwnerScope,
+    scope: ComponentScope,
     labels: Tensors | None,
     summary: Summary,
     previous_ensemble: Ensemble | None,

@@ -20,17 +20,17 @@ from harness.reference.ensemble._description import EnsembleDescription, describ
 from harness.reference.ensemble._ensemble_builder import EnsembleBuilder
 from harness.reference.ensemble._ensembler import Ensembler
 from harness.reference.ensemble._evaluator import Evaluator
-from harness.reference.ensemble._following import RoundFollower, WorkerPace, open_round
 from harness.reference.ensemble._held_out import materialize_reports
 from harness.reference.ensemble._model_fn import ModelFn
 from harness.reference.ensemble._report_file import write_reports
 from harness.reference.ensemble._reports import ReportMaterializer
-from harness.reference.ensemble._rounds import OwnerKind, Proposal, Rounds, Search
+from harness.reference.ensemble._rounds import ComponentKind, Proposal, Rounds, Search
 from harness.reference.ensemble._scorer import MetricFn
 from harness.reference.ensemble._selection import best_by_average_loss, best_by_evaluator
 from harness.reference.ensemble._stops import StopMark
 from harness.reference.ensemble._strategies import GrowStrategy, Strategy
 from harness.reference.ensemble._subnetwork_manager import SubnetworkManager
+from harness.reference.ensemble._workers import StopWithChiefHook, WorkerWaits, open_round
 from harness.reference.ensemble.distributed import ReplicationStrategy
 from harness.reference.ensemble.subnetwork import Generator
 from harness.reference.estimator import ModeKeys
@@ -145,7 +145,10 @@ class Estimator(estimator.Estimator):
             raise ValueError(f"{list(settings)} are for the default ensembler. Pass them to your own.")
 
         super().__init__(self._latest_spec, model_dir, config, **kwargs)
-        summarized = {OwnerKind.ENSEMBLE: enable_ensemble_summaries, OwnerKind.SUBNETWORK: enable_subnetwork_summaries}
+        summarized = {
+            ComponentKind.ENSEMBLE: enable_ensemble_summaries,
+            ComponentKind.SUBNETWORK: enable_subnetwork_summaries,
+        }
         self._search = Search(
             generator=subnetwork_generator,
             strategies=ensemble_strategies or [GrowStrategy()],
@@ -170,7 +173,7 @@ class Estimator(estimator.Estimator):
         self._force_grow = force_grow
         self._decay = adanet_loss_decay
         self._debug = debug
-        self._worker_pace = WorkerPace(
+        self._worker_waits = WorkerWaits(
             delay_secs_per_worker, max_worker_delay_secs, worker_wait_secs, worker_wait_timeout_secs
         )
 
@@ -191,7 +194,7 @@ class Estimator(estimator.Estimator):
             hooks: Session hooks, which every round runs.
             steps: How many more steps to train, over however many rounds that takes.
             max_steps: The global step at which to stop.
-            saving_listeners: Listeners that are told of each checkpoint.
+            saving_listeners: Listeners that are called at each checkpoint.
 
         Raises:
             ValueError: Both limits are given, or one is not positive.
@@ -327,15 +330,15 @@ class Estimator(estimator.Estimator):
             return has_architecture(self.model_dir, number) or search_has_ended()
 
         while not search_has_ended():
-            self._worker_pace.wait_for_turn(self.config.task_id)
+            self._worker_waits.wait_for_turn(self.config.task_id)
             number = open_round(self.model_dir)
             has_moved_on = functools.partial(has_left, number)
             stop_step = min(last_step, self._first_step_of(number) + self._search.steps_per_round)
             tf.get_logger().info("Training AdaNet iteration %d", number)
             self._with_model_fn(self._model_fn_at(SearchCheckpoint(None, number))).train(
-                input_fn, [*hooks, RoundFollower(has_moved_on)], max_steps=_finite_or_none(stop_step)
+                input_fn, [*hooks, StopWithChiefHook(has_moved_on)], max_steps=_finite_or_none(stop_step)
             )
-            self._worker_pace.wait_for_chief(has_moved_on)
+            self._worker_waits.wait_for_chief(has_moved_on)
 
     def _latest_spec(self, features: Tensors, labels: Tensors | None, mode: str) -> estimator.EstimatorSpec:
         if mode == ModeKeys.TRAIN:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from harness.compat.types import TensorLike
+from harness.reference.ensemble._component_training import ComponentTrainer, RoundEnder
 from harness.reference.ensemble._divergence import Contender, DivergenceWatch
 from harness.reference.ensemble._ensemble_builder import EnsembleSpec
 from harness.reference.ensemble._hooks import MetricWriter, SummaryWriter
-from harness.reference.ensemble._owner_training import OwnerTrainer, RoundEnder
-from harness.reference.ensemble._rounds import OwnerKind, Rounds, Search
+from harness.reference.ensemble._rounds import ComponentKind, Rounds, Search
 from harness.reference.ensemble._scorer import Metrics
 from harness.reference.ensemble._subnetwork_manager import SubnetworkSpec
 from harness.reference.estimator import EstimatorSpec, ModeKeys
@@ -43,15 +43,15 @@ def training_spec(
     decay: float,
 ) -> EstimatorSpec:
     """Return a spec whose one step trains every subnetwork and every ensemble's weights on the same batch."""
-    owners: list[SubnetworkSpec | EnsembleSpec] = [*subnetworks, *ensembles]
-    trainers = [_trainer_for(owner, search, rounds) for owner in owners]
+    components: list[SubnetworkSpec | EnsembleSpec] = [*subnetworks, *ensembles]
+    trainers = [_trainer_for(component, search, rounds) for component in components]
     contenders = [_as_contender(ensemble, subnetworks, rounds) for ensemble in ensembles]
     averages = [_update_average_loss(contender, decay) for contender in contenders]
     for summary, average in zip(rounds.summaries[-len(ensembles) :], averages, strict=True):
         summary.scalar("adanet_loss/adanet/adanet_weighted_ensemble", average)
 
     with tf.control_dependencies(averages):
-        train_op = _step_op(owners, trainers, len(subnetworks))
+        train_op = _step_op(components, trainers, len(subnetworks))
 
     loss = _loss_of_leader(ensembles, tf.stack(averages))
     if rounds.previous:  # With it to fall back on, a round in which every candidate diverges is no error.
@@ -60,7 +60,7 @@ def training_spec(
 
     hooks: list[tf.compat.v1.train.SessionRunHook] = [DivergenceWatch(contenders, rounds.previous is not None)]
     for trainer in filter(None, trainers):
-        hooks += trainer.with_owners_hooks()
+        hooks += trainer.with_component_hooks()
     if any(trainers):
         hooks.append(RoundEnder(subnetworks, trainers[: len(subnetworks)], search.steps_per_round))
     if search.config.save_summary_steps and search.config.is_chief:
@@ -82,11 +82,13 @@ def evaluation_spec(
         metrics[name] = (tf.constant(value), tf.no_op())
 
     by_folder: dict[str, Metrics] = {}
-    for kind, owners in ((OwnerKind.SUBNETWORK, subnetworks), (OwnerKind.ENSEMBLE, ensembles)):
-        for owner in owners:
-            by_folder[tf.io.gfile.join(search.folder_of(kind, owner.name), folder_name)] = owner.eval_metrics
+    for kind, components in ((ComponentKind.SUBNETWORK, subnetworks), (ComponentKind.ENSEMBLE, ensembles)):
+        for component in components:
+            by_folder[tf.io.gfile.join(search.folder_of(kind, component.name), folder_name)] = component.eval_metrics
     # The evaluation loop runs only the spec's own metrics, so one of them carries all the others' updates.
-    update_all = tf.group([update for owner_metrics in by_folder.values() for _, update in owner_metrics.values()])
+    update_all = tf.group(
+        [update for component_metrics in by_folder.values() for _, update in component_metrics.values()]
+    )
     metrics["iteration"] = (metrics["iteration"][0], update_all)
     return EstimatorSpec(
         ModeKeys.EVAL, best.predictions, best.loss, eval_metric_ops=metrics, evaluation_hooks=[MetricWriter(by_folder)]
@@ -119,32 +121,36 @@ def _summarize_search(scalars: dict[str, TensorLike]) -> None:
     _v1.add_to_collection(_v1.GraphKeys.SUMMARY_OP, merged)
 
 
-def _trainer_for(owner: SubnetworkSpec | EnsembleSpec, search: Search, rounds: Rounds) -> OwnerTrainer | None:
-    """Return the hook that trains the owner, or None if it has no hooks that could stop it."""
-    if owner.train_op and (owner.train_op.chief_hooks or owner.train_op.hooks):
-        return OwnerTrainer(owner, search.config, rounds.number)
+def _trainer_for(component: SubnetworkSpec | EnsembleSpec, search: Search, rounds: Rounds) -> ComponentTrainer | None:
+    """Return the hook that trains the component, or None if it has no hooks that could stop it."""
+    if component.train_op and (component.train_op.chief_hooks or component.train_op.hooks):
+        return ComponentTrainer(component, search.config, rounds.number)
     return None
 
 
 def _step_op(
-    owners: Sequence[SubnetworkSpec | EnsembleSpec], trainers: Sequence[OwnerTrainer | None], subnetwork_count: int
+    components: Sequence[SubnetworkSpec | EnsembleSpec],
+    trainers: Sequence[ComponentTrainer | None],
+    subnetwork_count: int,
 ) -> tf.Operation:
-    """Return an op that trains the owners that have no trainer, and then counts the step. Subnetworks come first.
+    """Return an op that trains the components that have no trainer, and then counts the step. Subnetworks come first.
 
     As in adanet, the global step follows the mean of the subnetworks' steps, rounded down.
     """
     before_counting = []
     increments = []
-    for owner, trainer in zip(owners, trainers, strict=True):
-        assert owner.train_op is not None
+    for component, trainer in zip(components, trainers, strict=True):
+        assert component.train_op is not None
         if trainer:
-            before_counting.append(owner.step_tensor)
+            before_counting.append(component.step_tensor)
             increments.append(trainer.increment)
         else:
-            before_counting.append(owner.train_op.train_op)
+            before_counting.append(component.train_op.train_op)
             increments.append(1)
     with tf.control_dependencies(before_counting):
-        steps = [owner.step.assign_add(increment) for owner, increment in zip(owners, increments, strict=True)]
+        steps = [
+            component.step.assign_add(increment) for component, increment in zip(components, increments, strict=True)
+        ]
         global_increment = 1
         if any(trainers):
             steps_after = tf.stack(steps[:subnetwork_count])

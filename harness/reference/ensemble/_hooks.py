@@ -14,7 +14,7 @@ _v1 = tf.compat.v1
 
 
 class SummaryWriter(tf.compat.v1.train.SessionRunHook):
-    """Writes each owner's summaries to its folder at the first step, and then every `every_steps` steps."""
+    """Writes each component's summaries to its folder at the first step, and then every `every_steps` steps."""
 
     def __init__(self, summaries: Sequence[Summary], every_steps: int) -> None:
         self._summaries = [summary for summary in summaries if summary.ops]
@@ -53,7 +53,7 @@ class SummaryWriter(tf.compat.v1.train.SessionRunHook):
 
 
 class MetricWriter(tf.compat.v1.train.SessionRunHook):
-    """Writes each owner's metrics to its folder when an evaluation ends."""
+    """Writes each component's metrics to its folder when an evaluation ends."""
 
     def __init__(self, by_folder: dict[str, Metrics]) -> None:
         self._values = {

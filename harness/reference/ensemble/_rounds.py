@@ -24,7 +24,7 @@ from harness.reference.estimator import ModeKeys, RunConfig
 _v1 = tf.compat.v1
 
 
-class OwnerKind(enum.Enum):
+class ComponentKind(enum.Enum):
     """The two things that have summaries and metrics of their own. A value is the name of their folder."""
 
     SUBNETWORK = "subnetwork"
@@ -36,7 +36,7 @@ class Search:
     """What each round tries, and how it is built.
 
     Attributes:
-        summarized_kinds: The owners whose summaries are written.
+        summarized_kinds: The components whose summaries are written.
         frozen_members_train: Whether the members of earlier rounds are built in training mode, with dropout on.
         steps_per_round: How many steps a subnetwork trains, which may be infinite.
         report_dir: The folder of the reports that the generator is given, or None if there are none.
@@ -48,12 +48,12 @@ class Search:
     subnetwork_manager: SubnetworkManager
     ensemble_builder: EnsembleBuilder
     config: RunConfig
-    summarized_kinds: Collection[OwnerKind]
+    summarized_kinds: Collection[ComponentKind]
     frozen_members_train: bool
     steps_per_round: float
     report_dir: str | None = None
 
-    def folder_of(self, kind: OwnerKind, name: str) -> str:
+    def folder_of(self, kind: ComponentKind, name: str) -> str:
         """Return the folder for the events of one subnetwork or ensemble."""
         return tf.io.gfile.join(self.config.model_dir, kind.value, name)
 
@@ -140,7 +140,7 @@ class Rounds:
                     proposal.candidate,
                     proposal.ensembler,
                     subnetworks,
-                    self._new_summary(OwnerKind.ENSEMBLE, proposal.name, frozen),
+                    self._new_summary(ComponentKind.ENSEMBLE, proposal.name, frozen),
                     features=self._features,
                     labels=self._labels,
                     mode=mode,
@@ -208,7 +208,7 @@ class Rounds:
         return self._search.subnetwork_manager.build_subnetwork_spec(
             name,
             builder,
-            self._new_summary(OwnerKind.SUBNETWORK, name, frozen),
+            self._new_summary(ComponentKind.SUBNETWORK, name, frozen),
             features=self._features,
             labels=self._labels,
             mode=mode,
@@ -271,7 +271,7 @@ class Rounds:
         }
         return tf.train.Checkpoint(**by_name)
 
-    def _new_summary(self, kind: OwnerKind, name: str, frozen: bool) -> Summary:
+    def _new_summary(self, kind: ComponentKind, name: str, frozen: bool) -> Summary:
         folder = None
         if self._mode == ModeKeys.TRAIN and not frozen and kind in self._search.summarized_kinds:
             folder = self._search.folder_of(kind, name)

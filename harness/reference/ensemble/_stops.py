@@ -8,13 +8,13 @@ from harness.compat.files import write_atomically
 
 
 class StopMark:
-    """The mark of one owner, in the file where adanet keeps it."""
+    """The mark of one component, in the file where adanet keeps it."""
 
-    def __init__(self, model_dir: str, round_number: int, owner_name: str) -> None:
-        self._path = tf.io.gfile.join(model_dir, "train_manager", f"t{round_number}", f"{owner_name}.json")
+    def __init__(self, model_dir: str, round_number: int, component_name: str) -> None:
+        self._path = tf.io.gfile.join(model_dir, "train_manager", f"t{round_number}", f"{component_name}.json")
 
     def holds_at(self, steps_trained: int) -> bool:
-        """Return whether the owner had stopped by that step. A killed run may leave a mark that is ahead of it."""
+        """Return whether the component had stopped by that step. A killed run may leave a mark that is ahead of it."""
         if not tf.io.gfile.exists(self._path):
             return False
         try:
@@ -24,7 +24,7 @@ class StopMark:
             raise ValueError(f"{self._path} is damaged. Delete it, and its subnetwork trains on.") from None
 
     def write(self, steps_trained: int, reason: str) -> None:
-        """Record that the owner stops after that many steps."""
+        """Record that the component stops after that many steps."""
         write_atomically(self._path, json.dumps({"message": reason, "step": steps_trained}))
 
     def remove(self) -> None:

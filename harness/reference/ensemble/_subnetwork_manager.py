@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from harness.compat.types import Saveable, Tensors
 from harness.reference._arguments import parameter_names
+from harness.reference.ensemble._component_scope import ComponentScope, as_train_op_spec
 from harness.reference.ensemble._ensembler import Ensemble
-from harness.reference.ensemble._owner_scope import OwnerScope, as_train_op_spec
 from harness.reference.ensemble._scorer import MetricFn, Metrics, Scorer
 from harness.reference.ensemble._summaries import Summary
 from harness.reference.ensemble.subnetwork import Builder, Subnetwork, TrainOpSpec
@@ -82,7 +82,7 @@ class SubnetworkManager:
             ValueError: The builder returns no Subnetwork, or one whose logits do not fit the head.
         """
         with tf.compat.v1.variable_scope(f"subnetwork_{name}"):
-            scope = OwnerScope(summary)
+            scope = ComponentScope(summary)
             offered: dict[str, Any] = {"labels": labels, "config": _config_for(name, config)}
             wanted = parameter_names(subnetwork_builder.build_subnetwork)
             optional = {key: value for key, value in offered.items() if key in wanted}

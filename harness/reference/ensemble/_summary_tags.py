@@ -1,4 +1,4 @@
-"""The tags that adanet gives to an owner's summaries. With one tag in every folder, TensorBoard draws one chart."""
+"""The tags that adanet gives to a component's summaries. With one tag in every folder, TensorBoard draws one chart."""
 
 import re
 from collections.abc import Collection
@@ -16,8 +16,8 @@ class Retagging(NamedTuple):
     """What to leave out of the tags of one summary op.
 
     Attributes:
-        name_scope: The scope of its owner.
-        number: The ending, such as `_2`, by which the graph told it from another owner's op of the same name.
+        name_scope: The scope of its component.
+        number: The ending, such as `_2`, by which the graph told it from another component's op of the same name.
     """
 
     name_scope: str
@@ -45,7 +45,7 @@ class Retagging(NamedTuple):
 
 
 def number_from_rivals(op: tf.Operation, own_names: Collection[str]) -> str:
-    """Return the number that an op got because it is outside every name scope, and another owner had its name."""
+    """Return the number that an op got because it is outside every name scope, and another component had its name."""
     match = re.fullmatch(r"([^/]+)(_\d+)", op.name)
     if not match or match[1] in own_names:
         return ""

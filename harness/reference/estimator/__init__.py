@@ -71,5 +71,5 @@ VocabInfo = tf.compat.v1.train.VocabInfo
 _NOT_PUBLIC = ("tf", "canned", "distribution", "heads", "metrics", "training")
 __all__ = sorted(name for name in dir() if not name.startswith("_") and name not in _NOT_PUBLIC)
 
-# Last, because the v1 face starts from the names above.
+# Last, because the v1 API starts from the names above.
 from harness.reference.estimator import v1 as v1  # noqa: E402

@@ -15,7 +15,7 @@ from harness.reference._unsupported import refuse
 from harness.reference.estimator._cluster import read_tf_config, task_in
 
 _UNSET: Any = object()
-_CHECKPOINT_PACES = ("save_checkpoints_steps", "save_checkpoints_secs")
+_CHECKPOINT_INTERVALS = ("save_checkpoints_steps", "save_checkpoints_secs")
 _DEFAULT_CHECKPOINT_SECS = 600
 
 
@@ -74,7 +74,7 @@ class RunConfig:
         tf_random_seed: The seed of every graph.
         save_summary_steps: The steps between summaries. None or 0 writes none.
         save_checkpoints_steps: The steps between checkpoints.
-        save_checkpoints_secs: The seconds between checkpoints: 600 if neither pace is given.
+        save_checkpoints_secs: The seconds between checkpoints: 600 if neither interval is given.
         session_config: The options of every session.
         keep_checkpoint_max: How many of the newest checkpoints to keep. None or 0 keeps all.
         keep_checkpoint_every_n_hours: The hours between the older checkpoints that are kept as well.
@@ -89,7 +89,7 @@ class RunConfig:
         checkpoint_save_graph_def: Whether to write the graph beside the checkpoints.
 
     Raises:
-        ValueError: A setting is out of range, both paces are given, or TF_CONFIG is unsound or names another
+        ValueError: A setting is out of range, both intervals are given, or TF_CONFIG is unsound or names another
             `model_dir`.
         NotImplementedError: There is an `experimental_distribute`, or a TPUStrategy.
     """
@@ -148,9 +148,9 @@ class RunConfig:
         del settings["self"]
         if save_checkpoints_steps is _UNSET and save_checkpoints_secs is _UNSET:
             settings["save_checkpoints_secs"] = _DEFAULT_CHECKPOINT_SECS
-        for pace in _CHECKPOINT_PACES:
-            if settings[pace] is _UNSET:
-                settings[pace] = None
+        for interval in _CHECKPOINT_INTERVALS:
+            if settings[interval] is _UNSET:
+                settings[interval] = None
         tf_config = read_tf_config()
         settings["model_dir"] = agreed_model_dir(model_dir, tf_config.get("model_dir"), "TF_CONFIG")
         _check_settings(settings)
@@ -165,7 +165,7 @@ class RunConfig:
         return f"RunConfig({arguments})"
 
     def replace(self, **kwargs: object) -> "RunConfig":
-        """Return a copy with other settings. Setting one pace of checkpoints clears the other.
+        """Return a copy with other settings. Setting one checkpoint interval clears the other.
 
         Args:
             **kwargs: Any of the constructor's arguments.
@@ -177,8 +177,8 @@ class RunConfig:
             if name not in _SETTING_NAMES:
                 raise ValueError(f"{name} is not a setting of RunConfig. It has {', '.join(_SETTING_NAMES)}.")
         changes: dict[str, Any] = {}
-        if any(kwargs.get(pace) is not None for pace in _CHECKPOINT_PACES):
-            changes = dict.fromkeys(_CHECKPOINT_PACES)
+        if any(kwargs.get(interval) is not None for interval in _CHECKPOINT_INTERVALS):
+            changes = dict.fromkeys(_CHECKPOINT_INTERVALS)
         changes.update(kwargs)
         if "model_dir" in changes:
             changes["model_dir"] = plain_path(changes["model_dir"])
@@ -250,8 +250,8 @@ def _check_settings(settings: Mapping[str, object]) -> None:
     for name, rule in _RULES.items():
         if settings.get(name) is not None and not rule.holds(settings[name]):
             raise ValueError(f"{name} is {settings[name]!r}. It must be {rule.description}.")
-    if all(settings.get(pace) is not None for pace in _CHECKPOINT_PACES):
-        raise ValueError(f"Checkpoints have two paces. Give {' or '.join(_CHECKPOINT_PACES)}.")
+    if all(settings.get(interval) is not None for interval in _CHECKPOINT_INTERVALS):
+        raise ValueError(f"Checkpoints can have only one interval. Give {' or '.join(_CHECKPOINT_INTERVALS)}.")
 
 
 def _refuse_strategies(settings: Mapping[str, object]) -> None:

@@ -68,7 +68,7 @@ def _constructor_from_config(metric: KerasMetric) -> MetricConstructor:
 
 
 def _named_parameters(method: Callable[..., None]) -> list[str]:
-    """Return the names of a method's parameters, less `self`, `*args` and `**kwargs`."""
+    """Return the names of a method's parameters, without `self`, `*args` and `**kwargs`."""
     variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
     parameters = list(inspect.signature(method).parameters.values())[1:]
     return [parameter.name for parameter in parameters if parameter.kind not in variadic]

@@ -80,7 +80,7 @@ class FlatState:
         raise TypeError(f"The state is a {type(state).__name__}. Pass a list of tensors, or a dict of them by name.")
 
     def layout_key(self) -> Hashable:
-        """Return what tells its layout from any other, and is much quicker to make."""
+        """Return what distinguishes its layout from any other, and is much quicker to make."""
         return (self.names, *[(tensor.dtype, shape_tuple(tensor)) for tensor in self.tensors])
 
     def layout(self) -> Layout:

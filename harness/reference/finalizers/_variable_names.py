@@ -17,7 +17,7 @@ _KERAS_BOOKKEEPING = re.compile(r"(^_self_|^_metrics$|variables$|weights$)")
 class _Location(NamedTuple):
     """Where a metric keeps a value: the path of the inner metric that owns it, such as `recall/`, and the attribute."""
 
-    owner: str = ""
+    parent_path: str = ""
     attribute: str = ""
 
 
@@ -49,7 +49,7 @@ def metric_state(metric: KerasMetric) -> dict[str, tf.Tensor]:
 def variable_names(metric: KerasMetric) -> list[str]:
     """Return a name for each of `metric.variables`. An inner metric's start with its attribute: `recall/count`."""
     locations: dict[int, _Location] = {}
-    for location, value in _walk_attributes(metric, owner="", visited={id(metric)}):
+    for location, value in _walk_attributes(metric, parent_path="", visited={id(metric)}):
         locations.setdefault(id(value), location)
     return [_stable_name(variable, locations.get(id(variable), _Location())) for variable in metric.variables]
 
@@ -62,16 +62,16 @@ def require_distinct(names: list[str]) -> None:
 
 
 def _stable_name(variable: KerasVariable, location: _Location) -> str:
-    owner, attribute = location
+    parent_path, attribute = location
     name = variable.name.rpartition("/")[2].partition(":")[0]
     # TensorFlow and Keras number the names that they make up or find taken, differently each time.
     is_made_up = attribute and re.fullmatch(rf"([Vv]ariable|{re.escape(attribute)})(_\d+)?", name)
     if is_made_up:
-        return owner + attribute
-    return owner + name
+        return parent_path + attribute
+    return parent_path + name
 
 
-def _walk_attributes(metric: KerasMetric, owner: str, visited: set[int]) -> Iterator[tuple[_Location, object]]:
+def _walk_attributes(metric: KerasMetric, parent_path: str, visited: set[int]) -> Iterator[tuple[_Location, object]]:
     """Yield every value that a metric or one of its inner metrics holds, those in public attributes first."""
     public_first = sorted(vars(metric).items(), key=lambda item: item[0].startswith("_"))
     for attribute, value in public_first:
@@ -79,14 +79,14 @@ def _walk_attributes(metric: KerasMetric, owner: str, visited: set[int]) -> Iter
             continue
         for path, leaf in _leaves(attribute, value):
             if not is_metric(leaf):
-                yield _Location(owner, path), leaf
+                yield _Location(parent_path, path), leaf
             elif id(leaf) not in visited:
                 visited.add(id(leaf))
-                yield from _walk_attributes(leaf, f"{owner}{path}/", visited)
+                yield from _walk_attributes(leaf, f"{parent_path}{path}/", visited)
 
 
 def _leaves(path: str, value: Nest) -> Iterator[tuple[str, object]]:
-    """Yield the leaves of a structure with their paths, less the floats, of which a curve has hundreds."""
+    """Yield the leaves of a structure with their paths, without the floats, of which a curve has hundreds."""
     if isinstance(value, Mapping):
         for key, item in value.items():
             yield from _leaves(f"{path}/{key}", item)

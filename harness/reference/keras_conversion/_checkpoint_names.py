@@ -79,7 +79,7 @@ def _names_in_format(model: KerasModel, checkpoint_format: CheckpointFormat) -> 
 
 
 def valid_op_name(name: str) -> str:
-    """Return the name less what a graph does not allow."""
+    """Return the name without what a graph does not allow."""
     return re.sub(r"^_|[^\w./-]", "-", name).lstrip("-")
 
 

@@ -1,7 +1,7 @@
 """The conversion.
 
 Keras 3 does not work in a v1 graph, and Keras 2 works differently there. So Keras's own steps are traced eagerly, on a
-twin of the model that never runs, and each Estimator graph calls those traces on variables of its own.
+copy of the model that never runs, and each Estimator graph calls those traces on variables of its own.
 """
 
 import os
@@ -29,7 +29,7 @@ from harness.reference.keras_conversion._checkpoint_names import (
     has_legacy_optimizer,
 )
 from harness.reference.keras_conversion._model_fn import ConversionOptions, ExportOutputClass, KerasModelFn
-from harness.reference.keras_conversion._twin import Twin
+from harness.reference.keras_conversion._traced_model import TracedModel
 
 
 def model_to_estimator(
@@ -82,13 +82,15 @@ def model_to_estimator(
             )
         config = completed_config(config, model_dir)
         stored_names = _names_in(tf.train.latest_checkpoint(config.model_dir))
-        twin = Twin(keras_model, _optimizer_for(keras_model, stored_names), custom_objects or {}, users_global_step)
-        saved_format = format_in(stored_names, twin.model, checkpoint_format)
+        traced = TracedModel(
+            keras_model, _optimizer_for(keras_model, stored_names), custom_objects or {}, users_global_step
+        )
+        saved_format = format_in(stored_names, traced.model, checkpoint_format)
     lost_settings = []
     if has_legacy_optimizer(stored_names, keras_model):
         lost_settings = optimizers.settings_that_legacy_lacks(keras_model.optimizer)
     options = ConversionOptions(saved_format, metric_names_map, export_outputs or {}, lost_settings)
-    return KerasEstimator(twin, options, config)
+    return KerasEstimator(traced, options, config)
 
 
 class KerasEstimator(Estimator):
@@ -96,8 +98,8 @@ class KerasEstimator(Estimator):
 
     _starts_trained = True
 
-    def __init__(self, twin: Twin, options: ConversionOptions, config: RunConfig) -> None:
-        super().__init__(KerasModelFn(twin, options, self._warn_once), config=config)
+    def __init__(self, traced: TracedModel, options: ConversionOptions, config: RunConfig) -> None:
+        super().__init__(KerasModelFn(traced, options, self._warn_once), config=config)
         if UPSTREAM_STEP_NAME in _names_in(self.latest_checkpoint()):  # Upstream's conversion began the folder.
             self._step_name = UPSTREAM_STEP_NAME
 

@@ -18,11 +18,11 @@ from harness.reference.estimator.export import ExportOutput, PredictOutput
 from harness.reference.estimator.metrics.ops import LossMetric
 from harness.reference.keras_conversion import _replicated, _steps, _structures
 from harness.reference.keras_conversion._checkpoint_names import CheckpointFormat
-from harness.reference.keras_conversion._mirror import Mirror
+from harness.reference.keras_conversion._graph_model import GraphModel
 from harness.reference.keras_conversion._object_graph import ObjectGraph
 from harness.reference.keras_conversion._saver import KerasSaver
 from harness.reference.keras_conversion._split_step import SplitStep
-from harness.reference.keras_conversion._twin import Twin
+from harness.reference.keras_conversion._traced_model import TracedModel
 
 ExportOutputClass: TypeAlias = Callable[[tf.Tensor], ExportOutput]
 _SAVERS = tf.compat.v1.GraphKeys.SAVERS
@@ -44,45 +44,45 @@ class ConversionOptions:
 
 @dataclass
 class KerasModelFn:
-    """A `model_fn` that calls the twin's steps on the current graph's variables."""
+    """A `model_fn` that calls the traced model's steps on the current graph's variables."""
 
-    twin: Twin
+    traced: TracedModel
     options: ConversionOptions
     warn_once: Warn
     split_step: SplitStep = field(default_factory=SplitStep)
 
     def __call__(self, features: Nest, labels: Nest, mode: str, config: RunConfig) -> EstimatorSpec:
-        model = self.twin.model
-        mirror = Mirror(self.twin, self.options.checkpoint_format)
-        features, weights = _structures.split_sample_weights(_as_tensors(features), self.twin.input_names)
-        inputs = _structures.arrange_features(model, features, self.twin.input_names, self.warn_once)
-        outputs = mirror.call(_steps.predict, inputs)
+        model = self.traced.model
+        graph_model = GraphModel(self.traced, self.options.checkpoint_format)
+        features, weights = _structures.split_sample_weights(_as_tensors(features), self.traced.input_names)
+        inputs = _structures.arrange_features(model, features, self.traced.input_names, self.warn_once)
+        outputs = graph_model.call(_steps.predict, inputs)
         predictions = _structures.outputs_by_name(model, outputs)
         if mode == ModeKeys.PREDICT:
             export_outputs = self._export_outputs(predictions)
-            scaffold = self._scaffold(mirror, mode, config)
+            scaffold = self._scaffold(graph_model, mode, config)
             return EstimatorSpec(mode, predictions, export_outputs=export_outputs, scaffold=scaffold)
 
         labels = _structures.arrange_labels(model, _as_tensors(labels), outputs, self.warn_once)
         weights = _structures.arrange_sample_weights(model, weights, outputs, self.warn_once)
         batch = _keras_batch(inputs, labels, weights)
         if mode == ModeKeys.TRAIN:
-            loss, train_op = self._train(mirror, batch, config)
-            return EstimatorSpec(mode, predictions, loss, train_op, scaffold=self._scaffold(mirror, mode, config))
+            loss, train_op = self._train(graph_model, batch, config)
+            return EstimatorSpec(mode, predictions, loss, train_op, scaffold=self._scaffold(graph_model, mode, config))
 
-        update = mirror.call(_steps.test, batch, metric_set="running")
+        update = graph_model.call(_steps.test, batch, metric_set="running")
         if replica_count() > 1:
-            values = _replicated.summed_results(mirror, metric_set="running")
-            loss = _replicated.call_on_own_metrics(mirror, _steps.test_alone, batch)
+            values = _replicated.summed_results(graph_model, metric_set="running")
+            loss = _replicated.call_on_own_metrics(graph_model, _steps.test_alone, batch)
         else:
-            values = mirror.call(_steps.results, (), metric_set="running")
-            loss = mirror.call(_steps.test_alone, batch, metric_set="alone")
+            values = graph_model.call(_steps.results, (), metric_set="running")
+            loss = graph_model.call(_steps.test_alone, batch, metric_set="alone")
         metrics = self._metrics(dict(values), update, output_names=list(predictions))
         return EstimatorSpec(
-            mode, predictions, loss, eval_metric_ops=metrics, scaffold=self._scaffold(mirror, mode, config)
+            mode, predictions, loss, eval_metric_ops=metrics, scaffold=self._scaffold(graph_model, mode, config)
         )
 
-    def _train(self, mirror: Mirror, batch: _steps.Batch, config: RunConfig) -> tuple[tf.Tensor, tf.Operation]:
+    def _train(self, graph_model: GraphModel, batch: _steps.Batch, config: RunConfig) -> tuple[tf.Tensor, tf.Operation]:
         """Return the loss and the train op."""
         if self.options.lost_settings:
             raise ValueError(
@@ -90,22 +90,22 @@ class KerasModelFn:
                 "without them to go on as before, or restore the weights into the model and use a new model_dir."
             )
         if replica_count() > 1:
-            return _replicated.train_together(mirror, self.split_step, batch)
+            return _replicated.train_together(graph_model, self.split_step, batch)
         if config.num_ps_replicas:
-            loss = _replicated.call_on_own_metrics(mirror, _steps.train, batch)
+            loss = _replicated.call_on_own_metrics(graph_model, _steps.train, batch)
         else:
-            loss = mirror.call(_steps.train, batch)
+            loss = graph_model.call(_steps.train, batch)
         return loss, loss.op
 
-    def _scaffold(self, mirror: Mirror, mode: str, config: RunConfig) -> Scaffold:
+    def _scaffold(self, graph_model: GraphModel, mode: str, config: RunConfig) -> Scaffold:
         extra_tensors = {}
         if self.options.checkpoint_format == "checkpoint":
-            extra_tensors = self._object_graph_tensors(mirror, mode)
-        saver = KerasSaver(list(mirror.saved.values()), extra_tensors, config)
+            extra_tensors = self._object_graph_tensors(graph_model, mode)
+        saver = KerasSaver(list(graph_model.saved.values()), extra_tensors, config)
         # A user's CheckpointSaverHook looks in the collection, and so does a Scaffold that has no saver.
         if mode != ModeKeys.PREDICT and not tf.compat.v1.get_collection(_SAVERS):
             tf.compat.v1.add_to_collection(_SAVERS, saver)
-        scaffold = Scaffold(init_feed_dict=mirror.initial_values)
+        scaffold = Scaffold(init_feed_dict=graph_model.initial_values)
         if config.is_chief:  # Its saver sets every variable, so the checks for unset ones, slow to build, can go.
             none_unset = tf.constant([], tf.string)
             scaffold = Scaffold(ready_op=none_unset, ready_for_local_init_op=none_unset, copy_from_scaffold=scaffold)
@@ -113,14 +113,14 @@ class KerasModelFn:
             return scaffold
         return Scaffold(saver=saver, copy_from_scaffold=scaffold)
 
-    def _object_graph_tensors(self, mirror: Mirror, mode: str) -> dict[str, tf.Tensor]:
+    def _object_graph_tensors(self, graph_model: GraphModel, mode: str) -> dict[str, tf.Tensor]:
         """Return what a checkpoint needs beside the graph's variables, for `tf.train.Checkpoint` to restore from it."""
         with eagerly():
-            object_graph = ObjectGraph(self.twin.model)
+            object_graph = ObjectGraph(self.traced.model)
         if mode == ModeKeys.TRAIN:
             self._warn_of_untracked_weights(object_graph)
         keys, tensors = {}, {}
-        for handle_id, saved in mirror.saved.items():
+        for handle_id, saved in graph_model.saved.items():
             keys[handle_id] = saved.variable.op.name
             if not keys[handle_id].endswith(VALUE_SUFFIX):  # The global step, which is the optimizer's count.
                 keys[handle_id] += VALUE_SUFFIX
@@ -130,7 +130,7 @@ class KerasModelFn:
 
     def _warn_of_untracked_weights(self, object_graph: ObjectGraph) -> None:
         tracked_ids = {id(variable.handle) for variable in object_graph.variables_outside_the_optimizer()}
-        untracked = [weight for weight in self.twin.weights() if id(weight.handle) not in tracked_ids]
+        untracked = [weight for weight in self.traced.weights() if id(weight.handle) not in tracked_ids]
         if untracked:
             self.warn_once(
                 "The checkpoints hold every weight, but tf.train.Checkpoint(model).restore will miss "

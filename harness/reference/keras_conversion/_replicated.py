@@ -11,39 +11,41 @@ from harness.compat.types import Nest, TensorLike
 from harness.reference._replicas import once_for_all_replicas
 from harness.reference._unsupported import refuse
 from harness.reference.keras_conversion import _steps
-from harness.reference.keras_conversion._mirror import Mirror
+from harness.reference.keras_conversion._graph_model import GraphModel
 from harness.reference.keras_conversion._split_step import SPLIT_REMEDY, SplitStep
-from harness.reference.keras_conversion._twin import Step
+from harness.reference.keras_conversion._traced_model import Step
 
 
-def call_on_own_metrics(mirror: Mirror, step: Step, batch: _steps.Batch) -> Nest:
+def call_on_own_metrics(graph_model: GraphModel, step: Step, batch: _steps.Batch) -> Nest:
     """Call a step that resets the metrics to find one batch's loss, on metrics that no other call shares."""
-    return mirror.call(step, batch, stand_ins=_fresh_metrics(mirror, step, batch))
+    return graph_model.call(step, batch, stand_ins=_fresh_metrics(graph_model, step, batch))
 
 
-def summed_results(mirror: Mirror, metric_set: str) -> dict[str, tf.Tensor]:
+def summed_results(graph_model: GraphModel, metric_set: str) -> dict[str, tf.Tensor]:
     """Return the values of a set of metrics over all the replicas."""
 
     def results() -> dict[str, tf.Tensor]:
-        totals = {key: _scratch(variable.read_value()) for key, variable in mirror.metric_copies(metric_set).items()}
-        return mirror.call(_steps.results, (), metric_set, stand_ins=totals)
+        totals = {
+            key: _scratch(variable.read_value()) for key, variable in graph_model.metric_copies(metric_set).items()
+        }
+        return graph_model.call(_steps.results, (), metric_set, stand_ins=totals)
 
     return once_for_all_replicas(results)
 
 
-def train_together(mirror: Mirror, split: SplitStep, batch: _steps.Batch) -> tuple[tf.Tensor, tf.Operation]:
+def train_together(graph_model: GraphModel, split: SplitStep, batch: _steps.Batch) -> tuple[tf.Tensor, tf.Operation]:
     """Return this replica's share of the loss, and the op that trains on the batches of all the replicas."""
-    mirror.twin.trace(_steps.train, batch)  # That builds the optimizer, whose loss scale the gradients may need.
-    metrics = _fresh_metrics(mirror, split.gradients, batch)
-    state = _changed_state(mirror, split, batch, metrics)
+    graph_model.traced.trace(_steps.train, batch)  # That builds the optimizer, whose loss scale the gradients may need.
+    metrics = _fresh_metrics(graph_model, split.gradients, batch)
+    state = _changed_state(graph_model, split, batch, metrics)
     scratch_state = {key: _scratch(variable.read_value()) for key, variable in state.items()}
-    loss, gradients = mirror.call(split.gradients, batch, stand_ins=metrics | scratch_state)
+    loss, gradients = graph_model.call(split.gradients, batch, stand_ins=metrics | scratch_state)
     with tf.control_dependencies([loss]):
         new_values = [tf.raw_ops.ReadVariableOp(resource=scratch_state[key], dtype=state[key].dtype) for key in state]
 
     def update_all(strategy: tf.distribute.Strategy, losses: Nest, gradients: Nest, new_values: Nest) -> tf.Operation:
         with tf.control_dependencies(strategy.experimental_local_results(losses)):  # Every replica has read them.
-            applied = _apply(strategy, mirror, split, gradients)
+            applied = _apply(strategy, graph_model, split, gradients)
             assigned = [_assign_mean(strategy, *pair) for pair in zip(state.values(), new_values, strict=True)]
         return tf.group(applied, assigned)
 
@@ -55,28 +57,33 @@ def train_together(mirror: Mirror, split: SplitStep, batch: _steps.Batch) -> tup
 
 
 def _changed_state(
-    mirror: Mirror, split: SplitStep, batch: _steps.Batch, metrics: dict[int, tf.Tensor]
+    graph_model: GraphModel, split: SplitStep, batch: _steps.Batch, metrics: dict[int, tf.Tensor]
 ) -> dict[int, tf.Variable]:
     """Return the graph's copy of each variable that the step changes itself, such as a moving mean or a seed."""
-    trace = mirror.twin.trace(split.gradients, batch)
+    trace = graph_model.traced.trace(split.gradients, batch)
     changed = [variable for variable in written_variables(trace) if id(variable.handle) not in metrics]
     for variable in changed:
         if variable.trainable:
             refuse(f"On several replicas, a train_step that changes {variable.name} by itself", SPLIT_REMEDY)
-    copies = mirror.copy_variables(trace, stand_ins=metrics)
+    copies = graph_model.copy_variables(trace, stand_ins=metrics)
     return {id(variable.handle): copies[id(variable.handle)] for variable in changed}
 
 
-def _apply(strategy: tf.distribute.Strategy, mirror: Mirror, split: SplitStep, gradients: Nest) -> list[tf.Tensor]:
+def _apply(
+    strategy: tf.distribute.Strategy, graph_model: GraphModel, split: SplitStep, gradients: Nest
+) -> list[tf.Tensor]:
     """Apply the combined gradients to each copy of the variables, which is on the device of a global step's copy."""
     global_step = tf.compat.v1.train.get_global_step()
     combined = [
         strategy.extended.batch_reduce_to(split.reduction, [(gradient, global_step) for gradient in of_one_call])
         for of_one_call in gradients
     ]
-    mirror.copy_variables(mirror.twin.trace(split.apply, strategy.experimental_local_results(combined)[0]))
+    graph_model.copy_variables(graph_model.traced.trace(split.apply, strategy.experimental_local_results(combined)[0]))
     return strategy.extended.update(
-        global_step, lambda _, own_gradients: mirror.call(split.apply, own_gradients), args=(combined,), group=False
+        global_step,
+        lambda _, own_gradients: graph_model.call(split.apply, own_gradients),
+        args=(combined,),
+        group=False,
     )
 
 
@@ -87,10 +94,10 @@ def _assign_mean(strategy: tf.distribute.Strategy, variable: tf.Variable, values
     return tf.group(variable.assign(strategy.experimental_local_results(values)[0]))
 
 
-def _fresh_metrics(mirror: Mirror, step: Step, batch: _steps.Batch) -> dict[int, tf.Tensor]:
-    twin = mirror.twin
-    twin.trace(step, batch)  # Keras builds its metrics at their first use.
-    return {id(variable.handle): _scratch(twin.initial_value(variable)) for variable in twin.metric_variables()}
+def _fresh_metrics(graph_model: GraphModel, step: Step, batch: _steps.Batch) -> dict[int, tf.Tensor]:
+    traced = graph_model.traced
+    traced.trace(step, batch)  # Keras builds its metrics at their first use.
+    return {id(variable.handle): _scratch(traced.initial_value(variable)) for variable in traced.metric_variables()}
 
 
 def _scratch(value: TensorLike) -> tf.Tensor:

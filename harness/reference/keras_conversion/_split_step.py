@@ -12,7 +12,7 @@ from harness.compat.functions import converted, not_converted
 from harness.compat.types import KerasModel, KerasVariable, Nest, Optimizer, TensorLike
 from harness.reference._unsupported import refuse
 from harness.reference.keras_conversion import _steps
-from harness.reference.keras_conversion._twin import Twin
+from harness.reference.keras_conversion._traced_model import TracedModel
 
 SPLIT_REMEDY = "Train it with no strategy, or write it as a model_fn."
 
@@ -25,7 +25,7 @@ class _Application(NamedTuple):
 
 
 class SplitStep:
-    """Two steps to trace on a twin. `gradients` comes first, and tells `apply` what to do.
+    """Two steps to trace on a traced model. `gradients` comes first, and tells `apply` what to do.
 
     Attributes:
         reduction: How the gradients of the replicas make those of their batches together.
@@ -36,7 +36,7 @@ class SplitStep:
         self.reduction = tf.distribute.ReduceOp.MEAN
 
     @not_converted
-    def gradients(self, twin: Twin, batch: _steps.Batch) -> tuple[tf.Tensor, list[list[TensorLike]]]:
+    def gradients(self, traced: TracedModel, batch: _steps.Batch) -> tuple[tf.Tensor, list[list[TensorLike]]]:
         """Run the step without its optimizers, and return the loss and the gradients of each call to one."""
         applications, gradients = [], []
 
@@ -47,16 +47,16 @@ class SplitStep:
             gradients.append([gradient for gradient, _ in pairs])
 
         with contextlib.ExitStack() as stack:
-            for optimizer in keras_models.optimizers_of(twin.model):
+            for optimizer in keras_models.optimizers_of(traced.model):
                 stack.enter_context(_applying_with(optimizer, functools.partial(hold_back, optimizer)))
-            loss = converted(_steps.train)(twin, batch)
+            loss = converted(_steps.train)(traced, batch)
         if not applications:
             refuse("On several replicas, a train_step that does not call the compiled optimizer", SPLIT_REMEDY)
         self._applications = applications
-        self.reduction = _reduction_of(twin.model)
+        self.reduction = _reduction_of(traced.model)
         return loss, gradients
 
-    def apply(self, twin: Twin, gradients: list[list[TensorLike]]) -> tf.Tensor:
+    def apply(self, traced: TracedModel, gradients: list[list[TensorLike]]) -> tf.Tensor:
         """Make the calls that `gradients` held back, and return an empty tensor to fetch."""
         for index, (optimizer, variables) in enumerate(self._applications):
             optimizer.apply_gradients(list(zip(gradients[index], variables)))  # noqa: B905  AutoGraph's has no strict.
@@ -65,7 +65,7 @@ class SplitStep:
 
 @contextlib.contextmanager
 def _applying_with(optimizer: Optimizer, apply_pairs: Callable[[Iterable[Nest]], None]) -> Iterator[None]:
-    """Have one of the twin's own optimizers call `apply_pairs` in the place of its work, by either of its names."""
+    """Have an optimizer of the traced model call `apply_pairs` instead of its work, by either of its names."""
 
     @not_converted
     def apply(grads: Iterable[TensorLike], trainable_variables: Iterable[KerasVariable]) -> None:

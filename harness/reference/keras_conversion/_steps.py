@@ -7,37 +7,37 @@ import tensorflow as tf
 
 from harness.compat import keras_models
 from harness.compat.types import KerasModel, Nest
-from harness.reference.keras_conversion._twin import Twin
+from harness.reference.keras_conversion._traced_model import TracedModel
 
 Batch: TypeAlias = tuple[Nest, ...]
 """The inputs, then the labels if there are any, and then the sample weights if there are any."""
 
 
-def predict(twin: Twin, features: Nest) -> Nest:
+def predict(traced: TracedModel, features: Nest) -> Nest:
     """Return the model's outputs."""
-    return twin.model.predict_step((features,))
+    return traced.model.predict_step((features,))
 
 
-def train(twin: Twin, batch: Batch) -> tf.Tensor:
+def train(traced: TracedModel, batch: Batch) -> tf.Tensor:
     """Train on a batch, and return its loss."""
-    return _loss_of_one_batch(twin.model, twin.model.train_step, batch)
+    return _loss_of_one_batch(traced.model, traced.model.train_step, batch)
 
 
-def test(twin: Twin, batch: Batch) -> tf.Tensor:
+def test(traced: TracedModel, batch: Batch) -> tf.Tensor:
     """Add a batch to the metrics, and return an empty tensor to fetch."""
-    twin.model.test_step(batch)
+    traced.model.test_step(batch)
     return tf.constant([])
 
 
-def test_alone(twin: Twin, batch: Batch) -> tf.Tensor:
+def test_alone(traced: TracedModel, batch: Batch) -> tf.Tensor:
     """Return the loss of a batch, without training. It resets the metrics."""
-    return _loss_of_one_batch(twin.model, twin.model.test_step, batch)
+    return _loss_of_one_batch(traced.model, traced.model.test_step, batch)
 
 
-def results(twin: Twin, _: Batch) -> dict[str, tf.Tensor]:
-    """Return the values of the metrics, less the losses of the separate outputs."""
-    output_losses = {tracker.name for tracker in keras_models.loss_trackers(twin.model)} - {"loss"}
-    return {name: value for name, value in twin.model.get_metrics_result().items() if name not in output_losses}
+def results(traced: TracedModel, _: Batch) -> dict[str, tf.Tensor]:
+    """Return the values of the metrics, without the losses of the separate outputs."""
+    output_losses = {tracker.name for tracker in keras_models.loss_trackers(traced.model)} - {"loss"}
+    return {name: value for name, value in traced.model.get_metrics_result().items() if name not in output_losses}
 
 
 def _loss_of_one_batch(model: KerasModel, step: Callable[[Batch], dict[str, tf.Tensor]], batch: Batch) -> tf.Tensor:

@@ -28,7 +28,7 @@ _HANDLE_DTYPES = (tf.resource, tf.variant)
 
 
 class _SignatureMap(dict[str, Trace]):
-    """The root's `signatures`, which a loader tells from an ordinary dict."""
+    """The root's `signatures`, which a loader distinguishes from an ordinary dict."""
 
 
 class Objects:
@@ -83,17 +83,17 @@ class Objects:
             for trace in node.traces:
                 self.add_captures(trace, node)
 
-    def add_captures(self, trace: Trace, owner: Node) -> None:
-        """Give a node to each constant that `trace` captured. `owner` is the node to name in an error."""
+    def add_captures(self, trace: Trace, parent: Node) -> None:
+        """Give a node to each constant that `trace` captured. `parent` is the node to name in an error."""
         for capture in trace.captured_inputs:
             if id(capture) in self._by_capture:
                 continue
             if capture.dtype in _HANDLE_DTYPES:
                 raise UntrackedResourceError(
-                    f"The function at {owner.location} uses {_describe_resource(capture, trace)}, "
+                    f"The function at {parent.location} uses {_describe_resource(capture, trace)}, "
                     "which the root does not lead to. Attach it as an attribute."
                 )
-            self._node_for(capture, owner, "capture")
+            self._node_for(capture, parent, "capture")
 
     def _walk(self, root: Trackable, signatures: Signatures | None) -> None:
         if signatures is not None:  # First, since tracing them may give the root more to hold.
@@ -158,15 +158,15 @@ class Objects:
         variables = [node.value for node in self.of_kind(NodeKind.VARIABLE)]
         for optimizer in optimizers:
             for name, variable, slot in trackables.slots(optimizer.value, variables):
-                owner = self._by_value[id(variable)]
+                original = self._by_value[id(variable)]
                 if self.find(slot):
                     raise NotImplementedError(
-                        f"The {name!r} slot of {owner.location} is an attribute too, and a loader would make it twice. "
+                        f"The {name!r} slot of {original.location} is also an attribute, and would be loaded twice. "
                         f"Remove the attribute, and use {optimizer.location}.get_slot."
                     )
-                node = self._node_for(slot, owner, name)
-                node.checkpoint_path = slot_path(owner.checkpoint_path, optimizer.checkpoint_path, name)
-                optimizer.slots.append(Slot(name, owner, node))
+                node = self._node_for(slot, original, name)
+                node.checkpoint_path = slot_path(original.checkpoint_path, optimizer.checkpoint_path, name)
+                optimizer.slots.append(Slot(name, original, node))
             if optimizer.slots and not trackables.loads_as_its_own_class(optimizer.value):
                 self._add_list(optimizer, _SLOT_LIST, [slot.value.value for slot in optimizer.slots])
 
@@ -192,10 +192,10 @@ class Objects:
                 if name not in node.children:
                     self._add_list(node, name, values)
 
-    def _add_list(self, owner: Node, name: str, values: list[Trackable]) -> None:
+    def _add_list(self, parent: Node, name: str, values: list[Trackable]) -> None:
         members = [node for value in values if (node := self.find(trackables.as_trackable(value)))]
-        owner.children[name] = self._node_for([], owner, name)
-        owner.children[name].children = {str(index): member for index, member in enumerate(members)}
+        parent.children[name] = self._node_for([], parent, name)
+        parent.children[name].children = {str(index): member for index, member in enumerate(members)}
 
     def _add_dependencies(self, node: Node) -> None:
         children = {name: child.value for name, child in node.children.items()}

@@ -15,7 +15,7 @@ _POLICIES = {"fail": _Policy.FAIL, "warn": _Policy.WARN, "ignore": _Policy.IGNOR
 
 
 class CheckpointInputPipelineHook(tf.compat.v1.train.SessionRunHook):
-    """Saves the position of the input at the pace of the checkpoints, and restores it when training goes on.
+    """Saves the position of the input with each checkpoint, and restores it when training goes on.
 
     The files are `input.ckpt-<step>` in `model_dir`. With several workers each has its own, such as `input_worker_0`.
 

@@ -10,7 +10,7 @@ __all__ = ["model_to_estimator"]
 
 
 def model_to_estimator(*args: Any, use_v2_estimator: bool = False, **kwargs: Any) -> Estimator:
-    """Return a Keras model as an Estimator of either face."""
+    """Return a Keras model as an Estimator of the v1 or v2 API."""
     if use_v2_estimator:
         return keras_conversion.model_to_estimator(*args, **kwargs)
     return v1.model_to_estimator(*args, **kwargs)

@@ -1,4 +1,4 @@
-"""What the wide and deep models of both faces share."""
+"""What the wide and deep models of the v1 and v2 APIs share."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

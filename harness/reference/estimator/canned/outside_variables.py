@@ -37,14 +37,14 @@ def with_outside_variables(
 
 def slots_missing_from(stored_names: Collection[str]) -> list[tf.Variable]:
     """Return the optimizer slots of the current graph's outside variables that a checkpoint with these names lacks."""
-    owners = [_flat_name(variable) for variable in _v1.get_collection(_OUTSIDE_VARIABLES)]
+    outside_names = [_flat_name(variable) for variable in _v1.get_collection(_OUTSIDE_VARIABLES)]
     # Each kind of optimizer has its own way to name a slot, and all put its variable's name in it.
     return [
         variable
         for variable in _v1.global_variables()
         if variable.op.name not in stored_names
-        and _flat_name(variable) not in owners
-        and any(owner in _flat_name(variable) for owner in owners)
+        and _flat_name(variable) not in outside_names
+        and any(name in _flat_name(variable) for name in outside_names)
     ]
 
 

@@ -88,7 +88,7 @@ class ClusterPlacement(Placement):
 
 
 class ParameterServerPlacement(ClusterPlacement):
-    """The variables are on the parameter servers. The chief sets and saves them, and each task trains at its own pace.
+    """The variables are on the parameter servers. The chief sets and saves them, and each task trains asynchronously.
 
     If a task is lost, the session is made anew: the chief restores the last checkpoint, and the workers wait for that.
     """

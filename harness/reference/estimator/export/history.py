@@ -17,7 +17,7 @@ def earlier_results(model_dir: str, event_files: str, export_path: str, current:
     """Return the evaluations that the `current` one must beat to deserve an export.
 
     That is the newest export's own. A better model may have been evaluated since, but if its export was interrupted
-    no server has it. Where the export's own cannot be told, it is all that came before.
+    no server has it. Where the export's own is unknown, it is all that came before.
     """
     versions = list_versions(export_path)
     if not versions:
@@ -33,7 +33,7 @@ def earlier_results(model_dir: str, event_files: str, export_path: str, current:
 
 
 def _series_of(current: EvalResult, model_dir: str) -> dict[int, dict[str, float]] | None:
-    """Return the results, by step, in the folder that `current` was written to. An exporter is not told its name."""
+    """Return the results, by step, in the folder that `current` was written to. An exporter is not given its name."""
     for name in sorted(_gfile.listdir(model_dir)):
         if name.startswith("eval"):
             results = read_folder_metrics(_gfile.join(model_dir, name))

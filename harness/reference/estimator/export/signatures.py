@@ -27,7 +27,7 @@ def build_signatures(
 ) -> dict[str, SignatureDef]:
     """Return a signature for each output and each set of the receiver's inputs, by name.
 
-    One that cannot be served is left out, as upstream does, and the user is told why.
+    One that cannot be served is left out, as upstream does, and a warning says why.
     """
     inputs_by_prefix = {"": receiver.receiver_tensors}
     alternatives = getattr(receiver, "receiver_tensors_alternatives", None) or {}

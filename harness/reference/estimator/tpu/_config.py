@@ -44,7 +44,7 @@ class TPUConfig(_Fields):
     """How to use a TPU, as a named tuple. Without one the fields are checked and kept, and change no result.
 
     Args:
-        iterations_per_loop: A number of steps, or a time such as `30s`, `5m` or `1h`. It sets the pace of the log.
+        iterations_per_loop: A number of steps, or a time such as `30s`, `5m` or `1h`. It sets how often to log.
         num_shards: The number of replicas.
         num_cores_per_replica: A power of 2, up to 128.
         per_host_input_for_training: One of `InputPipelineConfig`. True is PER_HOST_V1, and False is PER_SHARD_V1.

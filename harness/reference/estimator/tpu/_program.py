@@ -1,4 +1,4 @@
-"""A program whose functions are told their batch size."""
+"""A program whose functions are given their batch size."""
 
 import copy
 import dataclasses

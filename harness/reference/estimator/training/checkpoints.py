@@ -16,7 +16,7 @@ _SessionLog = tf.compat.v1.SessionLog
 
 
 class CheckpointHook(tf.compat.v1.train.SessionRunHook):
-    """Saves at the start, at the config's pace, and at the end.
+    """Saves at the start, at the config's interval, and at the end.
 
     The training loop calls `after_step`. An `after_run` would send every step through the slow, monitored session.
 

@@ -38,12 +38,12 @@ def make_early_stopping_hook(
 
     Raises:
         TypeError: `estimator` is not an Estimator, or `should_stop_fn` is not a function.
-        ValueError: Both paces are given, or the workers of a MultiWorkerMirroredStrategy are given one in seconds.
+        ValueError: Both intervals are given, or the workers of a MultiWorkerMirroredStrategy are given one in seconds.
     """
     if not isinstance(estimator, Estimator) or not callable(should_stop_fn):
         raise TypeError("An early stopping hook needs an Estimator, and a function that says whether to stop.")
     if run_every_secs is not None and run_every_steps is not None:
-        raise ValueError("An early stopping hook has two paces. With run_every_steps, pass run_every_secs=None.")
+        raise ValueError("An early stopping hook has two intervals. With run_every_steps, pass run_every_secs=None.")
     config = estimator.config
     timer = _v1.train.SecondOrStepTimer(run_every_secs, run_every_steps)
     if config.num_worker_replicas > 1 and config.train_distribute and is_multi_worker_mirrored(config.train_distribute):
@@ -91,7 +91,7 @@ def stop_if_higher_hook(
         run_every_secs, run_every_steps: How often to look, as for `make_early_stopping_hook`.
 
     Raises:
-        ValueError: Both paces are given.
+        ValueError: Both intervals are given.
 
     Example:
         hook = stop_if_higher_hook(estimator, "accuracy", 0.95)

@@ -88,7 +88,7 @@ class EvaluationListener(tf.compat.v1.train.CheckpointSaverListener):
 
 
 def follow_checkpoints(evaluator: Evaluator) -> None:
-    """Evaluate the newest checkpoint of another process whenever the pace allows, up to its last."""
+    """Evaluate the newest checkpoint of another process as often as `throttle_secs` allows, up to its last."""
     estimator, spec = evaluator.estimator, evaluator.spec
     end_mark = EndMark(estimator.config)
     tf.get_logger().info("Waiting %s secs, and then for checkpoints in %s.", spec.start_delay_secs, estimator.model_dir)

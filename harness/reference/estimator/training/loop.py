@@ -93,7 +93,10 @@ def _checkpoint_hook(
         distinct_listeners = list(dict.fromkeys([*guards, *listeners]))
         return placement.checkpoint_hook(scaffold, distinct_listeners)
     if listeners:
-        raise ValueError("Saving listeners would never be called, as checkpoints are off. Set a pace in the RunConfig.")
+        raise ValueError(
+            "Saving listeners would never be called, as checkpoints are off. "
+            "Set save_checkpoints_steps or save_checkpoints_secs."
+        )
     return None
 
 

@@ -26,7 +26,7 @@ class _NoWriter:
 
 
 class ProgressReporter:
-    """Logs the loss, and on the chief writes the summaries, each at the config's pace."""
+    """Logs the loss, and on the chief writes the summaries, each at the config's interval."""
 
     def __init__(self, config: RunConfig, first_step: int, computes_summaries: bool) -> None:
         self._steps_between_summaries = config.save_summary_steps if computes_summaries else 0

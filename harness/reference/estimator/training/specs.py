@@ -1,4 +1,4 @@
-"""What `train_and_evaluate` is told."""
+"""The arguments of `train_and_evaluate`."""
 
 import collections
 from collections.abc import Iterable

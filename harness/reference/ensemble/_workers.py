@@ -8,11 +8,11 @@ import tensorflow as tf
 
 from harness.reference.ensemble._architecture import has_architecture
 
-_SECS_BETWEEN_LOOKS = 1.0
+_POLL_SECS = 1.0
 
 
 @dataclass(frozen=True)
-class WorkerPace:
+class WorkerWaits:
     """How long a worker waits, in seconds. The fields are those of the Estimator's arguments."""
 
     delay_secs_per_worker: float
@@ -44,17 +44,17 @@ def open_round(model_dir: str) -> int:
     return number
 
 
-class RoundFollower(tf.compat.v1.train.SessionRunHook):
+class StopWithChiefHook(tf.compat.v1.train.SessionRunHook):
     """Stops a worker's round when the chief has left it, as it may do early."""
 
     def __init__(self, has_moved_on: Callable[[], bool]) -> None:
         self._has_moved_on = has_moved_on
-        self._next_look = 0.0
+        self._next_poll = 0.0
 
     def after_run(
         self, run_context: tf.compat.v1.train.SessionRunContext, run_values: tf.compat.v1.train.SessionRunValues
     ) -> None:
-        if time.monotonic() >= self._next_look:
-            self._next_look = time.monotonic() + _SECS_BETWEEN_LOOKS
+        if time.monotonic() >= self._next_poll:
+            self._next_poll = time.monotonic() + _POLL_SECS
             if self._has_moved_on():
                 run_context.request_stop()

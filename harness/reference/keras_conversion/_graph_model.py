@@ -1,4 +1,4 @@
-"""The current v1 graph's own copy of each variable, table and constant that the twin's traces capture."""
+"""The current v1 graph's own copy of each variable, table and constant that the traced model's traces capture."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from harness.reference.keras_conversion._checkpoint_names import (
 )
 from harness.reference.keras_conversion._saver import SavedVariable
 from harness.reference.keras_conversion._tables import copy_of_table
-from harness.reference.keras_conversion._twin import ConcreteFunction, Step, Twin
+from harness.reference.keras_conversion._traced_model import ConcreteFunction, Step, TracedModel
 
 _v1 = tf.compat.v1
 _StandIns: TypeAlias = Mapping[int, tf.Tensor]
@@ -28,26 +28,26 @@ _SUMMED_OVER_REPLICAS = {
 }
 
 
-class Mirror:
-    """Calls the twin's steps in one graph, on that graph's copies of what they capture.
+class GraphModel:
+    """Calls the traced model's steps in one graph, on that graph's copies of what they capture.
 
     Attributes:
-        twin: The model whose steps are called.
+        traced: The model whose steps are called.
         initial_values: What to feed to the variables' initializers. Feeding keeps the weights out of the graph.
-        saved: The copies that go into checkpoints, by the id of the twin's handle.
+        saved: The copies that go into checkpoints, by the id of the traced model's handle.
     """
 
-    def __init__(self, twin: Twin, checkpoint_format: CheckpointFormat) -> None:
-        self.twin = twin
+    def __init__(self, traced: TracedModel, checkpoint_format: CheckpointFormat) -> None:
+        self.traced = traced
         self._checkpoint_format = checkpoint_format
-        # All go by the id of the twin's captured tensor. A metric's variable has a copy for each set of metrics.
+        # All are keyed by the id of the captured tensor. A metric's variable has a copy for each set of metrics.
         self._copies: dict[int, tf.Variable] = {}
         self._metric_copies: dict[str, dict[int, tf.Variable]] = defaultdict(dict)
         self._tables_and_constants: dict[int, tf.Tensor] = {}
         self.initial_values: dict[tf.Tensor, Array] = {}
         self.saved: dict[int, SavedVariable] = {}
         global_step = _v1.train.get_or_create_global_step()
-        for counter in twin.step_counters():
+        for counter in traced.step_counters():
             self._copies[id(counter.handle)] = global_step
             self.saved[id(counter.handle)] = SavedVariable(global_step, list(STEP_NAMES))
 
@@ -57,9 +57,9 @@ class Mirror:
         Args:
             step, data: What to call, and on what.
             metric_set: Calls that give the same name share running sums.
-            stand_ins: Handles to use in the place of the copies, by the id of the twin's handle.
+            stand_ins: Handles to use in the place of the copies, by the id of the traced model's handle.
         """
-        trace = self.twin.trace(step, data)
+        trace = self.traced.trace(step, data)
         copies = self.copy_variables(trace, metric_set, stand_ins)
         captures = []
         for capture in trace.captured_inputs:
@@ -72,13 +72,13 @@ class Mirror:
         return call_flat(trace, tf.nest.flatten(data, expand_composites=True), captures)
 
     def metric_copies(self, metric_set: str) -> dict[int, tf.Variable]:
-        """Return the variables of a set of metrics, by the id of the twin's handle."""
+        """Return the variables of a set of metrics, by the id of the traced model's handle."""
         return self._metric_copies[metric_set]
 
     def copy_variables(
         self, trace: ConcreteFunction, metric_set: str = "", stand_ins: _StandIns = _NO_STAND_INS
     ) -> dict[int, tf.Variable]:
-        """Copy the variables that a trace needs, and return all the copies, by the id of the twin's handle."""
+        """Copy the variables that a trace needs, and return all the copies, by the id of the traced model's handle."""
         with _v1.name_scope(None):
             self._copy_missing_variables(trace, self._metric_copies[metric_set], stand_ins)
         return self._copies | self._metric_copies[metric_set]
@@ -86,16 +86,16 @@ class Mirror:
     def _copy_missing_variables(
         self, trace: ConcreteFunction, metric_copies: dict[int, tf.Variable], stand_ins: _StandIns
     ) -> None:
-        metric_variables = self.twin.metric_variables()
+        metric_variables = self.traced.metric_variables()
         with eagerly():
-            optimizer_variables = self.twin.optimizer_variables()
-            weight_ids = {id(weight.handle) for weight in self.twin.weights()}
+            optimizer_variables = self.traced.optimizer_variables()
+            weight_ids = {id(weight.handle) for weight in self.traced.weights()}
         captured_ids = {id(capture) for capture in trace.captured_inputs}
         metric_ids = {id(variable.handle) for variable in metric_variables}
         slot_ids = {id(variable.handle) for variable in optimizer_variables if variable.shape.rank}
 
         # All of the model's are copied, so that each mode has them all under the same names.
-        variables = self.twin.variables()
+        variables = self.traced.variables()
         variables.extend(captured_variables(trace))
         variables.extend(variable for variable in metric_variables if id(variable.handle) in captured_ids)
         if any(id(variable.handle) in captured_ids for variable in optimizer_variables):
@@ -104,7 +104,7 @@ class Mirror:
         names = {}
         if uncopied.keys() - metric_ids:
             with eagerly():
-                names = checkpoint_names(self.twin.model, self._checkpoint_format)
+                names = checkpoint_names(self.traced.model, self._checkpoint_format)
 
         for key, variable in uncopied.items():
             if key in metric_ids:
@@ -122,7 +122,7 @@ class Mirror:
         key = id(capture)
         if key not in self._tables_and_constants:
             if capture.dtype == tf.resource:
-                self._tables_and_constants[key] = copy_of_table(self.twin.model, capture)
+                self._tables_and_constants[key] = copy_of_table(self.traced.model, capture)
             else:
                 self._tables_and_constants[key] = tf.constant(capture.numpy())
         return self._tables_and_constants[key]
@@ -130,7 +130,7 @@ class Mirror:
     def _saved_variable(self, variable: tf.Variable, names: list[str], is_learned: bool) -> SavedVariable:
         """Return a copy that goes into checkpoints. They may lack what is not learned, such as a setting or a seed."""
         placeholder = _v1.placeholder(variable.dtype, variable.shape, "initial_value")
-        value = self.twin.initial_value(variable)
+        value = self.traced.initial_value(variable)
         self.initial_values[placeholder] = value
         copy = _v1.Variable(placeholder, trainable=variable.trainable, name=valid_op_name(names[0]), use_resource=True)
         if is_learned:
@@ -139,6 +139,6 @@ class Mirror:
 
     def _local_variable(self, variable: tf.Variable, **options: object) -> tf.Variable:
         """Return a copy that starts afresh in each session."""
-        value = self.twin.initial_value(variable)
+        value = self.traced.initial_value(variable)
         collections = [_v1.GraphKeys.LOCAL_VARIABLES]
         return _v1.Variable(value, trainable=False, collections=collections, name="local", use_resource=True, **options)

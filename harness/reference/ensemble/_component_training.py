@@ -13,32 +13,32 @@ from harness.reference.estimator import RunConfig
 _train = tf.compat.v1.train
 
 
-class OwnerTrainer(tf.compat.v1.train.SessionRunHook):
-    """Adds an owner's train op to each step, until one of its hooks stops it.
+class ComponentTrainer(tf.compat.v1.train.SessionRunHook):
+    """Adds a component's train op to each step, until one of its hooks stops it.
 
     Attributes:
-        increment: What a step adds to the owner's count of steps: 1, or 0 once it has stopped.
+        increment: What a step adds to the component's count of steps: 1, or 0 once it has stopped.
         is_stopped: Whether it has, once there is a session.
     """
 
-    def __init__(self, owner: SubnetworkSpec | EnsembleSpec, config: RunConfig, round_number: int) -> None:
-        assert owner.train_op is not None
-        self._train_op = owner.train_op.train_op
+    def __init__(self, component: SubnetworkSpec | EnsembleSpec, config: RunConfig, round_number: int) -> None:
+        assert component.train_op is not None
+        self._train_op = component.train_op.train_op
         self._is_chief = config.is_chief
-        self._hooks = list(owner.train_op.hooks)
+        self._hooks = list(component.train_op.hooks)
         if config.is_chief:
-            self._hooks = [*owner.train_op.chief_hooks, *self._hooks]
-        self._name = owner.name
-        self._step = owner.step
-        self._mark = StopMark(config.model_dir, round_number, owner.name)
+            self._hooks = [*component.train_op.chief_hooks, *self._hooks]
+        self._name = component.name
+        self._step = component.step
+        self._mark = StopMark(config.model_dir, round_number, component.name)
         self.increment = tf.compat.v1.placeholder_with_default(tf.constant(1, tf.int64), [])
 
-    def with_owners_hooks(self) -> list[tf.compat.v1.train.SessionRunHook]:
-        """Return this hook, and then the owner's, whose requests to stop come to this one."""
-        return [self, *(_OwnersHook(hook, self) for hook in self._hooks)]
+    def with_component_hooks(self) -> list[tf.compat.v1.train.SessionRunHook]:
+        """Return this hook, and then the component's, whose requests to stop come to this one."""
+        return [self, *(_ComponentHook(hook, self) for hook in self._hooks)]
 
     def stop(self, reason: str) -> None:
-        """Leave the owner out of all later steps."""
+        """Leave the component out of all later steps."""
         tf.get_logger().info("Now stopping '%s' training: %s", self._name, reason)
         self.is_stopped = True
         if self._is_chief:
@@ -65,7 +65,7 @@ class RoundEnder(tf.compat.v1.train.SessionRunHook):
     """
 
     def __init__(
-        self, subnetworks: Sequence[SubnetworkSpec], trainers: Sequence[OwnerTrainer | None], max_steps: float
+        self, subnetworks: Sequence[SubnetworkSpec], trainers: Sequence[ComponentTrainer | None], max_steps: float
     ) -> None:
         self._steps = [subnetwork.step.read_value() for subnetwork in subnetworks]
         self._trainers = trainers
@@ -81,10 +81,10 @@ class RoundEnder(tf.compat.v1.train.SessionRunHook):
             run_context.request_stop()
 
 
-class _OwnersHook(tf.compat.v1.train.SessionRunHook):
-    """A hook from a TrainOpSpec. If it asks to stop, or reads to the end of an input, only its owner stops."""
+class _ComponentHook(tf.compat.v1.train.SessionRunHook):
+    """A hook from a TrainOpSpec. If it asks to stop, or reads to the end of an input, only its component stops."""
 
-    def __init__(self, hook: tf.compat.v1.train.SessionRunHook, trainer: OwnerTrainer) -> None:
+    def __init__(self, hook: tf.compat.v1.train.SessionRunHook, trainer: ComponentTrainer) -> None:
         self._hook = hook
         self._trainer = trainer
 

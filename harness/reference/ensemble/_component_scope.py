@@ -1,4 +1,4 @@
-"""The step and variables of an owner: one subnetwork or ensemble. Only the graph's collections are ever changed."""
+"""The step and variables of a component: one subnetwork or ensemble. Only the graph's collections are ever changed."""
 
 import contextlib
 from collections.abc import Iterator
@@ -13,13 +13,13 @@ _v1 = tf.compat.v1
 _KEYS = tf.compat.v1.GraphKeys
 
 
-class OwnerScope:
-    """Tracks what one owner adds to the graph. Make it in the owner's variable scope.
+class ComponentScope:
+    """Tracks what one component adds to the graph. Make it in the component's variable scope.
 
     Attributes:
-        step: The count of the steps that the owner has trained.
+        step: The count of the steps that the component has trained.
         step_tensor: A read of that count.
-        trainable: The trainable variables that the owner's code has made so far.
+        trainable: The trainable variables that the component's code has made so far.
     """
 
     def __init__(self, summary: Summary) -> None:
@@ -30,14 +30,14 @@ class OwnerScope:
             summary.scalar("iteration_step/adanet/iteration_step", self.step_tensor)
         saved_collections = (_KEYS.GLOBAL_VARIABLES, _KEYS.SAVEABLE_OBJECTS)
         self._sizes_at_start = {key: len(_v1.get_collection(key)) for key in saved_collections}
-        # What the owner's code takes for the global step.
+        # What the component's code takes for the global step.
         self._stand_in = _counter("iteration_step", collections=[_KEYS.LOCAL_VARIABLES])
         self._stand_in_uses_at_start = _count_uses(self._stand_in)
         self.trainable: list[tf.Variable] = []
 
     @contextlib.contextmanager
     def user_code(self) -> Iterator[None]:
-        """Make the global step, the trainable variables and the summaries the owner's for a while."""
+        """Make the global step, the trainable variables and the summaries the component's for a while."""
         steps = _v1.get_collection_ref(_KEYS.GLOBAL_STEP)
         trainable = _v1.get_collection_ref(_KEYS.TRAINABLE_VARIABLES)
         outer_steps = steps[:]
@@ -54,9 +54,9 @@ class OwnerScope:
             trainable[:] = outer_trainable + self.trainable[already_made:]
 
     def finish(self) -> list[Saveable]:
-        """Return the owner's variables in the order that they were made, and then its step.
+        """Return the component's variables in the order that they were made, and then its step.
 
-        The stand-in for the global step is saved only if the owner's code used it.
+        The stand-in for the global step is saved only if the component's code used it.
         """
         if _count_uses(self._stand_in) > self._stand_in_uses_at_start:
             local = _v1.get_collection_ref(_KEYS.LOCAL_VARIABLES)

@@ -15,11 +15,11 @@ from harness.reference.finalizers import create_keras_metric
 
 KerasLayer: TypeAlias = KerasModel
 ConcreteFunction: TypeAlias = tf.types.experimental.ConcreteFunction
-Step: TypeAlias = Callable[["Twin", Nest], Nest]
+Step: TypeAlias = Callable[["TracedModel", Nest], Nest]
 """One of the functions in `_steps`."""
 
 
-class Twin:
+class TracedModel:
     """A copy of the user's model, compiled in the same way with an optimizer and metrics of its own.
 
     Attributes:
@@ -48,13 +48,13 @@ class Twin:
         self._functions: dict[Step, tf.types.experimental.GenericFunction] = {}
 
     def variables(self) -> list[tf.Variable]:
-        """Return the model's variables, less those of its metrics."""
+        """Return the model's variables, without those of its metrics."""
         metric_ids = {id(variable) for variable in keras_models.metric_variables(self.model)}
         variables = [backend_variable(variable) for variable in keras_models.variables_so_far(self.model)]
         return [variable for variable in variables if id(variable) not in metric_ids]
 
     def weights(self) -> list[tf.Variable]:
-        """Return the model's variables, less those of its metrics and the seeds that Keras 3 keeps."""
+        """Return the model's variables, without those of its metrics and the seeds that Keras 3 keeps."""
         if not self.model.built:
             return []
         weight_ids = {id(keras_models.as_tf_variable(weight)) for weight in self.model.weights}
@@ -99,7 +99,7 @@ class Twin:
 
 def _uncompiled_copy(model: KerasModel) -> KerasModel:
     if model.built:  # It shares the layers, so that lambdas, vocabularies and adapted statistics need no config.
-        return keras_models.uncompiled_twin(model)
+        return keras_models.uncompiled_shallow_copy(model)
     keras = keras_of(model)
     if type(model) is keras.Sequential:
         return keras.Sequential([_layer_to_build(layer) for layer in model.layers], name=model.name)
