@@ -122,6 +122,21 @@ def minimize(optimizer: Optimizer, loss: tf.Tensor, variables: Sequence[KerasVar
     return apply_gradients(optimizer, gradients, variables)
 
 
+def minimize_in_one_step(
+    optimizer: Optimizer, loss: tf.Tensor, groups: Sequence[Sequence[tf.Variable]]
+) -> tf.Operation:
+    """Return an op by which a legacy optimizer trains several groups of variables, and counts one step.
+
+    Each group's slots have the names that a `minimize` of its own gives them: `Adam/...`, then `Adam_1/...`. Those
+    are the names in upstream's checkpoints.
+    """
+    inner: Optimizer = getattr(optimizer, "inner_optimizer", optimizer)
+    for variables in groups:
+        with tf.name_scope(inner._name), tf.init_scope():
+            inner._create_all_weights(list(variables))
+    return minimize(optimizer, loss, list(itertools.chain(*groups)))
+
+
 def for_current_graph(optimizer: Optimizer) -> Optimizer:
     """Return the optimizer if the current graph can have its variables, and otherwise a new one with its settings."""
     if is_legacy(optimizer):  # It creates its variables when it is first used, and its settings become variables too.

@@ -236,13 +236,17 @@ def test_an_embedding_is_trained_only_if_its_column_says_so(face, trainable, gra
 
 
 def test_a_legacy_optimizer_that_both_parts_share_counts_each_in_the_global_step(estimator, graph, tmp_path):
-    optimizer = load_keras(2).optimizers.legacy.SGD()
+    """Each batch is one step, though it trains both parts. The slots have the names in upstream's checkpoints."""
+    optimizer = load_keras(2).optimizers.legacy.SGD(momentum=0.5)
     model = classifier(estimator, "DNNLinearCombined", tmp_path, linear_optimizer=optimizer, dnn_optimizer=optimizer)
     spec = spec_of(model, "train")
     assert optimizer.iterations is v1.train.get_global_step()
+    variables = {variable.op.name: variable for variable in v1.global_variables()}
+    slots = ["training/SGD/dnn/logits/bias/momentum", "training/SGD_1/linear/linear_model/bias_weights/momentum"]
     with started_session() as session:
         session.run(spec.train_op)
-        assert session.run(optimizer.iterations) == 2
+        assert all(session.run(variables[name]).any() for name in slots)
+        assert session.run(optimizer.iterations) == 1
 
 
 @pytest.mark.usefixtures("only_the_reference")

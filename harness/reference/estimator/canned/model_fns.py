@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 import tensorflow as tf
 
 from harness.compat.feature_columns import forget_tables_of_other_scopes
-from harness.compat.optimizers import is_legacy, minimize
+from harness.compat.optimizers import is_legacy, minimize, minimize_in_one_step
 from harness.compat.types import FeatureColumn, Optimizer, Tensors
 from harness.reference.estimator._config import RunConfig
 from harness.reference.estimator._modes import ModeKeys
@@ -97,7 +97,7 @@ def _spec(
     output = part.output
     if mode != ModeKeys.TRAIN:
         return head.create_estimator_spec(features=features, mode=mode, logits=output.logits, labels=labels)
-    (optimizer,) = _optimizers([part])
+    optimizer = _step_counting_optimizer(part)
     spec = head.create_estimator_spec(
         features=features,
         mode=mode,
@@ -118,15 +118,21 @@ def _spec_of_sum(
 
     def train_op_fn(loss: tf.Tensor) -> tf.Operation:
         loss = replicas_share(loss, lambda: head.loss_reduction)
-        ops = []
         trained: list[tf.Variable] = []  # A table that both parts use is trained once, by the first.
-        part_optimizers = _optimizers(parts)
-        for part, optimizer in zip(parts, part_optimizers, strict=True):
-            variables = with_outside_variables(part.output, features, trained).trainable_variables
-            trained += variables
-            ops += [minimize(optimizer, loss, variables), *part.output.update_ops]
+        variables_by_part = []
+        for part in parts:
+            variables_by_part.append(with_outside_variables(part.output, features, trained).trainable_variables)
+            trained += variables_by_part[-1]
+        first_optimizer = _step_counting_optimizer(parts[0])
+        if is_legacy(first_optimizer) and _share_an_optimizer(parts):
+            ops = [minimize_in_one_step(first_optimizer, loss, variables_by_part)]
+        else:
+            other_optimizers = [keras_optimizer(part.optimizer, part.learning_rate) for part in parts[1:]]
+            pairs = zip([first_optimizer, *other_optimizers], variables_by_part, strict=True)
+            ops = [minimize(optimizer, loss, variables) for optimizer, variables in pairs]
+        ops += [op for part in parts for op in part.output.update_ops]
         start_missing_slots_afresh(config)
-        return _advancing_the_step(tf.group(ops), part_optimizers[0])
+        return _advancing_the_step(tf.group(ops), first_optimizer)
 
     logits = functools.reduce(operator.add, [part.output.logits for part in parts])
     return head.create_estimator_spec(
@@ -134,20 +140,17 @@ def _spec_of_sum(
     )
 
 
-def _optimizers(parts: Sequence[_Part]) -> list[Optimizer]:
-    """Return each part's optimizer. If the first is a legacy one, it counts its steps in the global step."""
-    first_part, *other_parts = parts
-    first_optimizer = keras_optimizer(first_part.optimizer, first_part.learning_rate)
-    if is_legacy(first_optimizer):
-        first_optimizer.iterations = tf.compat.v1.train.get_or_create_global_step()
-    part_optimizers = [first_optimizer]
-    for part in other_parts:
-        is_shared = is_optimizer_object(part.optimizer) and part.optimizer is first_part.optimizer
-        if is_shared and is_legacy(first_optimizer):  # As in upstream, each part's update then counts as a step.
-            part_optimizers.append(first_optimizer)
-        else:
-            part_optimizers.append(keras_optimizer(part.optimizer, part.learning_rate))
-    return part_optimizers
+def _step_counting_optimizer(part: _Part) -> Optimizer:
+    """Return the part's optimizer. If it is a legacy one, it counts its steps in the global step."""
+    optimizer = keras_optimizer(part.optimizer, part.learning_rate)
+    if is_legacy(optimizer):
+        optimizer.iterations = tf.compat.v1.train.get_or_create_global_step()
+    return optimizer
+
+
+def _share_an_optimizer(parts: Sequence[_Part]) -> bool:
+    """Return whether there are two parts, and both were given the same optimizer object."""
+    return len(parts) == 2 and is_optimizer_object(parts[0].optimizer) and parts[0].optimizer is parts[1].optimizer
 
 
 def _advancing_the_step(train_op: tf.Operation, first_optimizer: Optimizer) -> tf.Operation:
