@@ -4,8 +4,10 @@ import contextlib
 import enum
 import functools
 import importlib
+import random
 import sys
 import threading
+import types
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -26,6 +28,7 @@ class Role(enum.Enum):
     APPLY_GRADIENTS = enum.auto()
     APPLY = enum.auto()
     MINIMIZE = enum.auto()
+    DEFAULT_SEED = enum.auto()
 
 
 _KERAS_2_METHODS = [
@@ -86,6 +89,12 @@ class Replacements:
                 self._set(keras_class, name, _as_method(self._by_role[role], vars(keras_class)[name]))
             if not is_keras_2:
                 self._let_iterations_be_set(sys.modules[f"{root}.optimizers.base_optimizer"].BaseOptimizer)
+                self._replace_default_seeds(sys.modules[f"{root}.random.seed_generator"])
+
+    def _replace_default_seeds(self, seed_module: types.ModuleType) -> None:
+        """Replace `random.randint` in the one module where Keras 3 draws a seed for whatever is given none."""
+        randint = _as_method(self._by_role[Role.DEFAULT_SEED], random.randint)
+        self._set(seed_module, "python_random", types.SimpleNamespace(randint=randint))
 
     def _let_iterations_be_set(self, optimizer_class: type) -> None:
         """Allow `optimizer.iterations = global_step`, as Keras 2 and the early releases of Keras 3 do."""
@@ -93,9 +102,9 @@ class Replacements:
             settable = iterations.setter(lambda optimizer, step: setattr(optimizer, "_iterations", step))
             self._set(optimizer_class, "iterations", settable)
 
-    def _set(self, keras_class: type, name: str, value: object) -> None:
-        self._undo.callback(setattr, keras_class, name, vars(keras_class)[name])
-        setattr(keras_class, name, value)
+    def _set(self, target: type | types.ModuleType, name: str, value: object) -> None:
+        self._undo.callback(setattr, target, name, vars(target)[name])
+        setattr(target, name, value)
 
 
 def _as_method(replacement: Replacement, original: Callable[..., Any]) -> Callable[..., Any]:

@@ -49,6 +49,21 @@ def test_random_layers_draw_afresh_at_each_call_and_step(estimator, keras, tmp_p
     assert [len({step[key].tobytes() for step in steps}) for key in "abcd"] == [4] * 4
 
 
+def test_unseeded_layers_follow_the_configs_seed(estimator, keras, tmp_path):
+    def model_fn(features, mode):
+        ones = tf.ones([1, 64]) * features["x"][0]
+        drawn = {name: keras.layers.Dropout(0.5)(ones, training=True) for name in "ab"}
+        return estimator.EstimatorSpec(mode, drawn)
+
+    def draws(seed):
+        model = estimator.Estimator(model_fn, str(tmp_path), estimator.RunConfig(tf_random_seed=seed))
+        return [step[name].tobytes() for step in model.predict(line.batches(2)) for name in "ab"]
+
+    first = draws(1)
+    assert draws(1) == first
+    assert len({*first, *draws(2), *draws(None), *draws(None)}) == 16
+
+
 def test_a_stateful_rnn_carries_its_state_from_batch_to_batch(estimator, keras, tmp_path, assert_matches):
     def model_fn(features, mode):
         ones = {"kernel_initializer": "ones", "recurrent_initializer": "ones"}

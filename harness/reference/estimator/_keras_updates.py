@@ -7,6 +7,7 @@ an op that takes its whole step. A layer that writes nothing adds no op and no d
 
 import contextlib
 import functools
+import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -41,10 +42,12 @@ class KerasUpdates:
     Attributes:
         has_optimizer: Whether a Keras optimizer has applied gradients.
         optimizer_steps: The results of those that are not legacy, whose callers need not keep them in eager code.
+        default_seeds: The source of the seeds of Keras 3 objects that are given none, if the graph has a seed.
     """
 
     has_optimizer: bool = False
     optimizer_steps: list[tf.Tensor] = field(default_factory=list)
+    default_seeds: random.Random | None = None
     open_model_fns: int = 0
     order: AccessOrder = field(default_factory=AccessOrder)
     keras_2_calls: list[_Call] = field(default_factory=list)
@@ -246,6 +249,16 @@ def _minimize(
     return optimizer.apply_gradients(optimizer.compute_gradients(loss, var_list, tape))
 
 
+def _default_seed(randint: Callable[[int, int], int], low: int, high: int) -> int:
+    """Return a seed that follows from the graph's, as Keras 2's draws do. Keras 3 takes Python's global generator."""
+    graph_seed = graphs.outermost_graph().seed
+    if graph_seed is None or not keras_updates().open_model_fns:
+        return randint(low, high)
+    record = keras_updates()
+    record.default_seeds = record.default_seeds or random.Random(int(graph_seed))
+    return record.default_seeds.randint(low, high)
+
+
 _REPLACEMENTS = Replacements(
     {
         Role.KERAS_2_CALL: functools.partial(_call, is_keras_2=True),
@@ -255,5 +268,6 @@ _REPLACEMENTS = Replacements(
         Role.APPLY_GRADIENTS: _apply_gradients,
         Role.APPLY: _apply,
         Role.MINIMIZE: _minimize,
+        Role.DEFAULT_SEED: _default_seed,
     }
 )
