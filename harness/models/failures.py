@@ -10,8 +10,8 @@ from harness.models.judgement import Judgement
 from harness.models.repair.offer import offer_repair
 from harness.models.runs.plan import GIVE_INPUTS, request_template
 from harness.models.runs.run import SignatureRun
-from harness.models.savedmodel.features import PARSE_OPS
 from harness.portability.inspection import Outlook
+from harness.portability.ops import EXAMPLE_PARSERS
 from harness.portability.rules.refused_setting import NEEDS_ONEDNN
 from harness.results.status import Status
 
@@ -65,7 +65,7 @@ def failure_of(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement
 def _is_for_servers_only(run: SignatureRun) -> bool:
     """Return whether its signature parses examples, in a model that has another to convert."""
     by_signature = run.plan.model.graph.by_signature
-    parses = {name: any(use.node.op in PARSE_OPS for use in uses) for name, uses in by_signature.items()}
+    parses = {name: any(use.node.op in EXAMPLE_PARSERS for use in uses) for name, uses in by_signature.items()}
     return parses[run.plan.signature] and not all(parses.values())
 
 

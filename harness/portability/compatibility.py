@@ -51,7 +51,7 @@ def compatibility_by_release(
         release: [obstacle for obstacle in obstacles if obstacle.runtime in (None, runtime)]
         for release, runtime in runtimes.items()
     }
-    working = [release for release in releases if _gravest(obstacles_by_release[release]) is not Outlook.BREAKS]
+    working = [release for release in releases if _worst(obstacles_by_release[release]) is not Outlook.BREAKS]
     return {release: _compatibility(obstacles_by_release[release], working) for release in releases}
 
 
@@ -69,13 +69,13 @@ def _numbers(release: str) -> list[int]:
     return [int(part) for part in release.split(".") if part.isdecimal() and len(part) < 9]
 
 
-def _gravest(obstacles: Sequence[Obstacle]) -> Outlook:
+def _worst(obstacles: Sequence[Obstacle]) -> Outlook:
     outlooks = {obstacle.outlook for obstacle in obstacles}
     return next((outlook for outlook in Outlook if outlook in outlooks), Outlook.OK)
 
 
 def _compatibility(obstacles: Sequence[Obstacle], working: Sequence[str]) -> Compatibility:
-    status = _gravest(obstacles)
+    status = _worst(obstacles)
     findings_by_message: dict[str, Finding] = {}
     for obstacle in obstacles:
         finding = obstacle.finding

@@ -1,17 +1,21 @@
 """The nodes that XLA is really given when it compiles a function. Those with constant inputs are computed first."""
 
+import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from harness.portability.graph import Graph, NodeUse, must_compile, node_name
+from harness.portability import ops
+from harness.portability.graph import Graph, NodeUse, first_argument_slot, must_compile, node_name
 from harness.portability.protos import FunctionDef, NodeDef
+from harness.walk import walk
 
-_GIVE_A_SHAPE = ("Shape", "ShapeN", "Size", "Rank")  # Each compilation is for one shape, which is then a constant.
-_FIRST_ARGUMENT_SLOT = {
-    **dict.fromkeys(("PartitionedCall", "StatefulPartitionedCall"), 0),
-    **dict.fromkeys(("If", "StatelessIf", "Case", "StatelessCase"), 1),
-}
+
+class _Call(NamedTuple):
+    """A function, and those of its arguments that are not constants in one call."""
+
+    function: str
+    varying_arguments: frozenset[str]
 
 
 class CompiledNodes(NamedTuple):
@@ -34,21 +38,27 @@ def compiled_calls(graph: Graph, uses: Iterable[NodeUse]) -> Iterator[tuple[Node
 def compiled_nodes(graph: Graph, outermost: FunctionDef) -> CompiledNodes:
     """Return the nodes of a function, and of all that it calls, that depend on its arguments or have a side effect."""
     nodes = CompiledNodes([], [])
-    calls = [(outermost.signature.name, frozenset(_argument_names(outermost)))]
-    entered = set(calls)
-    for name, varying_arguments in calls:  # It grows as functions are entered.
-        function = graph.functions[name]
-        varying, needed = _varying(function, varying_arguments), _needed(function)
-        for node in function.node_def:
-            if node.name not in varying:
-                continue
-            if node.name in needed:
-                nodes.needed.append(NodeUse(node, name, is_compiled=True))
-                new_calls = sorted(set(_calls_of(graph, node, varying)) - entered)
-                entered.update(new_calls)
-                calls += new_calls
-            elif function is outermost:
-                nodes.unused.append(NodeUse(node, name, is_compiled=True))
+
+    @functools.cache
+    def varying_and_needed(call: _Call) -> tuple[set[str], set[str]]:
+        function = graph.functions[call.function]
+        return _varying(function, call.varying_arguments), _needed(function)
+
+    def callees(call: _Call) -> Iterator[_Call]:
+        varying, needed = varying_and_needed(call)
+        for node in graph.functions[call.function].node_def:
+            if node.name in varying and node.name in needed:
+                yield from sorted(_calls_of(graph, node, varying))
+
+    first_call = _Call(outermost.signature.name, frozenset(_argument_names(outermost)))
+    for call in walk([first_call], callees):
+        varying, needed = varying_and_needed(call)
+        for node in graph.functions[call.function].node_def:
+            use = NodeUse(node, call.function, is_compiled=True)
+            if node.name in varying and node.name in needed:
+                nodes.needed.append(use)
+            elif node.name in varying and call == first_call:
+                nodes.unused.append(use)
     return nodes
 
 
@@ -59,32 +69,23 @@ def _argument_names(function: FunctionDef) -> list[str]:
 def _varying(function: FunctionDef, varying_arguments: Iterable[str]) -> set[str]:
     readers = defaultdict(list)
     for node in function.node_def:
-        if node.op not in _GIVE_A_SHAPE:
+        if node.op not in ops.SHAPE_QUERIES:  # Each compilation is for one shape, which is then a constant.
             for reference in node.input:
                 readers[reference.partition(":")[0]].append(node.name)
-    return _closure([*varying_arguments, *function.control_ret.values()], readers)
+    return set(walk([*varying_arguments, *function.control_ret.values()], lambda name: readers[name]))
 
 
 def _needed(function: FunctionDef) -> set[str]:
     sources = {node.name: [node_name(reference) for reference in node.input] for node in function.node_def}
-    return _closure([*map(node_name, function.ret.values()), *function.control_ret.values()], sources)
+    results = [*map(node_name, function.ret.values()), *function.control_ret.values()]
+    return set(walk(results, lambda name: sources.get(name, ())))
 
 
-def _closure(start: list[str], neighbours: Mapping[str, list[str]]) -> set[str]:
-    reached: set[str] = set()
-    while start:
-        name = start.pop()
-        if name not in reached:
-            reached.add(name)
-            start += neighbours.get(name, ())
-    return reached
-
-
-def _calls_of(graph: Graph, node: NodeDef, varying: set[str]) -> Iterator[tuple[str, frozenset[str]]]:
+def _calls_of(graph: Graph, node: NodeDef, varying: set[str]) -> Iterator[_Call]:
     """Yield each function that a node calls, with the arguments that vary. In a loop, all do."""
     for name in graph.called_by(node):
         arguments = _argument_names(graph.functions[name])
-        if node.op in _FIRST_ARGUMENT_SLOT:
-            given = zip(arguments, node.input[_FIRST_ARGUMENT_SLOT[node.op] :], strict=False)
+        if node.op in ops.CALLS | ops.BRANCHES:
+            given = zip(arguments, node.input[first_argument_slot(node) :], strict=False)
             arguments = [argument for argument, reference in given if node_name(reference) in varying]
-        yield name, frozenset(arguments)
+        yield _Call(name, frozenset(arguments))

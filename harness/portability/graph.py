@@ -1,10 +1,13 @@
 """A meta graph's nodes, and which of them a request or an initialiser can reach."""
 
 import functools
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from harness.findings import Finding, FindingKind, Json
+from harness.portability import ops
 from harness.portability.protos import (
     FunctionDef,
     MetaGraphDef,
@@ -15,9 +18,11 @@ from harness.portability.protos import (
     attribute,
     is_set,
 )
+from harness.walk import walk
 
 INIT_SIGNATURE = "__saved_model_init_op"
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
+_TRACED_NAME = re.compile(r"^__(inference|forward)_|_\d+$")  # What TensorFlow adds to the name of a function.
 
 
 @dataclass(frozen=True)
@@ -40,9 +45,16 @@ class NodeUse:
         return kind.at(signature=signature, input="", output="", node=node.name, op=node.op, file=file, **facts)
 
 
+class _Callee(NamedTuple):
+    """A function, and whether XLA compiles this call of it."""
+
+    name: str
+    is_compiled: bool
+
+
 def plain_function_name(function: str) -> str:
     """Return the name that a traced function has in its source."""
-    return function.removeprefix("__inference_").rstrip("0123456789").removesuffix("_")
+    return _TRACED_NAME.sub("", function) or function
 
 
 def node_name(reference: str) -> str:
@@ -124,13 +136,13 @@ class Graph:
 
     def inside(self, functions: Iterable[str]) -> list[NodeUse]:
         """Return the nodes of those functions, and of all that they call."""
-        known = [name for name in functions if name in self.functions]
-        return self._with_callees([NodeUse(node, name) for name in known for node in self.functions[name].node_def])
+        return self._uses_in(_Callee(name, is_compiled=False) for name in functions if name in self.functions)
 
     def called_by(self, node: NodeDef) -> list[str]:
         """Return the names of the functions that a node calls."""
         names = [node.op]
-        for value in node.attr.values():
+        for key in sorted(node.attr):  # The order of a protobuf map differs from process to process.
+            value = node.attr[key]
             match value.WhichOneof("value"):
                 case "func":
                     names.append(value.func.name)
@@ -154,27 +166,37 @@ class Graph:
         return built
 
     def _reached_from(self, roots: Iterable[str], fed: Iterable[str]) -> list[NodeUse]:
+        """Return the nodes that a session runs to compute `roots`, when the `fed` tensors are given."""
         fed_tensors = {name.removesuffix(":0") for name in fed}
-        reached: dict[str, NodeUse] = {}
-        waiting = list(roots)
-        while waiting:
-            reference = waiting.pop()
-            name = node_name(reference)
-            if reference.removesuffix(":0") not in fed_tensors and name in self.nodes and name not in reached:
-                reached[name] = NodeUse(self.nodes[name])
-                waiting += self.nodes[name].input
-        return self._with_callees(list(reached.values()))
 
-    def _with_callees(self, uses: list[NodeUse]) -> list[NodeUse]:
-        entered = set()
-        for use in uses:  # It grows as functions are entered.
-            for name in self.called_by(use.node):
-                function = self.functions[name]
-                is_compiled = use.is_compiled or must_compile(use.node) or must_compile(function)
-                if (name, is_compiled) not in entered:
-                    entered.add((name, is_compiled))
-                    uses += [NodeUse(node, name, is_compiled) for node in function.node_def]
+        def producers(references: Iterable[str]) -> Iterator[str]:
+            for reference in references:
+                name = node_name(reference)
+                if reference.removesuffix(":0") not in fed_tensors and name in self.nodes:
+                    yield name
+
+        names = walk(producers(sorted(roots)), lambda name: producers(self.nodes[name].input), depth_first=True)
+        nodes = [self.nodes[name] for name in names]
+        return [*map(NodeUse, nodes), *self._uses_in(self._callees(nodes, is_compiled=False))]
+
+    def _uses_in(self, functions: Iterable[_Callee]) -> list[NodeUse]:
+        uses = []
+        for name, is_compiled in walk(functions, self._callees_of_function):
+            uses += [NodeUse(node, name, is_compiled) for node in self.functions[name].node_def]
         return uses
+
+    def _callees_of_function(self, caller: _Callee) -> Iterator[_Callee]:
+        return self._callees(self.functions[caller.name].node_def, caller.is_compiled)
+
+    def _callees(self, nodes: Iterable[NodeDef], is_compiled: bool) -> Iterator[_Callee]:
+        for node in nodes:
+            for name in self.called_by(node):
+                yield _Callee(name, is_compiled or must_compile(node) or must_compile(self.functions[name]))
+
+
+def first_argument_slot(call: NodeDef) -> int:
+    """Return the input of a call that is its function's first argument. A branch takes its condition before that."""
+    return 1 if call.op in ops.BRANCHES else 0
 
 
 def must_compile(owner: NodeDef | FunctionDef) -> bool:

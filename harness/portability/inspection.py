@@ -18,10 +18,11 @@ HINTS = frozenset(
     per_criticality_batch_timeout_micros""".split()  # noqa: SIM905
 )
 """The attributes that change only speed, gradients or logs, and no answer."""
+_NOT_DISTINGUISHING = HINTS | {"shared_name"}
 
 
 class Outlook(str, Enum):
-    """How a model will fare on a runtime, gravest first. Each value is the status that `inspect` gives."""
+    """How a model will fare on a runtime, worst first. Each value is the status that `inspect` gives."""
 
     BREAKS = "breaks"
     UNSURE = "unsure"
@@ -48,7 +49,7 @@ class DistinctOp:
 
 @dataclass(frozen=True)
 class Inspection:
-    """A graph, the runtimes to judge it for (oldest first), and the one among them that is most like its writer."""
+    """A graph, the runtimes to check it for (oldest first), and the one among them that is most like its writer."""
 
     graph: Graph
     runtimes: Sequence[Snapshot]
@@ -60,15 +61,15 @@ class Inspection:
         return self.distinct_ops(self.graph.everything())
 
     def distinct_ops(self, uses: Iterable[NodeUse]) -> list[DistinctOp]:
-        """Return one node for each op and set of attributes, so that judging them on each runtime costs little."""
+        """Return one node for each op and set of attributes, so that checking them on each runtime costs little."""
         distinct: dict[str, DistinctOp] = {}
         for use in uses:
             node = use.node
             if node.op in self.graph.functions:
                 continue
             attributes = {name: plain(value) for name, value in node.attr.items() if not name.startswith("_")}
-            telling = sorted(item for item in attributes.items() if item[0] != "shared_name" and item[0] not in HINTS)
-            key = f"{node.op}{telling}"
+            significant = sorted(item for item in attributes.items() if item[0] not in _NOT_DISTINGUISHING)
+            key = f"{node.op}{significant}"
             if key not in distinct:
                 distinct[key] = DistinctOp(use, node.op, attributes)
         return list(distinct.values())

@@ -15,10 +15,14 @@ AttrValue: TypeAlias = Proto
 FunctionDef: TypeAlias = Proto
 MetaGraphDef: TypeAlias = Proto
 NodeDef: TypeAlias = Proto
+OpDef: TypeAlias = Proto
 SignatureDef: TypeAlias = Proto
 TensorInfo: TypeAlias = Proto
 TensorProto: TypeAlias = Proto
 TensorShapeProto: TypeAlias = Proto
+
+Shape: TypeAlias = tuple[int | None, ...] | None
+"""None stands for an unknown size, or for an unknown rank."""
 
 DESCRIPTORS = Path(__file__).with_name("snapshots") / "descriptors.pb.gz"
 _PYTHON_DTYPE_NAMES = {"float": "float32", "double": "float64", "half": "float16"}
@@ -37,6 +41,13 @@ def dtype_name(number: int) -> str:
         return f"dtype {number}"
     name = value.name.removeprefix("DT_").removesuffix("_REF").lower()
     return _PYTHON_DTYPE_NAMES.get(name, name)
+
+
+def shape_of(proto: TensorShapeProto) -> Shape:
+    """Return the shape that a proto holds."""
+    if proto.unknown_rank:
+        return None
+    return tuple(None if dim.size < 0 else dim.size for dim in proto.dim)
 
 
 def attribute(node: NodeDef, name: str) -> AttrValue:

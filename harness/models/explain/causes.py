@@ -1,4 +1,4 @@
-"""Why the two sides part at a suspect: something stored, a change of meaning, or rounding that grows."""
+"""Why the two sides differ at a suspect: something stored, a change of meaning, or rounding that grows."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -12,14 +12,11 @@ from harness.models.explain.distance import rounding_of
 from harness.models.explain.matching import Matching, Pair, Trace
 from harness.models.explain.search import Suspect, find_origin
 from harness.models.worker.messages import Role, Step
+from harness.portability import ops
 
 Rerun: TypeAlias = Callable[[Mapping[int, Array], list[int]], list[Array]]
 """Runs NEW with the values of some steps replaced, and returns those of others."""
 
-_ARITHMETIC = frozenset(
-    """Add AddV2 AddN BiasAdd Sub Neg Mul RealDiv Sum Mean Cumsum MatMul BatchMatMulV2 Einsum
-    Conv2D Conv3D DepthwiseConv2dNative Reshape""".split()  # noqa: SIM905
-)
 _ROUNDINGS_IN_A_SUM = 8
 _SHARE_OF_A_FEW_OPS = 0.1  # Of the rounding that is allowed to a whole network.
 
@@ -115,10 +112,10 @@ def _only_amplifies(matching: Matching, suspect: Suspect, cause: Cause, rerun: R
 def _is_cancellation(matching: Matching, suspect: Suspect) -> bool:
     """Return whether both sides only add and multiply, and differ by no more than their largest terms were rounded."""
     sides = ((matching.old, suspect.old_ops), (matching.new, suspect.new_ops))
-    if any(trace[step].op not in _ARITHMETIC for trace, ops in sides for step in ops):
+    if any(trace[step].op not in ops.SUMS_AND_PRODUCTS for trace, steps in sides for step in steps):
         return False
     largest = max(
-        _last_bit(trace, term) for trace, ops in sides for step in ops for term in (step, *trace[step].inputs)
+        _last_bit(trace, term) for trace, steps in sides for step in steps for term in (step, *trace[step].inputs)
     )
     return 0 < matching.distance(suspect.ends).gap <= _ROUNDINGS_IN_A_SUM * largest
 

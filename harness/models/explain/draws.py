@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from harness.compat.types import Array
 from harness.models.explain.sessions import OutputQuery
 from harness.models.worker.messages import InlinedSignature, Role, Step
+from harness.walk import walk
 
 # These take a shape and a seed, and nothing that could hide a difference between the models.
 _PLAIN_DRAW = re.compile(
@@ -42,16 +43,15 @@ def share_draws(
 
 
 def draws_behind(graph: InlinedSignature, output: str, shared: Sequence[int] = ()) -> list[Step]:
-    """Return the steps that draw random numbers for an output, less the shared ones and what only they read."""
-    reached = set(graph.output_steps[output])
-    drawing = []
-    for step in range(max(reached), -1, -1):
-        if step in reached and step not in shared:
-            if graph.steps[step].draws:
-                drawing.append(graph.steps[step])
-            else:
-                reached.update(graph.steps[step].inputs)
-    return drawing[::-1]
+    """Return the steps that draw random numbers for an output, without the shared ones and what only they read."""
+
+    def sources(step: int) -> Sequence[int]:
+        if step in shared or graph.steps[step].draws:
+            return ()
+        return graph.steps[step].inputs
+
+    reached = sorted(walk(graph.output_steps[output], sources))
+    return [graph.steps[step] for step in reached if graph.steps[step].draws and step not in shared]
 
 
 def _plain_draws(steps: Sequence[Step]) -> dict[int, str]:

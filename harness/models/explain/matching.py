@@ -1,4 +1,4 @@
-"""The recorded values of both sides, and which tensors of one side have their like on the other."""
+"""The recorded values of both sides, and which tensors of one side have a match on the other."""
 
 import functools
 from collections import defaultdict
@@ -13,6 +13,7 @@ from harness.compat.types import Array
 from harness.models.explain.distance import Distance, distance, rounding_of, sample_of, squeezed, typical_size
 from harness.models.tables.contents import Table, TableChange
 from harness.models.worker.messages import InlinedSignature, Role, Step
+from harness.walk import walk
 
 _FEWEST_DISTINCTIVE_VALUES = 4
 
@@ -25,7 +26,7 @@ class Pair(NamedTuple):
 
 
 class _Sketch(NamedTuple):
-    """The little of a value that stays in memory. Only values of one `form` can agree."""
+    """The summary of a value that stays in memory. Only values of one `form` can agree."""
 
     form: tuple[object, ...]
     sample: Array
@@ -60,11 +61,7 @@ class Trace:
 
     def behind(self, steps: Iterable[int]) -> set[int]:
         """Return those steps, and all that they are computed from."""
-        reached = set(steps)
-        for step in range(max(reached, default=-1), -1, -1):
-            if step in reached:
-                reached.update(self[step].inputs)
-        return reached
+        return set(walk(steps, lambda step: self[step].inputs))
 
     @functools.cached_property
     def sketches(self) -> list[_Sketch]:
@@ -118,10 +115,10 @@ class Matching:
         return None
 
     def nearest(self, trace: Trace, step: int) -> Pair | None:
-        """Return a step with its namesake on the other side, or else with the step whose value looks nearest."""
+        """Return a step with the other side's step of that path, or else with the step whose value looks nearest."""
         candidates = [pair for _, pair in self._candidates(trace, step, agreeing=False)]
-        namesakes = [pair for pair in candidates if self.old[pair.old].path == self.new[pair.new].path]
-        return next(iter([*namesakes, *candidates]), None)
+        same_path = [pair for pair in candidates if self.old[pair.old].path == self.new[pair.new].path]
+        return next(iter([*same_path, *candidates]), None)
 
     def has_match_in_old(self, value: Array, like: int) -> bool:
         """Return whether a new value for NEW's step `like` agrees with any step of OLD."""
@@ -162,6 +159,6 @@ class Matching:
         if roles[0] is not roles[1]:
             return Distance(np.inf)
         if self.old.table(pair.old) is None or self.new.table(pair.new) is None:
-            return Distance()  # Nothing is known against them.
+            return Distance()  # A table that cannot be read is taken to agree.
         change = self.table_change(pair)
         return Distance(np.inf if change is None or change.size else 0.0)

@@ -5,20 +5,23 @@ each side, as far as the tensors that have a match on the other. Ops that differ
 so are never reached.
 """
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from harness.models.explain.matching import Matching, Pair, Trace
 from harness.models.worker.messages import Role
+from harness.portability.ops import COMMUTATIVE
+from harness.walk import walk
 
-_COMMUTATIVE = ("Add", "AddV2", "Mul", "Maximum", "Minimum", "SquaredDifference", "Equal", "NotEqual")
 _MOST_OPS_IN_A_HEAD = 12
 _JUMP = 1000  # An error that grows by this much in one op is taken to begin there.
 
 
 @dataclass(frozen=True)
 class Suspect:
-    """A place where the two sides part.
+    """A place where the two sides begin to differ.
 
     Attributes:
         ends: The two tensors there that differ.
@@ -84,33 +87,46 @@ def find_origin(matching: Matching, pair: Pair, reader: Pair) -> Suspect:
         pair = worst
 
 
+class _Difference(NamedTuple):
+    """Two tensors that differ, and the latest op on the way back to them that reads the request."""
+
+    pair: Pair
+    reader: Pair
+
+
 @dataclass
 class _Search:
-    """`waiting` holds pairs that differ, each with the latest op on the way to it that reads the request."""
+    """One walk back. `suspects` holds what was found at each difference that it has examined."""
 
     matching: Matching
-    waiting: list[tuple[Pair, Pair]] = field(default_factory=list)
-    seen: set[tuple[Pair, Pair]] = field(default_factory=set)
+    suspects: dict[_Difference, list[Suspect]] = field(default_factory=dict)
 
     def run(self, ends: Pair) -> Iterator[Suspect]:
         old, new = self.matching.old, self.matching.new
         if self._has_distinctive_match(old, ends.old) and self._has_distinctive_match(new, ends.new):
             yield Suspect(ends, [ends.old], [ends.new], is_rewired=True)
             return
-        self.waiting.append((ends, ends))
-        while self.waiting:
-            pair, reader = self.waiting.pop()
-            if old[pair.old].from_inputs or new[pair.new].from_inputs:
-                reader = pair
-            if (pair, reader) in self.seen:
-                continue
-            self.seen.add((pair, reader))
-            if old[pair.old].is_stored and new[pair.new].is_stored:
-                yield Suspect(reader, [reader.old], [reader.new], stored=pair)
-            elif self._is_same_op(pair):
-                yield from self._through_same_op(pair, reader)
-            else:
-                yield from self._through_other_ops(pair, reader)
+        differences = list(walk([_Difference(ends, ends)], self._examine, depth_first=True))
+        for difference in differences:
+            yield from self.suspects[difference]
+
+    def _examine(self, difference: _Difference) -> list[_Difference]:
+        """Note the suspects at a difference, and return the earlier differences that it comes from."""
+        pair, reader = difference
+        found: list[Suspect | _Difference]
+        if self.matching.old[pair.old].is_stored and self.matching.new[pair.new].is_stored:
+            found = [Suspect(reader, [reader.old], [reader.new], stored=pair)]
+        elif self._is_same_op(pair):
+            found = list(self._through_same_op(pair, reader))
+        else:
+            found = list(self._through_other_ops(pair, reader))
+        self.suspects[difference] = [one for one in found if isinstance(one, Suspect)]
+        return [one for one in found if isinstance(one, _Difference)]
+
+    def _difference(self, pair: Pair, reader: Pair) -> _Difference:
+        if self.matching.old[pair.old].from_inputs or self.matching.new[pair.new].from_inputs:
+            return _Difference(pair, reader=pair)
+        return _Difference(pair, reader)
 
     def step_back(self, pair: Pair) -> Suspect:
         """Return the ops behind a pair of tensors, as far as the nearest ones that agree."""
@@ -128,7 +144,7 @@ class _Search:
     def _inputs(self, pair: Pair) -> list[Pair]:
         old, new = self.matching.old[pair.old], self.matching.new[pair.new]
         orders = [new.inputs]
-        if old.op in _COMMUTATIVE:
+        if old.op in COMMUTATIVE:
             orders.append(new.inputs[::-1])
         pairings = [list(map(Pair, old.inputs, order)) for order in orders]
         return max(pairings, key=self._fit)
@@ -138,7 +154,7 @@ class _Search:
         alike = sum(old[pair.old].from_inputs == new[pair.new].from_inputs for pair in pairs)
         return sum(map(self.matching.agree, pairs)), alike
 
-    def _through_same_op(self, pair: Pair, reader: Pair) -> Iterator[Suspect]:
+    def _through_same_op(self, pair: Pair, reader: Pair) -> Iterator[Suspect | _Difference]:
         old, new = self.matching.old, self.matching.new
         inputs = self._inputs(pair)
         differing = [one for one in inputs if not self.matching.agree(one)]
@@ -153,17 +169,17 @@ class _Search:
             elif any(has_matches) and old[one.old].path != new[one.new].path:  # One side has ops that the other lacks.
                 yield from self._through_other_ops(one, pair)
             else:
-                self.waiting.append((one, reader))
+                yield self._difference(one, reader)
 
-    def _through_other_ops(self, pair: Pair, reader: Pair) -> Iterator[Suspect]:
+    def _through_other_ops(self, pair: Pair, reader: Pair) -> Iterator[Suspect | _Difference]:
         old, new = self._head(self.matching.old, pair.old), self._head(self.matching.new, pair.new)
         if not old.ops and not new.ops:
             yield Suspect(reader, [reader.old], [reader.new], is_rewired=True)
             return
         if old.ops and new.ops:
             first = Pair(old.ops[0], new.ops[0])
-            if self._starts_alike(first) and first != pair and (first, first) not in self.seen:
-                self.waiting.append((first, reader))
+            if self._starts_alike(first) and first != pair and _Difference(first, first) not in self.suspects:
+                yield self._difference(first, reader)
                 return
             if old.is_extra_beside(new) and new.matches:
                 yield Suspect(Pair(old.ops[-1], new.matches[0].new), old.ops, [], old.matches)
@@ -194,20 +210,25 @@ class _Search:
 
     def _unmatched(self, trace: Trace, end: int, passes_end: bool = False) -> tuple[list[int], dict[int, Pair]]:
         """Return the ops behind `end` that have no match, in order, and the steps with a match that they start from."""
-        unmatched, matches = set(), {}
-        waiting = [end]
-        while waiting:
-            step = waiting.pop()
-            if step in unmatched or step in matches or trace[step].from_inputs != trace[end].from_inputs:
-                continue
-            if not (passes_end and step == end) and (match := self._anchor(trace, step)):
+
+        @functools.cache
+        def match_of(step: int) -> Pair | None:
+            return None if passes_end and step == end else self._sure_match(trace, step)
+
+        def sources(step: int) -> list[int]:
+            if match_of(step):
+                return []
+            return [source for source in trace[step].inputs if trace[source].from_inputs == trace[end].from_inputs]
+
+        unmatched, matches = [], {}
+        for step in walk([end], sources, depth_first=True):
+            if match := match_of(step):
                 matches[step] = match
             elif trace[step].inputs:
-                unmatched.add(step)
-                waiting += trace[step].inputs
+                unmatched.append(step)
         return sorted(unmatched), matches
 
-    def _anchor(self, trace: Trace, step: int) -> Pair | None:
+    def _sure_match(self, trace: Trace, step: int) -> Pair | None:
         """Return a step with its match, unless they may agree by chance."""
         match = self.matching.match(trace, step)
         if match and (trace.is_distinctive(step) or self.matching.old[match.old].op == self.matching.new[match.new].op):
@@ -227,11 +248,7 @@ class _Search:
         return None
 
     def _unmatched_weights(self, trace: Trace, ops: list[int]) -> list[int]:
-        reached, waiting = set(ops), list(ops)
-        while waiting:
-            sources = [step for step in trace[waiting.pop()].inputs if not trace[step].from_inputs]
-            waiting += set(sources) - reached
-            reached.update(sources)
+        reached = walk(ops, lambda step: [source for source in trace[step].inputs if not trace[source].from_inputs])
         weights = (step for step in sorted(reached) if trace[step].role in (Role.VARIABLE, Role.TABLE))
         return [step for step in weights if self.matching.match(trace, step) is None]
 

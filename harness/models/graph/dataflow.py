@@ -1,35 +1,22 @@
 """Following a tensor through a graph and its functions, forwards to its uses or back to its source."""
 
 import functools
+import itertools
 import struct
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.portability.graph import Graph
+from harness.portability import ops
+from harness.portability.graph import Graph, first_argument_slot
 from harness.portability.protos import FunctionDef, NodeDef, dtype_name
+from harness.walk import walk
 
 _MOST_STEPS = 5000
 _DEEPEST_CALL = 40
 _MOST_CONSTANT_VALUES = 4096
 _INTEGER_FORMATS = {"int32": "<i", "int64": "<q"}
-
-_CALLS = ("PartitionedCall", "StatefulPartitionedCall")
-_BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
-_LOOPS = ("While", "StatelessWhile")
-_COPIES = frozenset(
-    "Identity ReadVariableOp Enter RefEnter PlaceholderWithDefault EnsureShape StopGradient Switch".split()  # noqa: SIM905
-)
-# Their outputs hold the values of their inputs, or near enough for a use of one to say what the other should be.
-_CARRIERS = _COPIES | frozenset(
-    """Cast ConcatV2 ExpandDims Gather GatherNd GatherV2 IdentityN Merge Pack Pad
-    RaggedTensorToTensor Reshape Select SelectV2 Slice SparseFillEmptyRows SparseReshape
-    SparseToDense Split SplitV Squeeze StaticRegexReplace StridedSlice StringLower
-    StringSplit StringSplitV2 StringStrip TensorArrayReadV3 TensorArrayScatterV3
-    TensorListFromTensor TensorListGetItem Tile Transpose Unique Unpack""".split()  # noqa: SIM905
-)
-_CARRY_ONLY_THEIR_FIRST_INPUT = ("Gather", "GatherNd", "GatherV2", "Reshape", "Tile")
 
 
 class _Reader(NamedTuple):
@@ -90,11 +77,11 @@ class Site:
             scope = site.scope
             if name in scope.nodes:
                 site, slot = Site(scope, scope.nodes[name]), 0
-                if site.node.op not in _COPIES:
+                if site.node.op not in ops.FORWARD_FIRST_INPUT:
                     return site
             elif scope.caller and name in scope.arguments:
                 site = scope.caller
-                slot = scope.arguments.index(name) + _first_argument_slot(site.node)
+                slot = scope.arguments.index(name) + first_argument_slot(site.node)
             else:
                 return None
         return None
@@ -129,32 +116,30 @@ class Flow(NamedTuple):
 
     def uses(self) -> Iterator[tuple[Site, int]]:
         """Yield each node that these values reach, with the slot of the input that they are, nearest first."""
-        waiting = deque([self])
-        seen: set[Flow] = set()
-        while waiting and len(seen) < _MOST_STEPS:
-            flow = waiting.popleft()
-            if flow in seen:
-                continue
-            seen.add(flow)
-            waiting += _out_to_caller(flow)
-            for reader in flow.scope.readers.get(flow.name, ()):
-                if flow.outputs is None or reader.output in flow.outputs:
-                    yield Site(flow.scope, reader.node), reader.slot
-                    waiting += _onward(flow.scope, reader.node, reader.slot)
+        for flow in itertools.islice(walk([self], _next_flows), _MOST_STEPS):
+            for reader in _readers_of(flow):
+                yield Site(flow.scope, reader.node), reader.slot
 
 
-def _first_argument_slot(call: NodeDef) -> int:
-    """A branch takes its condition before its functions' arguments."""
-    return int(call.op in _BRANCHES)
+def _readers_of(flow: Flow) -> list[_Reader]:
+    readers = flow.scope.readers.get(flow.name, [])
+    return [reader for reader in readers if flow.outputs is None or reader.output in flow.outputs]
 
 
-def _onward(scope: Scope, node: NodeDef, slot: int) -> Iterator[Flow]:
-    if node.op in _CARRIERS and (slot == 0 or node.op not in _CARRY_ONLY_THEIR_FIRST_INPUT):
+def _next_flows(flow: Flow) -> Iterator[Flow]:
+    yield from _out_to_caller(flow)
+    for reader in _readers_of(flow):
+        yield from _through_node(flow.scope, reader.node, reader.slot)
+
+
+def _through_node(scope: Scope, node: NodeDef, slot: int) -> Iterator[Flow]:
+    """Yield where the values of a node's input go on to: its outputs, or the argument of a function that it calls."""
+    if node.op in ops.KEEP_VALUES and (slot == 0 or node.op not in ops.REARRANGE_FIRST_INPUT):
         yield Flow(scope, node.name)
-    is_call = node.op in (*_CALLS, *_BRANCHES, *_LOOPS) or node.op in scope.graph.functions
+    is_call = node.op in ops.CALLS | ops.BRANCHES | ops.LOOPS or node.op in scope.graph.functions
     if not is_call or scope.depth >= _DEEPEST_CALL:
         return
-    place = slot - _first_argument_slot(node)
+    place = slot - first_argument_slot(node)
     for function in scope.graph.called_by(node):
         arguments = scope.graph.functions[function].signature.input_arg
         if 0 <= place < len(arguments):
@@ -163,8 +148,9 @@ def _onward(scope: Scope, node: NodeDef, slot: int) -> Iterator[Flow]:
 
 def _out_to_caller(flow: Flow) -> Iterator[Flow]:
     caller, function = flow.scope.caller, flow.scope.function
-    if caller is None or caller.node.op in _LOOPS:
+    if caller is None or caller.node.op in ops.LOOPS:
         return
     for place, output in enumerate(function.signature.output_arg):
         if function.ret.get(output.name, "").partition(":")[0] == flow.name:
+            # The top of a graph names an output by its number, and a function by its argument too.
             yield Flow(caller.scope, caller.node.name, (str(place), f"output:{place}"))

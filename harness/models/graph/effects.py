@@ -1,21 +1,9 @@
 """What a signature does besides computing its outputs from its inputs: writing files, and drawing at random."""
 
-import re
+from collections.abc import Iterator
 
+from harness.portability import ops
 from harness.portability.graph import Graph, NodeUse
-
-_WRITING_OPS = frozenset(
-    """WriteFile Save SaveV2 SaveSlices MergeV2Checkpoints CreateSummaryFileWriter
-    CreateSummaryDbWriter DatasetToTFRecord ExperimentalDatasetToTFRecord SaveDataset
-    SaveDatasetV2 SnapshotDataset SnapshotDatasetV2 CacheDataset CacheDatasetV2
-    DistributedSave DebugIdentity DebugIdentityV2 DebugIdentityV3 DebugNanCount
-    DebugNumericSummary""".split()  # noqa: SIM905
-)
-# A stateless random op counts too, since its seed may come from a variable, as in Keras 3. So does the clock.
-_DRAWING_OP = re.compile(
-    "Random|Rng|Multinomial|TruncatedNormal|StatefulUniform|StatefulStandardNormal|CandidateSampler"
-    "|SampleDistorted|Fractional(Avg|Max)Pool|Shuffle.*Dataset|Timestamp"
-)
 
 
 def file_writer(graph: Graph, signature: str) -> NodeUse | None:
@@ -26,18 +14,12 @@ def file_writer(graph: Graph, signature: str) -> NodeUse | None:
 
 def random_op(graph: Graph, signature: str) -> NodeUse | None:
     """Return a node of the signature that draws random numbers, if there is one."""
-    ops = (use for use in graph.by_signature[signature] if use.node.op not in graph.functions)
-    return next(filter(_draws, ops), None)
-
-
-def is_random(op: str) -> bool:
-    """Return whether an op of that type draws random numbers, or reads the clock."""
-    return bool(_DRAWING_OP.search(op))
+    return next(_random_uses(graph, graph.by_signature[signature]), None)
 
 
 def draws_at_load(graph: Graph) -> bool:
     """Return whether loading the model draws random numbers."""
-    return any(_draws(use) for use in graph.at_load if use.node.op not in graph.functions)
+    return any(_random_uses(graph, graph.at_load))
 
 
 def _resource_functions(graph: Graph) -> list[str]:
@@ -51,8 +33,9 @@ def _resource_functions(graph: Graph) -> list[str]:
 def _writes_files(use: NodeUse) -> bool:
     node = use.node
     prints_to_a_file = "output_stream" in node.attr and node.attr["output_stream"].s.startswith(b"file:")
-    return node.op in _WRITING_OPS or prints_to_a_file
+    return node.op in ops.FILE_WRITES or prints_to_a_file
 
 
-def _draws(use: NodeUse) -> bool:
-    return is_random(use.node.op)
+def _random_uses(graph: Graph, uses: list[NodeUse]) -> Iterator[NodeUse]:
+    """Yield the random ops. An old graph's call has its function's name as its op, and that name says nothing."""
+    return (use for use in uses if ops.is_random(use.node.op) and use.node.op not in graph.functions)

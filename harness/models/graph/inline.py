@@ -5,16 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from harness.compat.op_defs import registered
-from harness.portability.graph import Graph, node_name
+from harness.portability import ops
+from harness.portability.graph import Graph, must_compile, node_name, plain_function_name
 from harness.portability.protos import FunctionDef, NodeDef, Proto
+from harness.walk import post_order
 
-_CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _UNNAMED_CALL = re.compile(r"(?:Stateful)?PartitionedCall(_\d+)?")
-_FUNCTION_NAME = re.compile(r"(?:__inference_|__forward_)?(.*?)(?:_\d+)?")
 _RESOURCE = 20  # The number of that `DataType`.
 _STALE_ATTRIBUTES = ("_class", "_output_shapes")
-# In TensorFlow 1's loops and branches these ops come in pairs. A node between a pair may not run at all.
-_NESTING = {"Enter": 1, "Exit": -1, "Switch": 1, "Merge": -1}
 
 
 @dataclass(frozen=True)
@@ -61,42 +59,29 @@ def full_name(tensor: str) -> str:
     return f"{tensor}:0"
 
 
-def function_label(name: str) -> str:
-    """Return a function's name as its author wrote it."""
-    match = _FUNCTION_NAME.fullmatch(name)
-    assert match is not None
-    return match[1] or name
-
-
 def inline_calls(graph: Graph, fed: set[str], fetched: list[str], opens_compiled: bool) -> dict[str, FlatNode]:
     """Return the nodes between the tensors fed and those fetched, by name, each after its inputs."""
     top = {name: FlatNode(_copy(node, name, map(full_name, node.input))) for name, node in graph.nodes.items()}
     nodes = {}
-    waiting = list(_in_order(top, fed, fetched).values())
-    while waiting:
-        flat = waiting.pop()
-        function = _called_function(graph, flat.node)
-        if (
-            flat.is_borrowed
-            or flat.is_guarded
-            or function is None
-            or (_is_compiled(graph, flat.node) and not opens_compiled)
-        ):
+    for outer in _in_order(top, fed, fetched).values():
+        for flat in _flattened(graph, outer, opens_compiled):
             nodes[flat.node.name] = flat
-        else:
-            waiting += _inlined(graph, flat, function)
     return _in_order(nodes, fed, fetched)
 
 
-def _is_compiled(graph: Graph, node: NodeDef) -> bool:
-    """Return whether a node calls a function that XLA must compile."""
-    function = _called_function(graph, node)
-    owners = (node, function) if function else ()
-    return any("_XlaMustCompile" in owner.attr and owner.attr["_XlaMustCompile"].b for owner in owners)
+def _flattened(graph: Graph, flat: FlatNode, opens_compiled: bool) -> Iterator[FlatNode]:
+    """Yield a node itself or, if it is a call that can be inlined, the nodes that replace it."""
+    function = _called_function(graph, flat.node)
+    is_compiled = function is not None and (must_compile(flat.node) or must_compile(function))
+    if function is None or flat.is_borrowed or flat.is_guarded or (is_compiled and not opens_compiled):
+        yield flat
+        return
+    for inner in _inlined(graph, flat, function):
+        yield from _flattened(graph, inner, opens_compiled)
 
 
 def _called_function(graph: Graph, node: NodeDef) -> FunctionDef | None:
-    if node.op in _CALLS:
+    if node.op in ops.CALLS:
         return graph.functions.get(node.attr["f"].func.name)
     return graph.functions.get(node.op)
 
@@ -128,7 +113,7 @@ def _inlined(graph: Graph, call: FlatNode, function: FunctionDef) -> Iterator[Fl
 
 
 def _place_inside(call: FlatNode, function: FunctionDef) -> Place:
-    outer, label = call.place, function_label(function.signature.name)
+    outer, label = call.place, plain_function_name(function.signature.name)
     *scopes, last = call.own_name.split("/")
     if unnamed := _UNNAMED_CALL.fullmatch(last):
         last = label + (unnamed[1] or "")
@@ -167,19 +152,14 @@ def _copy(node: NodeDef, name: str, inputs: Iterable[str]) -> NodeDef:
 
 def _in_order(nodes: Mapping[str, FlatNode], fed: set[str], fetched: list[str]) -> dict[str, FlatNode]:
     """Return the nodes that the fetched tensors need, each after its inputs unless both are inside a loop."""
-    ordered: dict[str, FlatNode] = {}
     fed_nodes = set(map(node_name, fed))
-    entered = set()
-    stack = [(node_name(tensor), False) for tensor in reversed(fetched)]
-    while stack:
-        name, is_ready = stack.pop()
-        flat = nodes[name]
-        needs = [] if name in fed_nodes else [node_name(tensor) for tensor in flat.node.input]
-        if is_ready:
-            ordered[name] = replace(flat, is_borrowed=name in fed_nodes or _is_source(flat))
-        elif name not in entered:
-            entered.add(name)
-            stack += [(name, True), *((need, False) for need in reversed(needs))]
+
+    def needs(name: str) -> Iterable[str]:
+        return () if name in fed_nodes else map(node_name, nodes[name].node.input)
+
+    ordered = {}
+    for name in post_order(map(node_name, fetched), needs):
+        ordered[name] = replace(nodes[name], is_borrowed=name in fed_nodes or _is_source(nodes[name]))
     nesting = _nesting(ordered)
     return {name: replace(flat, is_guarded=nesting[name] > 0) for name, flat in ordered.items()}
 
@@ -192,9 +172,14 @@ def _nesting(nodes: Mapping[str, FlatNode]) -> dict[str, int]:
         is_settled = True
         for name, flat in nodes.items():
             needs = [] if flat.is_borrowed else list(map(node_name, flat.node.input))
-            outer = max((nesting[need] for need in needs if "NextIteration" not in nodes[need].node.op), default=0)
-            turns_a_loop = any(nodes[need].node.op.endswith(("NextIteration", "LoopCond")) for need in needs)
-            depth = outer if turns_a_loop else max(0, outer + _NESTING.get(flat.node.op.removeprefix("Ref"), 0))
+            forward = [need for need in needs if nodes[need].node.op not in ops.V1_NEXT_ITERATIONS]
+            depth = max((nesting[need] for need in forward), default=0)
+            # A loop has a Merge and a Switch of its own, which are no branch.
+            turns_a_loop = forward != needs or any(nodes[need].node.op == "LoopCond" for need in needs)
+            if flat.node.op in ops.V1_BLOCK_STARTS and not turns_a_loop:
+                depth += 1
+            elif flat.node.op in ops.V1_BLOCK_ENDS and not turns_a_loop:
+                depth = max(0, depth - 1)
             is_settled &= depth == nesting[name]
             nesting[name] = depth
     return nesting
@@ -205,4 +190,4 @@ def _is_source(flat: FlatNode) -> bool:
     node = flat.node
     if flat.place.prefix or node.input or node.op == "NoOp":
         return False
-    return node.op not in _CALLS or list(node.attr["Tout"].list.type) == [_RESOURCE]
+    return node.op not in ops.CALLS or list(node.attr["Tout"].list.type) == [_RESOURCE]

@@ -7,15 +7,14 @@ from enum import Enum, auto
 from pathlib import Path
 
 from harness.models.graph.dataflow import Flow, Site
-from harness.models.savedmodel.features import PARSE_OPS, parsed_by
-from harness.models.savedmodel.specs import Shape, TensorSpec, shape_of
-from harness.portability.protos import attribute, dtype_name
+from harness.models.savedmodel.features import parsed_by
+from harness.models.savedmodel.specs import TensorSpec
+from harness.portability import ops
+from harness.portability.protos import Shape, attribute, dtype_name, shape_of
 
 _MOST_TABLE_KEYS = 50
 _LONGEST_ASSET_LINE = 1000
 _DEEPEST_ENCODING = 3
-_GATHER_OPS = ("Gather", "GatherV2", "GatherNd", "ResourceGather", "ResourceGatherNd")
-_TABLE_FILLING_OPS = ("LookupTableImport", "InitializeTable")  # Each begins the names of several ops.
 
 
 class Encoding(Enum):
@@ -55,7 +54,7 @@ class InputConstraints:
         features: The features of an `EXAMPLE`, each with constraints of its own.
         decoded: The constraints on what a string is decoded to.
         decoded_dtypes: The dtype of each column of a `CSV`, or the one dtype of `RAW` bytes.
-        delimiter: What parts the columns of a `CSV`.
+        delimiter: What separates the columns of a `CSV`.
         table_keys: Some keys of the table that it is looked up in.
         id_limit: The first id that is too large.
         row_size: The count of values in one example.
@@ -78,14 +77,14 @@ def constraints_on(values: Flow, assets: Path, depth: int = 0) -> InputConstrain
         return constraints
     for site, slot in values.uses():
         op = site.node.op
-        if slot == 0 and op in PARSE_OPS:
+        if slot == 0 and op in ops.EXAMPLE_PARSERS:
             constraints.encoding = Encoding.EXAMPLE
             for key, feature in parsed_by(site):
                 constraints.features.setdefault(key, (feature.spec, constraints_on(feature.values, assets, depth + 1)))
         elif slot == 0 and op in _ENCODING_BY_OP and constraints.encoding is Encoding.TEXT:
             _note_decoder(constraints, site)
             constraints.decoded = constraints_on(Flow(site.scope, site.node.name), assets, depth + 1)
-        elif slot == 1 and op.startswith("LookupTableFind"):
+        elif slot == 1 and op in ops.TABLE_LOOKUPS:
             constraints.table_keys = constraints.table_keys or _table_keys(site, assets)
         elif limit := _id_limit(site, slot):
             constraints.id_limit = min(limit, constraints.id_limit or limit)
@@ -108,7 +107,7 @@ def _table_keys(lookup: Site, assets: Path) -> list[int | bytes]:
     """Return some keys of a table: those that it is filled from, or else the first lines of the model's assets."""
     if table := lookup.source(0):
         for site, slot in Flow(table.scope, table.node.name).uses():
-            if slot == 0 and site.node.op.startswith(_TABLE_FILLING_OPS) and "File" not in site.node.op:
+            if slot == 0 and site.node.op in ops.TABLE_FILLS_FROM_TENSORS:
                 return site.constant(1)[:_MOST_TABLE_KEYS]
     keys: list[int | bytes] = []
     for path in sorted(filter(Path.is_file, assets.glob("*"))):
@@ -122,12 +121,12 @@ def _id_limit(site: Site, slot: int) -> int | None:
     op = site.node.op
     if slot == 0 and op == "OneHot":
         return _constant_integer(site, 1)
-    if slot != 1 or op not in _GATHER_OPS:
+    if slot != 1 or op not in ops.ROW_GATHERS | ops.ND_GATHERS:
         return None
     shape = _known_shape(site.source(0))
     if not shape:
         return None
-    if op.endswith("Nd"):
+    if op in ops.ND_GATHERS:
         return min(size or 1 for size in shape)
     axis = _constant_integer(site, 2) if op == "GatherV2" else 0
     if axis is None or not -len(shape) <= axis < len(shape):

@@ -1,7 +1,6 @@
 """Edge requests: a generated request that a model answered, with large, negative, zero or boundary values in it."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum
 
 import numpy as np
@@ -13,7 +12,9 @@ from harness.models.inputs.constraints import constraints_on
 from harness.models.inputs.flattened import flattened_inputs
 from harness.models.inputs.request import Request
 from harness.models.savedmodel.model import SavedModel
+from harness.portability import ops
 from harness.portability.protos import attribute, dtype_name
+from harness.walk import walk
 
 
 class Edge(Enum):
@@ -25,7 +26,7 @@ class Edge(Enum):
     BOUNDARY = "boundary"
 
 
-# Seven values, repeated, line up with few axes. The most telling stands first, for an input of one element.
+# Seven values, repeated, line up with few axes. The likeliest to show a fault is first, for an input of one element.
 _FLOATS: dict[Edge, Sequence[float]] = {
     Edge.LARGE: (100, -100, 90, 30, -30, 200, 20),
     Edge.NEGATIVE: (-7, -0.25, 3, -2, -10, 5, -1.75),
@@ -39,23 +40,6 @@ _INTEGERS: dict[Edge, Sequence[float]] = {
     Edge.BOUNDARY: (255, 256, 127, 128, -128, -129, 1),
 }
 
-_DIVISIONS = frozenset("Div FloorDiv FloorMod Mod TruncateDiv TruncateMod".split())  # noqa: SIM905
-_ARITHMETIC = _DIVISIONS | frozenset(
-    """Abs Add AddN AddV2 BitwiseAnd BitwiseOr BitwiseXor ClipByValue Invert Maximum Minimum Mul Neg Relu Sign Square
-    SquaredDifference Sub""".split()  # noqa: SIM905
-)
-_REDUCTIONS = frozenset("Cumsum Max Mean Min Prod Sum".split())  # noqa: SIM905
-_TAKE_ANY_VALUE = frozenset(
-    """AsString Cast Equal Greater GreaterEqual Identity IdentityN Less LessEqual NoOp NotEqual Pack PartitionedCall
-    Select SelectV2 Shape Size StatefulPartitionedCall ZerosLike""".split()  # noqa: SIM905
-)
-_TAKE_ANY_FIRST_INPUT = frozenset(
-    """ArgMax ArgMin ExpandDims GatherV2 Pad Reshape Slice Squeeze StridedSlice Tile Transpose Unpack""".split()  # noqa: SIM905
-)
-_CHANGES_STATE = re.compile(
-    "^Assign|^Resource(Scatter|Apply|StridedSliceAssign)|^Scatter(Nd)?(Add|Sub|Update)|^LookupTable(Insert|Remove)"
-)
-
 
 def edge_requests(model: SavedModel, signature: str, answered: Request) -> dict[Edge, Request]:
     """Return a request of each kind that the graph allows, with the shapes of `answered`.
@@ -63,7 +47,7 @@ def edge_requests(model: SavedModel, signature: str, answered: Request) -> dict[
     A signature that draws at random or changes the model's state gets none.
     """
     graph = model.graph
-    if random_op(graph, signature) or any(_CHANGES_STATE.match(use.node.op) for use in graph.by_signature[signature]):
+    if random_op(graph, signature) or any(_changes_state(use.node.op) for use in graph.by_signature[signature]):
         return {}
     scope = Scope(graph)
     flattened = flattened_inputs(model.input_specs(signature))
@@ -93,7 +77,7 @@ def _values_for(array: Array, flow: Flow, model: SavedModel) -> dict[Edge, Seque
     left_out = set()
     if array.dtype.kind == "u":
         left_out.add(Edge.NEGATIVE)
-    if any(site.node.op in _DIVISIONS and slot == 1 for site, slot in uses):
+    if any(site.node.op in ops.INTEGER_DIVISIONS and slot == 1 for site, slot in uses):
         left_out.add(Edge.ZERO)
     return {edge: values for edge, values in _INTEGERS.items() if edge not in left_out}
 
@@ -101,25 +85,33 @@ def _values_for(array: Array, flow: Flow, model: SavedModel) -> dict[Edge, Seque
 def _uses_as_a_number(integers: Flow) -> list[tuple[Site, int]] | None:
     """Return the uses of integers and of all that is computed from them, or None if one may be a size or an index."""
     uses = []
-    flows = [integers]
-    for flow in flows:  # It grows as arithmetic is followed.
+    for flow in walk([integers], _integer_results):
         for site, slot in flow.uses():
-            uses.append((site, slot))
-            op = site.node.op
-            if op in _ARITHMETIC or (op in _REDUCTIONS and slot == 0):
-                result = Flow(site.scope, site.node.name)
-                if result not in flows and not _is_on_floats(site):
-                    flows.append(result)
-            elif not _takes_any_value(site, slot):
+            if not _is_arithmetic(site, slot) and not _takes_any_value(site, slot):
                 return None
+            uses.append((site, slot))
     return uses
+
+
+def _integer_results(integers: Flow) -> Iterator[Flow]:
+    for site, slot in integers.uses():
+        if _is_arithmetic(site, slot) and not _is_on_floats(site):
+            yield Flow(site.scope, site.node.name)
+
+
+def _is_arithmetic(site: Site, slot: int) -> bool:
+    return site.node.op in ops.INTEGER_ARITHMETIC or (site.node.op in ops.REDUCTIONS and slot == 0)
+
+
+def _changes_state(op: str) -> bool:
+    return ops.writes_variable(op) or op in ops.TABLE_EDITS
 
 
 def _takes_any_value(site: Site, slot: int) -> bool:
     op = site.node.op
     if op == "ConcatV2":
         return slot < attribute(site.node, "N").i
-    return op in _TAKE_ANY_VALUE or (slot == 0 and (op in _TAKE_ANY_FIRST_INPUT or _is_on_floats(site)))
+    return op in ops.TAKE_ANY_VALUE or (slot == 0 and (op in ops.TAKE_ANY_FIRST_INPUT or _is_on_floats(site)))
 
 
 def _is_on_floats(site: Site) -> bool:

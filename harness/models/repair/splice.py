@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from harness.models.repair.draft import Body
+from harness.portability import ops
 from harness.portability.protos import AttrValue, NodeDef, message
 
 INT32, STRING, INT64, BOOL = 3, 7, 9, 10
@@ -53,7 +54,7 @@ class Splice:
 
     def anchor_to(self, slot: int, dtype_number: int) -> None:
         """Keep later constants in the frame of an input, as a node inside a TF 1 loop needs."""
-        if any(other.op in ("Enter", "RefEnter") for other in self._body.nodes):
+        if any(other.op in ops.V1_ENTERS for other in self._body.nodes):
             anchor = self.add("Identity", self.inputs[slot], T=dtype(dtype_number))
             self._anchor = [f"^{anchor.partition(':')[0]}"]
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.models.graph.dataflow import Flow, Scope, Site
-from harness.models.savedmodel.features import PARSE_OPS, parsed_by
+from harness.models.savedmodel.features import parsed_by
 from harness.models.savedmodel.tensors import array_of, element_count
+from harness.portability import ops
 from harness.portability.graph import Graph, node_name
 from harness.portability.protos import TensorProto, attribute
 
@@ -43,7 +44,7 @@ def feature_defaults(graph: Graph, signature: str) -> dict[str, Default | None]:
     defaults: dict[str, Default | None] = {}
     for info in graph.inputs(signature).values():
         for site, slot in Flow.of_tensor(scope, info.name).uses():
-            if slot == 0 and site.node.op in PARSE_OPS:
+            if slot == 0 and site.node.op in ops.EXAMPLE_PARSERS:
                 defaults |= _dense_defaults(site)
     return defaults
 

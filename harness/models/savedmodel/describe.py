@@ -6,11 +6,10 @@ from typing import TypedDict
 from harness.models.graph.dataflow import Flow, Scope
 from harness.models.savedmodel.features import features_in
 from harness.models.savedmodel.model import SavedModel
-from harness.models.savedmodel.specs import TensorSpec, shape_of
+from harness.models.savedmodel.specs import TensorSpec
+from harness.portability import ops
 from harness.portability.inspection import Outlook
-from harness.portability.protos import NodeDef, SignatureDef, TensorInfo
-
-_VARIABLE_OPS = ("VarHandleOp", "VariableV2")
+from harness.portability.protos import NodeDef, SignatureDef, TensorInfo, shape_of
 
 
 class SignatureDescription(TypedDict):
@@ -37,9 +36,9 @@ def describe_model(model: SavedModel) -> Description:
     """Return what a model holds."""
     graph = model.graph
     scope = Scope(graph)
-    variables = [use.node for use in graph.at_load if use.node.op in _VARIABLE_OPS and not use.function]
+    variables = [use.node for use in graph.at_load if use.node.op in ops.VARIABLES and not use.function]
     assets = [path for path in model.folder.glob("assets*/**/*") if path.is_file()]
-    working = [release for release, verdict in model.portability.items() if verdict.status is not Outlook.BREAKS]
+    working = [release for release, found in model.portability.items() if found.status is not Outlook.BREAKS]
     return Description(
         written_by=graph.meta_graph.meta_info_def.tensorflow_version or "unknown",
         tags=model.tag_sets,

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness.models.graph.dataflow import Flow, Site
-from harness.models.savedmodel.specs import Shape, TensorSpec, shape_of
-from harness.portability.protos import attribute, dtype_name
+from harness.models.savedmodel.specs import TensorSpec
+from harness.portability import ops
+from harness.portability.protos import Shape, attribute, dtype_name, shape_of
 
-PARSE_OPS = ("ParseExample", "ParseExampleV2", "ParseSingleExample")
 _ANY_LENGTH: Shape = (None,)
 
 
@@ -23,14 +23,14 @@ def features_in(serialized: Flow) -> dict[str, TensorSpec]:
     """Return the features that the graph parses from those strings, by key."""
     specs: dict[str, TensorSpec] = {}
     for site, slot in serialized.uses():
-        if slot == 0 and site.node.op in PARSE_OPS:
+        if slot == 0 and site.node.op in ops.EXAMPLE_PARSERS:
             for key, feature in parsed_by(site):
                 specs.setdefault(key, feature.spec)
     return specs
 
 
 def parsed_by(parser: Site) -> Iterator[tuple[str, Feature]]:
-    """Yield the key and the feature for each that one of `PARSE_OPS` gives."""
+    """Yield each feature that one of `ops.EXAMPLE_PARSERS` gives, with its key."""
     for key, feature in zip(_keys(parser), _features(parser), strict=False):
         if isinstance(key, bytes):
             yield key.decode(errors="replace"), feature

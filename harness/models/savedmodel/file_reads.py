@@ -5,16 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness.models.graph.dataflow import Scope, Site
+from harness.portability import ops
 from harness.portability.graph import Graph, NodeUse, all_tensor_names, node_name
 from harness.portability.protos import MetaGraphDef, message
+from harness.walk import walk
 
-VOCABULARY_OPS = ("InitializeTableFromTextFile", "InitializeTableFromTextFileV2")
-_FILE_NAME_SLOT = {
-    **dict.fromkeys(VOCABULARY_OPS, 1),
-    **dict.fromkeys(("ReadFile", "TextLineDataset", "CSVDataset", "CSVDatasetV2"), 0),
-    **dict.fromkeys(("TFRecordDataset", "TFRecordDatasetV2"), 0),
-    **dict.fromkeys(("FixedLengthRecordDataset", "FixedLengthRecordDatasetV2"), 0),
-}
+_FILE_NAME_SLOT = dict.fromkeys(ops.FILE_READS, 0) | dict.fromkeys(ops.TABLE_FILLS_FROM_FILE, 1)
 _DEEPEST_CALL = 40
 
 
@@ -53,27 +49,29 @@ def file_reads(graph: Graph) -> list[FileRead]:
     reads: dict[tuple[str, str, str], FileRead] = {}
     phases = [(graph.at_load, True), *((uses, False) for uses in graph.by_signature.values())]
     for uses, is_at_load in phases:
-        for reader in _readers([Site(top, use.node) for use in uses if not use.function]):
-            for read in _reads_of(reader, assets, is_at_load):
+        for site in walk([Site(top, use.node) for use in uses if not use.function], _inside_call):
+            for read in _reads_of(site, assets, is_at_load):
                 reads.setdefault((read.reader.function, read.reader.node.name, read.path), read)
     return list(reads.values())
 
 
-def _readers(sites: list[Site]) -> Iterator[Site]:
-    """Yield the nodes that read a file, among these and in each call that they make."""
-    for site in sites:  # It grows as functions are entered.
-        graph = site.scope.graph
-        if site.node.op in _FILE_NAME_SLOT:
-            yield site
-        for function in graph.called_by(site.node):
-            has_reader = any(use.node.op in _FILE_NAME_SLOT for use in graph.inside([function]))
-            if has_reader and site.scope.depth < _DEEPEST_CALL:
-                callee = site.scope.callee(site.node, function)
-                sites += [Site(callee, node) for node in callee.nodes.values()]
+def _inside_call(site: Site) -> Iterator[Site]:
+    """Yield the nodes of each function that a node calls, if a file is read anywhere below it."""
+    graph = site.scope.graph
+    for function in graph.called_by(site.node):
+        has_reader = any(use.node.op in _FILE_NAME_SLOT for use in graph.inside([function]))
+        if has_reader and site.scope.depth < _DEEPEST_CALL:
+            callee = site.scope.callee(site.node, function)
+            yield from (Site(callee, node) for node in callee.nodes.values())
 
 
 def _reads_of(reader: Site, assets: dict[str, str], is_at_load: bool) -> Iterator[FileRead]:
-    """A loader feeds the paths of assets only while it loads, so a request sees one only if a variable kept it."""
+    """Yield the files that a node reads.
+
+    A loader feeds the paths of assets only while it loads, so a request sees one only if a variable kept it.
+    """
+    if reader.node.op not in _FILE_NAME_SLOT:
+        return
     source = reader.source(_FILE_NAME_SLOT[reader.node.op])
     is_fed = is_at_load
     if source and source.node.op == "VarHandleOp":

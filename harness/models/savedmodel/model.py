@@ -47,7 +47,7 @@ class SavedModel:
 
     @functools.cached_property
     def portability(self) -> dict[str, Compatibility]:
-        """What the portability rules foretell for each runtime of the matrix."""
+        """What the portability rules predict for each runtime of the matrix."""
         releases = [runtime.name for runtime in runtimes.listed()]
         return compatibility_by_release(self.graph.meta_graph, releases, find_file_obstacles(self.graph, self.folder))
 

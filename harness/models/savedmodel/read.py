@@ -7,6 +7,7 @@ from google.protobuf.message import DecodeError
 
 from harness.models.savedmodel.file_rules.missing_asset import LFS_POINTER
 from harness.models.savedmodel.model import SavedModel
+from harness.portability import ops
 from harness.portability.graph import Graph
 from harness.portability.protos import Proto, message
 from harness.results.errors import BadInputError
@@ -97,7 +98,7 @@ def _refuse_empty_or_pointer(file: Path) -> None:
 
 def _check_variables(folder: Path, graph: Graph) -> None:
     """Raise BadInputError if a file of weights is missing or damaged. Only the ends of the files are looked at."""
-    if not any(use.node.op in ("VarHandleOp", "VariableV2", "Variable") for use in graph.at_load):
+    if not any(use.node.op in ops.VARIABLES for use in graph.at_load):
         return
     index, shards = folder / "variables/variables.index", sorted(folder.glob("variables/variables.data-*-of-*"))
     shard_count = shards[0].name.rpartition("-")[2] if shards else "1"

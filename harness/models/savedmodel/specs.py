@@ -3,12 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import TypeAlias
 
-from harness.portability.protos import TensorInfo, TensorShapeProto, dtype_name
-
-Shape: TypeAlias = tuple[int | None, ...] | None
-"""None stands for an unknown size, or for an unknown rank."""
+from harness.portability.protos import Shape, TensorInfo, dtype_name, shape_of
 
 
 class Layout(Enum):
@@ -17,13 +13,6 @@ class Layout(Enum):
     DENSE = "dense"
     SPARSE = "sparse"
     RAGGED = "ragged"
-
-
-def shape_of(proto: TensorShapeProto) -> Shape:
-    """Return the shape that a proto holds."""
-    if proto.unknown_rank:
-        return None
-    return tuple(None if dim.size < 0 else dim.size for dim in proto.dim)
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from harness.compat.types import Array
 from harness.models.graph.dataflow import Flow, Scope
+from harness.models.savedmodel.file_reads import assets_of
 from harness.models.savedmodel.tensors import array_of
 from harness.models.worker.messages import TableSource
+from harness.portability import ops
 from harness.portability.graph import Graph, NodeUse, node_name
-from harness.portability.protos import NodeDef, Proto, attribute, dtype_name, message
+from harness.portability.protos import NodeDef, attribute, dtype_name
 
-_GATHER_OPS = ("Gather", "GatherV2", "ResourceGather")
-_ARRAY_HOLDERS = ("VarHandleOp", "VariableV2", "Const")
-_ROW_DTYPES = (
-    "string",
-    "float16",
-    "float32",
-    "float64",
-)  # A gather from integers is mostly a step of shape arithmetic.
+# A gather from integers is mostly a step of shape arithmetic.
+_ROW_DTYPES = ("string", "float16", "float32", "float64")
 
 
 def lookup_tables(graph: Graph, signatures: Iterable[str]) -> list[TableSource]:
@@ -26,10 +22,10 @@ def lookup_tables(graph: Graph, signatures: Iterable[str]) -> list[TableSource]:
         makers = [node]
         if not node.input:  # A model that was loaded and saved again makes each table in a function.
             makers += [use.node for use in graph.inside(graph.called_by(node))]
-        for maker in filter(_makes_table, makers):
-            sources.append(
-                TableSource(node.name, node.name, maker.attr["value_dtype"].type, maker.attr["key_dtype"].type)
-            )
+        for maker in makers:
+            if _makes_table(maker):
+                value_dtype, key_dtype = maker.attr["value_dtype"].type, maker.attr["key_dtype"].type
+                sources.append(TableSource(node.name, node.name, value_dtype, key_dtype))
     return sources
 
 
@@ -39,9 +35,9 @@ def embeddings(graph: Graph, signatures: Iterable[str]) -> list[TableSource]:
     sources = []
     for node in _top_nodes(graph, signatures):
         dtype = attribute(node, "dtype").type
-        if node.op in _ARRAY_HOLDERS and (node.op != "Const" or dtype_name(dtype) in _ROW_DTYPES):
+        if node.op in ops.VARIABLES or (node.op == "Const" and dtype_name(dtype) in _ROW_DTYPES):
             uses = Flow(scope, node.name).uses()
-            if any(site.node.op in _GATHER_OPS and slot == 0 for site, slot in uses):
+            if any(site.node.op in ops.ROW_GATHERS and slot == 0 for site, slot in uses):
                 label = attribute(node, "shared_name").s.decode(errors="replace") or node.name
                 sources.append(TableSource(node.name, label, dtype))
     return sources
@@ -51,7 +47,7 @@ def inline_rows(graph: Graph, signatures: Iterable[str]) -> Iterator[tuple[str, 
     """Yield the name and the values of each constant that a function holds and picks rows from, such as labels."""
     seen = set()
     for use in _uses(graph, signatures):
-        if not use.function or use.node.op not in _GATHER_OPS or (use.function, use.node.input[0]) in seen:
+        if not use.function or use.node.op not in ops.ROW_GATHERS or (use.function, use.node.input[0]) in seen:
             continue
         seen.add((use.function, use.node.input[0]))
         for node in graph.functions[use.function].node_def:
@@ -64,19 +60,11 @@ def vocabulary_files(graph: Graph) -> set[str]:
     """Return the assets that fill a table, and that no other op reads."""
     scope = Scope(graph)
     files = set()
-    for asset in _asset_definitions(graph):
-        ops = set(_ops_reached(Flow.of_tensor(scope, asset.tensor_info.name)))
-        if any(op.startswith("InitializeTableFromTextFile") for op in ops) and "ReadFile" not in ops:
-            files.add(f"assets/{asset.filename}")
+    for node, filename in assets_of(graph.meta_graph).items():
+        readers = set(_ops_reached(Flow(scope, node)))
+        if readers & ops.TABLE_FILLS_FROM_FILE and "ReadFile" not in readers:
+            files.add(f"assets/{filename}")
     return files
-
-
-def _asset_definitions(graph: Graph) -> Iterator[Proto]:
-    meta_graph = graph.meta_graph
-    yield from meta_graph.asset_file_def
-    if "saved_model_assets" in meta_graph.collection_def:
-        for packed in meta_graph.collection_def["saved_model_assets"].any_list.value:
-            yield message("AssetFileDef").FromString(packed.value)
 
 
 def _ops_reached(path: Flow) -> Iterator[str]:
@@ -97,4 +85,5 @@ def _top_nodes(graph: Graph, signatures: Iterable[str]) -> list[NodeDef]:
 
 
 def _makes_table(node: NodeDef) -> bool:
+    """Return whether a node holds a hash table. It goes by the name, since libraries add tables of their own."""
     return "HashTable" in node.op and "key_dtype" in node.attr and "value_dtype" in node.attr

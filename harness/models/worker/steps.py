@@ -1,22 +1,17 @@
-"""Describing a flat graph as steps: the tensors that can be fetched, less those that are mere copies."""
+"""Describing a flat graph as steps: the tensors that can be fetched, without those that are only copies."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from harness.models.graph.effects import is_random
-from harness.models.graph.inline import FlatNode, function_label
-from harness.models.worker.attributes import describe_attributes
+from harness.compat.op_defs import registered
+from harness.models.graph.inline import FlatNode
 from harness.models.worker.messages import Role, Step
-from harness.portability.graph import Graph, node_name
+from harness.portability import ops
+from harness.portability.attributes import describe_attributes
+from harness.portability.graph import Graph, node_name, plain_function_name
 from harness.portability.protos import attribute, dtype_name
+from harness.walk import walk
 
-_COPIES = ("Identity", "IdentityN", "StopGradient", "PreventGradient", "PlaceholderWithDefault", "EnsureShape")
-_VARIABLES = ("VarHandleOp", "VariableV2", "Variable")
-_WRITES = ("Assign", "Scatter", "ResourceScatter", "ResourceApply", "ResourceStridedSliceAssign", "RngReadAndSkip")
-_READS_ONLY_A_SHAPE = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike")
-_ENDS_A_V1_BLOCK = ("Exit", "Merge")
-_PASSES_THROUGH_A_V1_LOOP = ("Exit", "Switch", "Merge", "Enter")
-_MAKES_A_FLOW = ("TensorArrayV3", "TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3")
 _UNFETCHABLE_DTYPES = ("resource", "variant")
 
 
@@ -69,7 +64,7 @@ class StepList:
             return self._add(tensor, step)
         if node.name in self.tables:
             return self._add(tensor, replace(self._step(flat, Role.TABLE, dtype), label=node.name))
-        if node.op in _VARIABLES:
+        if node.op in ops.VARIABLES:
             step = self._step(flat, Role.STATE if is_written else Role.VARIABLE, dtype_name(node.attr["dtype"].type))
             label = attribute(node, "shared_name").s.decode(errors="replace") or flat.own_name
             return self._add(tensor, replace(step, label=label))
@@ -77,7 +72,7 @@ class StepList:
             return self._add(tensor, self._step(flat, Role.CONSTANT, dtype))
 
         data_inputs = [] if flat.is_borrowed else flat.data_inputs
-        if node.op in _COPIES and data_inputs:
+        if node.op in ops.COPIES and data_inputs:
             return self._source(data_inputs[number])
         sources = [self._source(tensor) for tensor in data_inputs]
         if node.op == "ReadVariableOp" and [self.steps[one].role for one in sources[0].steps] == [Role.VARIABLE]:
@@ -88,46 +83,48 @@ class StepList:
         """Return the origin of a tensor. That of one inside a v1 loop or branch is all that goes into the block."""
         if tensor in self._origins:
             return self._origins[tensor]
-        origin = _Origin([])
-        reached = [tensor]
-        for name in reached:  # It grows as the block is walked.
+        steps, draws = [], ""
+        for name in walk([tensor], self._inputs_inside_block):
             flat = self.nodes[node_name(name)]
             if not flat.is_guarded:
-                origin.steps += [step for step in self._origins[name].steps if step not in origin.steps]
-                continue
-            if is_random(flat.node.op):
-                origin.draws = flat.node.op
-            reached += [source for source in dict.fromkeys(flat.data_inputs) if source not in reached]
-        return origin
+                steps += self._origins[name].steps
+            elif ops.is_random(flat.node.op):
+                draws = flat.node.op
+        return _Origin(list(dict.fromkeys(steps)), draws=draws)
+
+    def _inputs_inside_block(self, tensor: str) -> list[str]:
+        flat = self.nodes[node_name(tensor)]
+        return flat.data_inputs if flat.is_guarded else []
 
     def _is_flow(self, flat: FlatNode) -> bool:
         """Return whether a node gives the scalar that stands for a v1 `TensorArray`, whatever that holds."""
-        while flat.node.op in _PASSES_THROUGH_A_V1_LOOP:
+        while flat.node.op in ops.V1_BLOCK_STARTS | ops.V1_BLOCK_ENDS:
             flat = self.nodes[node_name(flat.data_inputs[0])]
-        return flat.node.op in _MAKES_A_FLOW
+        return flat.node.op in ops.V1_TENSOR_ARRAY_FLOWS
 
     def _computed(self, flat: FlatNode, number: int, dtype: str, sources: list[_Origin]) -> _Origin:
         node = flat.node
         inputs = [step for source in sources for step in source.steps]
         callees = self.graph.called_by(node)
         block = next((source.block for source in sources if source.block), None)
-        if callees or node.op in _ENDS_A_V1_BLOCK:
+        if callees or node.op in ops.V1_BLOCK_ENDS:
             block = flat
-        ops = [node.op, *(use.node.op for use in self.graph.inside(callees))]
-        draws = [*filter(is_random, ops), *(source.draws for source in sources if source.draws), ""][0]
+        ops_run = [node.op, *(use.node.op for use in self.graph.inside(callees))]
+        random_ops = [*filter(ops.is_random, ops_run), *(source.draws for source in sources if source.draws)]
+        draws = random_ops[0] if random_ops else ""
         if dtype in _UNFETCHABLE_DTYPES or self._is_flow(flat):
             return _Origin(list(dict.fromkeys(inputs)), block, draws)
 
         role = Role.OP
         if block:
             role = Role.BLOCK
-        elif is_random(node.op):
+        elif ops.is_random(node.op):
             role = Role.RANDOM
         named = block or flat  # What comes out of a loop's list is the work of the loop.
-        attributes, defaulted = describe_attributes(self.graph, named.node)
+        attributes, defaulted = describe_attributes(self.graph, named.node, registered(named.node.op))
         if number and not block:
             attributes["output"] = str(number)
-        from_inputs = node.op not in _READS_ONLY_A_SHAPE and any(self.steps[step].from_inputs for step in inputs)
+        from_inputs = node.op not in ops.IGNORE_VALUES and any(self.steps[step].from_inputs for step in inputs)
         step = replace(
             self._step(named, role, dtype),
             inputs=tuple(inputs),
@@ -141,8 +138,8 @@ class StepList:
     def _step(self, flat: FlatNode, role: Role, dtype: str) -> Step:
         place = flat.place
         *scopes, last = flat.own_name.split("/")
-        if flat.node.op.endswith("PartitionedCall"):
-            last = function_label(flat.node.attr["f"].func.name)
+        if flat.node.op in ops.CALLS:
+            last = plain_function_name(flat.node.attr["f"].func.name)
         path = "/".join([*place.path, *scopes, last])
         return Step(
             role, path, flat.node.op, dtype, layer="/".join([*place.scopes, *scopes]), functions=place.functions
@@ -154,5 +151,5 @@ class StepList:
         return _Origin([len(self.steps) - 1])
 
     def _written_variables(self) -> set[str]:
-        writers = (flat for flat in self.nodes.values() if flat.node.op.startswith(_WRITES))
+        writers = (flat for flat in self.nodes.values() if ops.writes_variable(flat.node.op))
         return {node_name(tensor) for flat in writers for tensor in flat.data_inputs[:1]}

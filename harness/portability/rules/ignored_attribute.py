@@ -26,13 +26,13 @@ _OLD_BEHAVIOUR = {"bad_indices_policy": ("DEFAULT", "ERROR")}
 def find(inspection: Inspection) -> Iterator[Obstacle]:
     for op in inspection.distinct_ops(inspection.graph.reachable()):
         as_written = inspection.writer.defaults(op.name) | op.attributes
-        telling = {name: value for name, value in as_written.items() if name not in HINTS}
+        significant = {name: value for name, value in as_written.items() if name not in HINTS}
         newest_defaults: dict[str, PlainValue] = {}
         for runtime in inspection.runtimes:
             newest_defaults |= runtime.defaults(op.name)
         for runtime in inspection.runtimes:
             if op.name in runtime.ops:
-                yield from _misread(op, telling, newest_defaults, runtime)
+                yield from _misread(op, significant, newest_defaults, runtime)
 
 
 def _misread(

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from harness.findings import FindingKind
+from harness.portability import ops
 from harness.portability.graph import Graph, all_tensor_names, node_name, tensor_names
 from harness.portability.inspection import Inspection, Obstacle, Outlook
+from harness.walk import walk
 
 FED_AND_FETCHED = FindingKind(
     "fed_and_fetched",
@@ -30,15 +32,19 @@ def find(inspection: Inspection) -> Iterator[Obstacle]:
                     yield Obstacle(Outlook.BREAKS, OUTPUT_INSIDE_LOOP.at(signature=signature, output=output))
 
 
-def _is_inside_loop(graph: Graph, name: str) -> bool:
-    """All inputs of a node are in one frame, so any path back tells: it meets an Enter that no Exit has closed."""
+def _is_inside_loop(graph: Graph, output: str) -> bool:
+    """Return whether a path back from a node meets an Enter that no Exit has closed.
+
+    All inputs of a node are in one frame, so the path through first inputs is as good as any.
+    """
     open_exits = 0
-    seen = set()
-    while name in graph.nodes and name not in seen:
-        seen.add(name)
-        node = graph.nodes[name]
-        open_exits += (node.op in ("Exit", "RefExit")) - (node.op in ("Enter", "RefEnter"))
+    for name in walk([output], lambda name: map(node_name, graph.nodes[name].input[:1])):
+        if name not in graph.nodes:
+            return False
+        if graph.nodes[name].op in ops.V1_EXITS:
+            open_exits += 1
+        elif graph.nodes[name].op in ops.V1_ENTERS:
+            open_exits -= 1
         if open_exits < 0:
             return True
-        name = node_name("".join(node.input[:1]))
     return False

@@ -5,12 +5,13 @@ to another job or task.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from harness.findings import FindingKind
 from harness.portability.graph import Graph, NodeUse
 from harness.portability.inspection import Inspection, Obstacle, Outlook
-from harness.portability.protos import is_set
+from harness.portability.protos import NodeDef, is_set
+from harness.walk import walk
 
 _REMEDY = "Export it with clear_devices=True, or outside tf.device."
 PINNED_DEVICE = FindingKind(
@@ -60,13 +61,13 @@ def _is_in_another_process(device: str) -> bool:
 
 def _placed_at_load(graph: Graph) -> list[NodeUse]:
     """Return the top-level nodes, reachable or not, and those of their branches and loops, which are inlined first."""
+
+    def inlined_by(nodes: Iterable[NodeDef]) -> Iterator[str]:
+        for node in nodes:
+            if is_set(node, "_lower_using_switch_merge"):
+                yield from graph.called_by(node)
+
     uses = [NodeUse(node) for node in graph.nodes.values()]
-    entered = set()
-    for use in uses:  # It grows as functions are entered.
-        if not is_set(use.node, "_lower_using_switch_merge"):
-            continue
-        for name in graph.called_by(use.node):
-            if name not in entered:
-                entered.add(name)
-                uses += [NodeUse(node, name) for node in graph.functions[name].node_def]
+    for name in walk(inlined_by(graph.nodes.values()), lambda name: inlined_by(graph.functions[name].node_def)):
+        uses += [NodeUse(node, name) for node in graph.functions[name].node_def]
     return uses

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from harness.findings import FindingKind
+from harness.portability import ops
 from harness.portability.inspection import Inspection, Obstacle, Outlook
 
 PYTHON_CALL = FindingKind(
@@ -11,10 +12,8 @@ PYTHON_CALL = FindingKind(
     "Write it with TensorFlow's ops.",
 )
 
-_CALLS_PYTHON = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
-
 
 def find(inspection: Inspection) -> Iterator[Obstacle]:
     for use in inspection.graph.reachable():
-        if use.node.op in _CALLS_PYTHON:
+        if use.node.op in ops.PYTHON_CALLS:
             yield Obstacle(Outlook.BREAKS, use.finding(PYTHON_CALL))

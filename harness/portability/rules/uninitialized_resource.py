@@ -1,9 +1,10 @@
 """A variable, a table or an iterator that a signature reads, and that the Session loader never gives its content."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from harness.findings import FindingKind
+from harness.portability import ops
 from harness.portability.graph import NodeUse
 from harness.portability.inspection import Inspection, Obstacle, Outlook
 from harness.portability.protos import attribute
@@ -32,24 +33,19 @@ UNFILLED_TABLE = FindingKind(
 
 @dataclass(frozen=True)
 class _Resource:
-    """A kind of resource: the ops that make its handle, and how the ops begin with which a request may fill it."""
+    """A kind of resource: the ops that make its handle, and those with which a request may fill it."""
 
     finding: FindingKind
-    handle_ops: tuple[str, ...]
-    filling_ops: tuple[str, ...] = ()
+    handle_ops: Collection[str]
+    filling_ops: Collection[str] = ()
     may_load_in_function: bool = False
 
 
 _OBJECT_VARIABLES = _Resource(UNRESTORED_VARIABLE, ("VarHandleOp",))
-_GRAPH_VARIABLES = _Resource(UNINITIALIZED_VARIABLE, ("VarHandleOp", "VariableV2"), filling_ops=("Assign",))
+_GRAPH_VARIABLES = _Resource(UNINITIALIZED_VARIABLE, ops.VARIABLES, ops.ASSIGNMENTS)
 _OTHER_RESOURCES = (
-    _Resource(UNSTARTED_ITERATOR, ("Iterator", "IteratorV2"), filling_ops=("MakeIterator",), may_load_in_function=True),
-    _Resource(
-        UNFILLED_TABLE,
-        ("HashTable", "HashTableV2"),
-        filling_ops=("InitializeTable", "LookupTableImport"),
-        may_load_in_function=True,
-    ),
+    _Resource(UNSTARTED_ITERATOR, ops.ITERATORS, ("MakeIterator",), may_load_in_function=True),
+    _Resource(UNFILLED_TABLE, ops.STATIC_TABLES, ops.TABLE_FILLS, may_load_in_function=True),
 )
 
 
@@ -59,7 +55,7 @@ def find(inspection: Inspection) -> Iterator[Obstacle]:
     for resource in (variables, *_OTHER_RESOURCES):
         loaded = _handles(resource, (use for use in graph.at_load if resource.may_load_in_function or not use.function))
         for signature, uses in graph.by_signature.items():
-            if any(use.node.op.startswith(resource.filling_ops) for use in uses):
+            if any(use.node.op in resource.filling_ops for use in uses):
                 continue
             read = _handles(resource, (use for use in uses if not use.function))
             if empty := [use for shared_name, use in read.items() if shared_name not in loaded]:

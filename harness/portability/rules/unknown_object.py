@@ -39,24 +39,23 @@ def find(inspection: Inspection) -> Iterator[Obstacle]:
                 yield Obstacle(Outlook.BREAKS, UNKNOWN_OBJECT.at(name=kind.name), runtime)
 
 
-def _kinds_in(object_graph: Proto) -> Iterator[_Kind]:
-    waiting = [object_graph]
-    while waiting:
-        message = waiting.pop()
-        owner = message.DESCRIPTOR.full_name
-        if owner == "tensorflow.TypeSpecProto":
-            classes = message.DESCRIPTOR.fields_by_name["type_spec_class"].enum_type
-            yield _Kind(classes.full_name, message.type_spec_class, message.type_spec_class_name)
-            if message.type_spec_class == message.REGISTERED_TYPE_SPEC:
-                yield _Kind(_TYPE_SPEC_REGISTRY, 0, message.type_spec_class_name)
-        for field, value in message.ListFields():
-            if owner in _MESSAGES_WITH_KINDS and field.containing_oneof:
-                yield _Kind(owner, field.number, field.name)
-            if not field.message_type or field.name in _FIELDS_WITHOUT_KINDS:
-                continue
-            if field.message_type.GetOptions().map_entry:
-                waiting += value.values()
-            elif hasattr(value, "extend"):
-                waiting += value
-            else:
-                waiting.append(value)
+def _kinds_in(message: Proto) -> Iterator[_Kind]:
+    """Yield the kinds in a message and in its parts. Protobuf parses no tree that is too deep for recursion."""
+    owner = message.DESCRIPTOR.full_name
+    if owner == "tensorflow.TypeSpecProto":
+        classes = message.DESCRIPTOR.fields_by_name["type_spec_class"].enum_type
+        yield _Kind(classes.full_name, message.type_spec_class, message.type_spec_class_name)
+        if message.type_spec_class == message.REGISTERED_TYPE_SPEC:
+            yield _Kind(_TYPE_SPEC_REGISTRY, 0, message.type_spec_class_name)
+    for field, value in message.ListFields():
+        if owner in _MESSAGES_WITH_KINDS and field.containing_oneof:
+            yield _Kind(owner, field.number, field.name)
+        if not field.message_type or field.name in _FIELDS_WITHOUT_KINDS:
+            continue
+        parts = [value]
+        if field.message_type.GetOptions().map_entry:
+            parts = value.values()
+        elif hasattr(value, "extend"):  # A repeated field.
+            parts = value
+        for part in parts:
+            yield from _kinds_in(part)

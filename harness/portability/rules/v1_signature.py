@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from harness.findings import Finding, FindingKind
+from harness.portability import ops
 from harness.portability.graph import Graph, all_tensor_names, node_name
 from harness.portability.inspection import Inspection, Obstacle, Outlook
 
@@ -23,8 +24,6 @@ TENSOR_FED_TWICE = FindingKind(
     "Give each input a placeholder of its own.",
 )
 REFERENCE_OUTPUT = FindingKind("reference_output", _REFUSES + "returns a reference variable.", _USE_A_SESSION)
-
-_GIVES_A_REFERENCE = ("Variable", "VariableV2", "Assign", "AssignAdd", "AssignSub", "ScatterAdd", "ScatterUpdate")
 
 
 def find(inspection: Inspection) -> Iterator[Obstacle]:
@@ -50,5 +49,5 @@ def _refusals(graph: Graph, signature: str) -> Iterator[Finding]:
             yield TENSOR_FED_TWICE.at(signature=signature, node=node_name(tensor), tensor=tensor)
     for name, info in sorted(definition.outputs.items()):
         node = graph.nodes.get(node_name(info.name))
-        if node is not None and node.op in _GIVES_A_REFERENCE:
+        if node is not None and node.op in ops.GIVE_A_REFERENCE:
             yield REFERENCE_OUTPUT.at(signature=signature, output=name, node=node.name, op=node.op)

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.findings import Finding, FindingKind
-from harness.models.savedmodel.file_reads import VOCABULARY_OPS, FileRead
+from harness.models.savedmodel.file_reads import FileRead
+from harness.portability import ops
 from harness.portability.inspection import Obstacle, Outlook
 from harness.portability.protos import NodeDef, attribute
 
@@ -22,7 +23,7 @@ _WHOLE_LINE, _LINE_NUMBER = -2, -1
 def find(folder: Path, reads: Sequence[FileRead]) -> Iterator[Obstacle]:
     for read in reads:
         file = folder / "assets" / read.path
-        is_vocabulary = read.is_asset and read.reader.node.op in VOCABULARY_OPS
+        is_vocabulary = read.is_asset and read.reader.node.op in ops.TABLE_FILLS_FROM_FILE
         if is_vocabulary and file.is_file() and file.stat().st_size <= _MOST_BYTES_READ:
             faults = _faults(read.reader.node, file.read_bytes(), f"assets/{read.path}")
             yield from (Obstacle(Outlook.BREAKS, fault) for fault in itertools.islice(faults, 1))
