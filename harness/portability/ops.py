@@ -17,7 +17,7 @@ LOOPS = _family("While StatelessWhile")
 PYTHON_CALLS = _family("PyFunc PyFuncStateless EagerPyFunc")
 """Call back into the Python program that built the graph."""
 
-# TensorFlow 1's control flow. Each op has a twin for reference variables.
+# TensorFlow 1's control flow. Each op has a variant for reference variables.
 V1_ENTERS = _family("Enter RefEnter")
 """Take a value into a loop."""
 V1_EXITS = _family("Exit RefExit")

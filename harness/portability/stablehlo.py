@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 _HEADER = re.compile(rb"ML\xefR(.)StableHLO_v(\d+)\.(\d+)\.(\d+)\0", re.DOTALL)
-# Its table of strings has the dialects, and then the ops, each of which bears the version of its definition.
+# Its table of strings has the dialects, and then the ops, each of which has the version of its definition.
 _OP_NAMES = re.compile(rb"vhlo\0(?:[a-z_]+\0)*((?:[a-z_0-9]+_v\d+\0)+)")
 _LAPACK_CALL = re.compile(rb"\0((?:lapack|blas)_[sdcz][a-z_]+)\0")
 

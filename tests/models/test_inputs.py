@@ -191,8 +191,8 @@ def test_any_file_is_refused_or_fitted(read, start, rest):
 )
 @given(data=st.data())
 def test_saved_inputs_read_back_the_same(read, tmp_path_factory, dtype, held_as, data):
-    array, path = data.draw(arrays(held_as, (2, 2))), tmp_path_factory.getbasetemp() / "saved.jsonl"
-    save_requests(path, {"serving_default": [{"x": array}]})
+    array, path = data.draw(arrays(held_as, (2, 2))), tmp_path_factory.mktemp("saved") / "requests.jsonl"
+    save_requests(path, {"serving_default": [{"x": array}]}, are_real=False)
     np.testing.assert_array_equal(read(dtype, path.read_bytes()), [array.tolist()])
 
 

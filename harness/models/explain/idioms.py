@@ -33,14 +33,14 @@ class Idiom(NamedTuple):
 
 def recognise(trace: Trace, argument: int, first: int) -> Idiom | None:
     """Return the first step from `first` on that is one known function of `argument`, and no other."""
-    given = trace.sketches[argument]
+    given = trace.summaries[argument]
     if given.sample.dtype.kind != "f":
         return None
     with np.errstate(all="ignore"):
         expected = {name: function(given.sample.astype(float)) for name, function in _IDIOMS.items()}
     tolerance = tolerance_for(Profile.FORMULA, "float32")
-    for step in range(first, min(first + _MOST_STEPS, len(trace.sketches))):
-        result = trace.sketches[step]
+    for step in range(first, min(first + _MOST_STEPS, len(trace.summaries))):
+        result = trace.summaries[step]
         if result.form == given.form and trace.is_distinctive(step):
             fitting = [name for name in expected if not compare_arrays(result.sample, expected[name], tolerance)]
             if len(fitting) == 1:

@@ -25,8 +25,8 @@ class Pair(NamedTuple):
     new: int
 
 
-class _Sketch(NamedTuple):
-    """The summary of a value that stays in memory. Only values of one `form` can agree."""
+class _Summary(NamedTuple):
+    """What is kept in memory of a value. Only values of one `form` can agree."""
 
     form: tuple[object, ...]
     sample: Array
@@ -54,7 +54,7 @@ class Trace:
 
     def is_distinctive(self, step: int) -> bool:
         """Return whether another tensor is unlikely to have a step's value by chance, as it is likely for zeros."""
-        sample = self.sketches[step].sample
+        sample = self.summaries[step].sample
         if sample.dtype.kind == "f" and np.any(np.isfinite(sample) & (sample != np.round(sample))):
             return True
         return len(np.unique(sample)) >= _FEWEST_DISTINCTIVE_VALUES
@@ -64,16 +64,16 @@ class Trace:
         return set(walk(steps, lambda step: self[step].inputs))
 
     @functools.cached_property
-    def sketches(self) -> list[_Sketch]:
-        """The sketch of each step."""
-        return [self._sketch(step) for step in range(len(self.inlined.steps))]
+    def summaries(self) -> list[_Summary]:
+        """The summary of each step."""
+        return [self._summary(step) for step in range(len(self.inlined.steps))]
 
     @functools.cached_property
     def by_form(self) -> dict[tuple[object, ...], list[int]]:
         """The steps that have each form."""
         steps = defaultdict(list)
-        for step, sketch in enumerate(self.sketches):
-            steps[sketch.form].append(step)
+        for step, summary in enumerate(self.summaries):
+            steps[summary.form].append(step)
         return steps
 
     @functools.cached_property
@@ -81,12 +81,12 @@ class Trace:
         contents = self.inlined.tables.contents
         return {node: Table.of(node, [part.unpack() for part in parts]) for node, parts in contents.items()}
 
-    def _sketch(self, step: int) -> _Sketch:
+    def _summary(self, step: int) -> _Summary:
         if self[step].role is Role.TABLE:
-            return _Sketch((Role.TABLE,), np.zeros(0), 0.0)
+            return _Summary((Role.TABLE,), np.zeros(0), 0.0)
         value = self.value(step)
         form = (self[step].from_inputs, value.dtype.kind == "S", *squeezed(value.shape))
-        return _Sketch(form, sample_of(value), typical_size(value))
+        return _Summary(form, sample_of(value), typical_size(value))
 
 
 @dataclass(frozen=True)
@@ -123,8 +123,8 @@ class Matching:
     def has_match_in_old(self, value: Array, like: int) -> bool:
         """Return whether a new value for NEW's step `like` agrees with any step of OLD."""
         return any(
-            distance(self.old.value(step), value, self.old.sketches[step].typical).error <= self._tolerance(step)
-            for step in self.old.by_form.get(self.new.sketches[like].form, ())
+            distance(self.old.value(step), value, self.old.summaries[step].typical).error <= self._tolerance(step)
+            for step in self.old.by_form.get(self.new.summaries[like].form, ())
         )
 
     def table_change(self, pair: Pair) -> TableChange | None:
@@ -136,14 +136,14 @@ class Matching:
 
     def _candidates(self, trace: Trace, step: int, agreeing: bool) -> list[tuple[tuple[float, bool], Pair]]:
         """Return the step's pairs with those of its form, nearest sample first, and then those of the same op."""
-        form = trace.sketches[step].form
+        form = trace.summaries[step].form
         if trace is self.old:
             pairs = [Pair(step, other) for other in self.new.by_form.get(form, ())]
         else:
             pairs = [Pair(other, step) for other in self.old.by_form.get(form, ())]
         ranked = []
         for pair in pairs:
-            old, new = self.old.sketches[pair.old], self.new.sketches[pair.new]
+            old, new = self.old.summaries[pair.old], self.new.summaries[pair.new]
             error = distance(old.sample, new.sample, old.typical).error
             if not agreeing or error <= self._tolerance(pair.old):
                 ranked.append(((error, self.old[pair.old].op != self.new[pair.new].op), pair))
@@ -155,7 +155,7 @@ class Matching:
     def _measure(self, pair: Pair) -> Distance:
         roles = [self.old[pair.old].role, self.new[pair.new].role]
         if Role.TABLE not in roles:
-            return distance(self.old.value(pair.old), self.new.value(pair.new), self.old.sketches[pair.old].typical)
+            return distance(self.old.value(pair.old), self.new.value(pair.new), self.old.summaries[pair.old].typical)
         if roles[0] is not roles[1]:
             return Distance(np.inf)
         if self.old.table(pair.old) is None or self.new.table(pair.new) is None:

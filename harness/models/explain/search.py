@@ -15,7 +15,7 @@ from harness.models.worker.messages import Role
 from harness.portability.ops import COMMUTATIVE
 from harness.walk import walk
 
-_MOST_OPS_IN_A_HEAD = 12
+_MOST_UNMATCHED_OPS = 12
 _JUMP = 1000  # An error that grows by this much in one op is taken to begin there.
 
 
@@ -46,7 +46,7 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class _Head:
+class _UnmatchedOps:
     """The first ops of one side that have no match, as far as they are in one layer.
 
     Attributes:
@@ -61,7 +61,7 @@ class _Head:
     first_op: str
     next_op: str
 
-    def is_extra_beside(self, other: "_Head") -> bool:
+    def is_extra_beside(self, other: "_UnmatchedOps") -> bool:
         """Return whether the other side goes straight on to the op that follows these."""
         return self.first_op != other.first_op == self.next_op
 
@@ -147,9 +147,9 @@ class _Search:
         if old.op in COMMUTATIVE:
             orders.append(new.inputs[::-1])
         pairings = [list(map(Pair, old.inputs, order)) for order in orders]
-        return max(pairings, key=self._fit)
+        return max(pairings, key=self._similarity)
 
-    def _fit(self, pairs: list[Pair]) -> tuple[int, int]:
+    def _similarity(self, pairs: list[Pair]) -> tuple[int, int]:
         old, new = self.matching.old, self.matching.new
         alike = sum(old[pair.old].from_inputs == new[pair.new].from_inputs for pair in pairs)
         return sum(map(self.matching.agree, pairs)), alike
@@ -158,11 +158,14 @@ class _Search:
         old, new = self.matching.old, self.matching.new
         inputs = self._inputs(pair)
         differing = [one for one in inputs if not self.matching.agree(one)]
+        if new[pair.new].op == "ReadFile":  # Its input is a path, which may differ though the file is the same.
+            yield Suspect.at(pair, inputs)
+            return
         if new[pair.new].role is Role.INPUT:
             yield Suspect(pair, [pair.old], [pair.new], is_rewired=True)
-        elif not differing or new[pair.new].op == "ReadFile":  # A file may have another name.
+        elif not differing:
             yield Suspect.at(pair, inputs)
-        for one in differing if new[pair.new].op != "ReadFile" else ():
+        for one in differing:
             has_matches = [self._has_distinctive_match(old, one.old), self._has_distinctive_match(new, one.new)]
             if all(has_matches):
                 yield Suspect(pair, [pair.old], [pair.new], is_rewired=True)
@@ -172,7 +175,10 @@ class _Search:
                 yield self._difference(one, reader)
 
     def _through_other_ops(self, pair: Pair, reader: Pair) -> Iterator[Suspect | _Difference]:
-        old, new = self._head(self.matching.old, pair.old), self._head(self.matching.new, pair.new)
+        old, new = (
+            self._first_unmatched_ops(self.matching.old, pair.old),
+            self._first_unmatched_ops(self.matching.new, pair.new),
+        )
         if not old.ops and not new.ops:
             yield Suspect(reader, [reader.old], [reader.new], is_rewired=True)
             return
@@ -191,20 +197,20 @@ class _Search:
             yield Suspect(pair, old.ops, new.ops, new.matches or old.matches, stored)
 
     def _starts_alike(self, first: Pair) -> bool:
-        """Return whether the first ops of two heads are one op, given the same part of the request."""
+        """Return whether the first unmatched ops of both sides are one op, given the same part of the request."""
         if not self._is_same_op(first) or self.matching.agree(first):
             return False
         from_inputs = [pair for pair in self._inputs(first) if self.matching.new[pair.new].from_inputs]
         return bool(from_inputs) and all(map(self.matching.agree, from_inputs))
 
-    def _head(self, trace: Trace, end: int) -> _Head:
+    def _first_unmatched_ops(self, trace: Trace, end: int) -> _UnmatchedOps:
         unmatched, matches = self._unmatched(trace, end)
         in_layer = [step for step in unmatched if _is_within(trace[step].layer, trace[unmatched[0]].layer)]
-        ops = in_layer[:_MOST_OPS_IN_A_HEAD]
+        ops = in_layer[:_MOST_UNMATCHED_OPS]
         read = dict.fromkeys(source for step in ops for source in trace[step].inputs)
         later_ops = [trace[step].op for step in unmatched if step not in ops]
         first_op = trace[ops[0]].op if ops else ""
-        return _Head(
+        return _UnmatchedOps(
             ops, [matches[source] for source in read if source in matches], first_op, next(iter(later_ops), "")
         )
 
@@ -243,7 +249,7 @@ class _Search:
         old, new = self.matching.old, self.matching.new
         for one in self._unmatched_weights(new, new_ops):
             for other in self._unmatched_weights(old, old_ops):
-                if old.sketches[other].form == new.sketches[one].form:
+                if old.summaries[other].form == new.summaries[one].form:
                     return Pair(other, one)
         return None
 

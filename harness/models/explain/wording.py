@@ -9,7 +9,7 @@ from harness.findings import Finding, FindingKind, Json
 from harness.models.answers import rounded
 from harness.models.explain.causes import Cause, Diagnosis, changed_attributes
 from harness.models.explain.idioms import recognise
-from harness.models.explain.matching import Matching, Pair
+from harness.models.explain.matching import Matching, Pair, Trace
 from harness.models.explain.search import Suspect
 from harness.models.worker.messages import Role, Step
 
@@ -31,7 +31,9 @@ CONSTANT_DIFFERS = FindingKind(
     "The cause is the constant `{node}`: {old_value} in {old}, and {new_value} in {new}.",
     "Set the argument that it comes from, whose default may have changed.",
 )
-TABLES_UNLIKE = FindingKind("table_differs", "The cause is the table `{node}`, whose keys or values have another type.")
+TABLE_TYPES_DIFFER = FindingKind(
+    "table_differs", "The cause is the table `{node}`, whose keys or values have another type."
+)
 FILE_DIFFERS = FindingKind(
     "asset_differs", "The cause is the file {file} that it reads.", "Export it with the same file."
 )
@@ -80,18 +82,18 @@ def describe_diagnosis(matching: Matching, diagnosis: Diagnosis) -> list[Finding
     first = FIRST_DIFFERENCE.at(
         node=step.path,
         op=step.op,
-        what=_what(matching, suspect),
-        where=_where(step),
+        what=_describe_op(matching, suspect),
+        where=_describe_place(step),
         layer=step.layer,
         functions=list(step.functions),
-        size=_size(matching, ends),
+        size=_describe_size(matching, ends),
         largest_gap=rounded(matching.distance(ends).gap),
     )
-    findings = [first, *_cause(matching, diagnosis, old_ops, new_ops)]
+    findings = [first, *_cause_findings(matching, diagnosis, old_ops, new_ops)]
     if diagnosis.grew_at:
         grown = _first_op(matching, diagnosis.grew_at)
-        findings.append(GROWS.at(node=grown.path, op=grown.op, size=_size(matching, diagnosis.grew_at.ends)))
-    return [*findings, *_attributes(matching, suspect)]
+        findings.append(GROWS.at(node=grown.path, op=grown.op, size=_describe_size(matching, diagnosis.grew_at.ends)))
+    return [*findings, *_attribute_findings(matching, suspect)]
 
 
 def describe_other(matching: Matching, suspect: Suspect) -> Finding:
@@ -106,14 +108,14 @@ def _first_op(matching: Matching, suspect: Suspect) -> Step:
     return matching.old[suspect.old_ops[0]]
 
 
-def _what(matching: Matching, suspect: Suspect) -> str:
+def _describe_op(matching: Matching, suspect: Suspect) -> str:
     op = _first_op(matching, suspect).op
     if suspect.new_ops:
         return f"of type {op}"
     return f"of type {op}, which only {matching.old.name} has"
 
 
-def _where(step: Step) -> str:
+def _describe_place(step: Step) -> str:
     places = []
     if step.layer:
         places.append(f"the layer `{step.layer}`")
@@ -122,37 +124,42 @@ def _where(step: Step) -> str:
     return f", in {' and '.join(places)}" if places else ""
 
 
-def _size(matching: Matching, pair: Pair) -> str:
+def _describe_size(matching: Matching, pair: Pair) -> str:
     old, new = matching.old.value(pair.old), matching.new.value(pair.new)
-    apart = matching.distance(pair)
-    if old.shape != new.shape and apart.error == np.inf:
+    distance = matching.distance(pair)
+    if old.shape != new.shape and distance.error == np.inf:
         return f"Its shape is {list(old.shape)} in {matching.old.name}, and {list(new.shape)} in {matching.new.name}."
-    if apart.gap:
-        return f"Its values differ by up to {rounded(apart.gap)}."
-    return f"It differs in {round(apart.error * old.size):,} of {old.size:,} elements."
+    if distance.gap:
+        return f"Its values differ by up to {rounded(distance.gap)}."
+    return f"It differs in {round(distance.error * old.size):,} of {old.size:,} elements."
 
 
 def _as_computed(matching: Matching, suspect: Suspect) -> tuple[str, str, Pair]:
     """Return what each side computes at a suspect, and the tensors that hold those results."""
-    texts, ends = [], []
-    for side, (trace, ops) in enumerate(((matching.old, suspect.old_ops), (matching.new, suspect.new_ops))):
-        text = ", ".join(trace[step].op for step in ops) or "nothing"
-        idioms = (recognise(trace, pair[side], first) for pair in suspect.inputs for first in ops[:1])
-        idiom = next(filter(None, idioms), None)
-        if idiom:
-            text = idiom.name
-            ends.append(idiom.step)
-        texts.append(text)
-    return texts[0], texts[1], Pair(*ends) if len(ends) == len(texts) else suspect.ends
+    old_text, old_end = _computation(matching.old, suspect.old_ops, [pair.old for pair in suspect.inputs])
+    new_text, new_end = _computation(matching.new, suspect.new_ops, [pair.new for pair in suspect.inputs])
+    if old_end is None or new_end is None:
+        return old_text, new_text, suspect.ends
+    return old_text, new_text, Pair(old_end, new_end)
 
 
-def _cause(matching: Matching, diagnosis: Diagnosis, old_ops: str, new_ops: str) -> Iterator[Finding]:
+def _computation(trace: Trace, ops: list[int], inputs: list[int]) -> tuple[str, int | None]:
+    """Return the known function that some ops begin, with the step of its result, or else their types and None."""
+    if not ops:
+        return "nothing", None
+    for argument in inputs:
+        if idiom := recognise(trace, argument, ops[0]):
+            return idiom.name, idiom.step
+    return ", ".join(trace[step].op for step in ops), None
+
+
+def _cause_findings(matching: Matching, diagnosis: Diagnosis, old_ops: str, new_ops: str) -> Iterator[Finding]:
     suspect = diagnosis.suspect
     old, new = matching.old[suspect.ends.old], matching.new[suspect.ends.new]
     match diagnosis.cause:
         case Cause.STORED:
             assert suspect.stored is not None
-            yield _stored(matching, suspect.stored)
+            yield _stored_finding(matching, suspect.stored)
         case Cause.FILE:
             yield FILE_DIFFERS.at(file=matching.new.value(new.inputs[0]).item().decode(errors="backslashreplace"))
         case Cause.ATTRIBUTES:
@@ -173,22 +180,24 @@ def _cause(matching: Matching, diagnosis: Diagnosis, old_ops: str, new_ops: str)
             yield ROUNDING.at()
 
 
-def _stored(matching: Matching, pair: Pair) -> Finding:
+def _stored_finding(matching: Matching, pair: Pair) -> Finding:
     old, new = matching.old[pair.old], matching.new[pair.new]
     if Role.TABLE in (old.role, new.role):
         change = matching.table_change(pair)
-        return change.finding() if change else TABLES_UNLIKE.at(node=new.label or old.label)
+        return change.finding() if change else TABLE_TYPES_DIFFER.at(node=new.label or old.label)
     if new.role is Role.STATE:
-        return STATE_DIFFERS.at(variable=new.label, size=_size(matching, pair))
+        return STATE_DIFFERS.at(variable=new.label, size=_describe_size(matching, pair))
     if variable := new.label or old.label:
         gap = rounded(matching.distance(pair).gap)
-        return WEIGHT_DIFFERS.at(variable=variable, old_variable=old.label, size=_size(matching, pair), largest_gap=gap)
-    old_value, new_value = _shown(matching.old.value(pair.old), matching.new.value(pair.new))
+        return WEIGHT_DIFFERS.at(
+            variable=variable, old_variable=old.label, size=_describe_size(matching, pair), largest_gap=gap
+        )
+    old_value, new_value = _describe_constants(matching.old.value(pair.old), matching.new.value(pair.new))
     names = matching.old.name, matching.new.name
     return CONSTANT_DIFFERS.at(node=new.path, old=names[0], new=names[1], old_value=old_value, new_value=new_value)
 
 
-def _shown(old: Array, new: Array) -> Sequence[str]:
+def _describe_constants(old: Array, new: Array) -> Sequence[str]:
     """Return two constants as text: whole if they are short, or else the first element that differs."""
     if old.shape == new.shape and old.size > _MOST_VALUES_SHOWN:
         place = tuple(int(index) for index in np.unravel_index(np.argmax(old != new), old.shape))
@@ -201,7 +210,7 @@ def _text(value: Array) -> str:
     return " ".join(text.split())
 
 
-def _attributes(matching: Matching, suspect: Suspect) -> Iterator[Finding]:
+def _attribute_findings(matching: Matching, suspect: Suspect) -> Iterator[Finding]:
     sides = ((matching.old, suspect.old_ops), (matching.new, suspect.new_ops))
     steps = {trace.name: trace[ops[0]] for trace, ops in sides if ops}
     first, *others = steps.values()

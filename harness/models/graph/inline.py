@@ -140,7 +140,7 @@ def _count(output: Proto, attributes: Mapping[str, Proto]) -> int:
 
 
 def _copy(node: NodeDef, name: str, inputs: Iterable[str]) -> NodeDef:
-    """Return a node under another name, without the attributes that this runtime would pass over."""
+    """Return a node under another name, without the attributes that this runtime would ignore."""
     copy = type(node)(name=name, op=node.op, input=inputs, device=node.device)
     definition = registered(node.op)
     known = {attribute.name for attribute in definition.attr} if definition else set(node.attr)

@@ -31,7 +31,7 @@ class ChosenRequests:
 
 
 def choose_requests(model: SavedModel, signature: str, given: RequestsBySignature) -> ChosenRequests:
-    """Return the requests that `check` puts to a signature.
+    """Return the requests that `check` sends to a signature.
 
     Args:
         model: The model.

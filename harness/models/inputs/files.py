@@ -1,4 +1,4 @@
-"""Files of requests: NumPy's, TFRecord, TF Serving's logs, or its JSON. Any may be packed with gzip or zlib."""
+"""Files of requests: NumPy's, TFRecord, TF Serving's logs, or its JSON. Any may be compressed with gzip or zlib."""
 
 import gzip
 import io
@@ -34,11 +34,11 @@ _WRITE_AGAIN = "Copy or write the file again."
 
 
 class _UnreadableError(Exception):
-    """A file is no good. The message is the cause and then the remedy."""
+    """A file is invalid. The message is the cause and then the remedy."""
 
 
 def read_requests(path: Path) -> list[RawRequest]:
-    """Return the requests in a file, whose format is told from its content, or raise BadInputError."""
+    """Return the requests in a file, whose format is detected from its content, or raise BadInputError."""
     try:
         requests = _parse(_unpacked(_read(path)))
         if not requests:
@@ -93,8 +93,8 @@ def _check_size(size: int) -> None:
 
 
 def _unpacked(content: bytes) -> bytes:
-    """Return all that a packed file holds. Several that were joined, as by `cat`, count as one."""
-    if starts_with_record(content):  # Its length may spell any of the signs below.
+    """Return all that a compressed file holds. Several that were joined, as by `cat`, count as one."""
+    if starts_with_record(content):  # Its length may look like any of the magic numbers below.
         return content
     try:
         if content.startswith(_GZIP_MAGIC):

@@ -23,7 +23,7 @@ from harness.models.savedmodel.tensors import array_of, element_count
 from harness.portability.protos import TensorProto, dtype_name
 from harness.results.errors import BadInputError
 
-_MOST_MISFITS_SHOWN = 3
+_MOST_MISMATCHES_SHOWN = 3
 
 
 class _OtherNamesError(ValueError):
@@ -40,25 +40,27 @@ def fit_requests(model: SavedModel, raw_requests: Sequence[RawRequest]) -> Reque
     requests: RequestsBySignature = {}
     for number, raw in enumerate(raw_requests, 1):
         candidates = [signature for signature in signatures if raw.signature in (None, signature)]
-        misfits: dict[str, Exception] = {}
+        mismatches: dict[str, Exception] = {}
         for signature in candidates:
             try:
                 request = _fit(model, signature, raw)
             except (ValueError, TypeError, OverflowError, UnsupportedInputError) as error:
-                misfits[signature] = error
+                mismatches[signature] = error
             else:
                 requests.setdefault(signature, []).append(request)
-        if len(misfits) == len(candidates):
-            cause = _describe_misfits(misfits) or f"it names {raw.signature!r}, and the signatures are {signatures}"
+        if len(mismatches) == len(candidates):
+            cause = (
+                _describe_mismatches(mismatches) or f"it names {raw.signature!r}, and the signatures are {signatures}"
+            )
             raise BadInputError(
                 f"Request {number} does not fit {model.path_as_given}: {cause}. See `tfharness inspect`."
             )
     return requests
 
 
-def _describe_misfits(misfits: Mapping[str, Exception]) -> str:
-    nearest_first = sorted(misfits, key=lambda signature: isinstance(misfits[signature], _OtherNamesError))
-    return "; ".join(f"{signature}: {misfits[signature]}" for signature in nearest_first[:_MOST_MISFITS_SHOWN])
+def _describe_mismatches(mismatches: Mapping[str, Exception]) -> str:
+    nearest_first = sorted(mismatches, key=lambda signature: isinstance(mismatches[signature], _OtherNamesError))
+    return "; ".join(f"{signature}: {mismatches[signature]}" for signature in nearest_first[:_MOST_MISMATCHES_SHOWN])
 
 
 def _fit(model: SavedModel, signature: str, raw: RawRequest) -> Request:
@@ -71,7 +73,7 @@ def _fit(model: SavedModel, signature: str, raw: RawRequest) -> Request:
         columns = _examples(raw.content, _features_of(model, signature))
     elif raw.form is Form.ROWS and isinstance(raw.content[0], dict):
         columns = _transpose(raw.content)
-    elif isinstance(columns, dict) and _passes_over_extras(raw, signature) and set(specs) <= set(columns):
+    elif isinstance(columns, dict) and _ignores_extra_keys(raw, signature) and set(specs) <= set(columns):
         columns = {name: columns[name] for name in specs}
     if not isinstance(columns, dict):  # The only input need not be named.
         if len(specs) != 1:
@@ -82,8 +84,8 @@ def _fit(model: SavedModel, signature: str, raw: RawRequest) -> Request:
     return {name: _value(name, columns[name], spec) for name, spec in specs.items()}
 
 
-def _passes_over_extras(raw: RawRequest, signature: str) -> bool:
-    """TF Serving picks a signature's inputs out of JSON's `inputs`, and minds no other key there."""
+def _ignores_extra_keys(raw: RawRequest, signature: str) -> bool:
+    """Return whether keys that are no input are ignored, as TF Serving ignores them in JSON's `inputs`."""
     is_json = not any(isinstance(column, np.ndarray) for column in raw.content.values())
     return is_json and signature == (raw.signature or DEFAULT_SIGNATURE)
 

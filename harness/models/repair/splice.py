@@ -7,7 +7,7 @@ from harness.models.repair.draft import Body
 from harness.portability import ops
 from harness.portability.protos import AttrValue, NodeDef, message
 
-INT32, STRING, INT64, BOOL = 3, 7, 9, 10
+INT32, STRING, INT64, BOOL = 3, 7, 9, 10  # Their numbers in TensorFlow's `DataType`.
 _BOUND_TO_THE_OLD_OUTPUTS = ("_output_shapes",)
 
 

@@ -1,4 +1,4 @@
-"""Whether two models hold the same weights, told from their bytes."""
+"""Whether two models hold the same weights, judging by their bytes."""
 
 import filecmp
 from pathlib import Path

@@ -35,7 +35,7 @@ class Rule(Protocol):
     """A module that knows one way in which a model can fail on a runtime."""
 
     def find(self, inspection: Inspection) -> Iterator[Obstacle]:
-        """Yield what stands in the model's way, on any of the inspection's runtimes."""
+        """Yield the obstacles to running the model, on each runtime that is inspected."""
 
 
 def find_obstacles(inspection: Inspection) -> list[Obstacle]:

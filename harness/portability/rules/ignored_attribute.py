@@ -1,4 +1,4 @@
-"""An attribute that matters, and that a runtime ignores in silence or gives another default."""
+"""An attribute that matters, and that a runtime silently ignores or gives another default."""
 
 from collections.abc import Iterator
 
@@ -32,10 +32,10 @@ def find(inspection: Inspection) -> Iterator[Obstacle]:
             newest_defaults |= runtime.defaults(op.name)
         for runtime in inspection.runtimes:
             if op.name in runtime.ops:
-                yield from _misread(op, significant, newest_defaults, runtime)
+                yield from _obstacles_on(op, significant, newest_defaults, runtime)
 
 
-def _misread(
+def _obstacles_on(
     op: DistinctOp, as_written: dict[str, PlainValue], newest_defaults: dict[str, PlainValue], runtime: Snapshot
 ) -> Iterator[Obstacle]:
     definitions = runtime.ops[op.name]["attributes"]

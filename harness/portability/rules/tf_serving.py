@@ -39,14 +39,14 @@ def _warnings(graph: Graph) -> Iterator[Finding]:
         yield NO_SIGNATURE.at()
     for signature, definition in graph.signatures.items():
         for name, info in sorted(definition.inputs.items()):
-            if what := _beyond_predict(info):
+            if what := _unsupported_by_predict(info):
                 yield UNFEEDABLE_INPUT.at(signature=signature, input=name, what=what)
         for name, info in sorted(definition.outputs.items()):
-            if what := _beyond_predict(info):
+            if what := _unsupported_by_predict(info):
                 yield UNFETCHABLE_OUTPUT.at(signature=signature, output=name, what=what)
 
 
-def _beyond_predict(info: TensorInfo) -> str:
+def _unsupported_by_predict(info: TensorInfo) -> str:
     """Return what sort of value it is, unless it is one tensor of plain values, which is all that Predict handles."""
     if info.HasField("coo_sparse"):
         return "sparse"

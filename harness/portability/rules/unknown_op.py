@@ -12,7 +12,7 @@ CUSTOM_OP = FindingKind(
     "Give `check` the library that has it: --with {package} --import {module}",
 )
 
-# The libraries whose ops can be told by how their names start.
+# The libraries whose ops can be recognised by how their names start.
 _OPS_OF_PACKAGES = {
     "tensorflow-text": (
         *("TFText>", "CaseFoldUTF8", "ConstrainedSequence", "FastBertNormalize", "FastWordpiece", "NormalizeUTF8"),
