@@ -208,7 +208,7 @@ def timed(created, machine="a", fingerprint="f", version="2.22"):
 
 def test_only_like_runs_are_plotted_together():
     run, unlike = timed("4"), [timed("1", machine="b", version="2.15"), timed("2", fingerprint="g", version="2.15")]
-    assert [each.created for each, _ in timings.alike(run, [*unlike, timed("3")])[results[0].subject]] == ["3", "4"]
+    assert [each.created for each, _ in timings.alike(run, [*unlike, timed("3")])[run.results[0].subject]] == ["3", "4"]
     assert [title for title, _ in plots.render(run, unlike)] == ["Time against the baseline", "Across sizes"]
     assert len(list(plots.render(run, [timed("3", version="2.15")]))) == 4
 
