@@ -186,7 +186,7 @@ def test_bad_input_is_named_before_anything_is_built(project, words, named):
     assert not (project.folder / "reports").exists()
 
 
-def test_against_exits_1_only_for_what_broke(project):
+def test_against_exits_1_only_for_what_got_worse(project):
     cases = "def test_a(): assert {}\ndef test_b(): assert {}\n"
     project.write("cases/test_x.py", cases.format(True, False) + "def test_c(): assert True")
     project.conformance("--out", "old")
@@ -196,7 +196,7 @@ def test_against_exits_1_only_for_what_broke(project):
     changes = {
         kind: [change["id"][-1] for change in found] for kind, found in json.loads(finished.out)["changes"].items()
     }
-    assert (finished.code, changes) == (1, {"broke": ["a"], "fixed": ["b"], "vanished": ["c"]})
+    assert (finished.code, changes) == (1, {"broke": [], "changed": ["a"], "fixed": ["b"], "vanished": ["c"]})
     assert project.run("report", "new", "--against", "new").code == 0
 
 
