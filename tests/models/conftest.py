@@ -1,12 +1,11 @@
 """The models that these tests share. Real runtimes write them."""
 
 import json
-import os
 import subprocess
 
 import pytest
 
-from ..conftest import Project
+from .warm import WarmProject, reusing_workers
 
 MORE = """
 import sys, tensorflow as tf
@@ -32,10 +31,16 @@ save("moved", lambda x: tf.cast(x + [shift, 0], tf.float16))
 WRITTEN = ["dense", "counter", "parsed_example", "dynamic_tensor_array", "keras_2", "keras_3", "keras_3_by_saved_model"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _warm_workers():
+    with reusing_workers():
+        yield
+
+
 @pytest.fixture(scope="session")
 def user(tmp_path_factory, python_of):
     """A folder with `models/2.15`, `models/2.22` and `more`, and the grid's run over the first two."""
-    project = Project(tmp_path_factory.mktemp("models"), dict(os.environ))
+    project = WarmProject(tmp_path_factory.mktemp("models"))
     project.grid = project.run(
         "grid",
         "--tf",
@@ -55,7 +60,7 @@ def user(tmp_path_factory, python_of):
 @pytest.fixture(scope="session")
 def hazards(tmp_path_factory):
     """A folder with the grid's hazards as 2.22 writes them, and the grid's run over them."""
-    project = Project(tmp_path_factory.mktemp("hazards"), dict(os.environ))
+    project = WarmProject(tmp_path_factory.mktemp("hazards"))
     project.grid = project.run("grid", "--tf", "2.22", "--model", "grid_hazards", "--keep", "models", "--json")
     project.model = lambda name: str(project.folder / "models/2.22" / name)
     return project

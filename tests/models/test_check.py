@@ -5,7 +5,7 @@ import json
 
 def test_check_tells_state_randomness_and_trouble_apart(user):
     names = ["more/random", "more/constant", "more/writes", "more/picky", "more/huge", "models/2.15/counter", "absent"]
-    finished = user.run("check", *names, "--tf", "2.15,2.22", "--json")
+    finished = user.run_cold("check", *names, "--tf", "2.15,2.22", "--json")
     found = {each["model"].rpartition("/")[2]: each for each in json.loads(finished.out)["results"]}
     assert {name: each["status"] for name, each in found.items()} == {
         **dict.fromkeys(["constant", "counter"], "ok"),

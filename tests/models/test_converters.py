@@ -1,7 +1,6 @@
 """`check` through LiteRT and ONNX, and the edge requests that find their faults."""
 
 import json
-import os
 import subprocess
 
 import numpy as np
@@ -19,7 +18,7 @@ from harness.results.model import Result, Run
 from harness.results.model_verdicts import model_verdicts
 from harness.results.subject import Model, Signature
 
-from ..conftest import Project
+from .warm import WarmProject
 
 MODELS = """
 import tensorflow as tf
@@ -52,7 +51,7 @@ save("uses",
 
 @pytest.fixture(scope="module")
 def user(tmp_path_factory, python_of):
-    project = Project(tmp_path_factory.mktemp("converters"), dict(os.environ))
+    project = WarmProject(tmp_path_factory.mktemp("converters"))
     subprocess.run([python_of("2.22"), "-c", MODELS], cwd=project.folder, check=True, capture_output=True)
     return project
 

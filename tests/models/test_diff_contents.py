@@ -1,11 +1,10 @@
 """`diff` sees what no request is likely to reach: far entries of tables, assets, defaults and other graphs."""
 
-import os
 import subprocess
 
 import pytest
 
-from ..conftest import Project
+from .warm import WarmProject
 
 MODELS = """
 import tempfile
@@ -72,7 +71,7 @@ save_v1("v1_new", "tensorflow/serving/regress", WORDS[:-1])
 
 @pytest.fixture(scope="module")
 def diff(tmp_path_factory, python_of):
-    project = Project(tmp_path_factory.mktemp("contents"), dict(os.environ))
+    project = WarmProject(tmp_path_factory.mktemp("contents"))
     subprocess.run([python_of("2.22"), "-c", MODELS], cwd=project.folder, check=True, capture_output=True)
     return lambda old, new: project.run("diff", old, new, "--tf", "2.22", "--json")
 

@@ -1,11 +1,10 @@
 """A verdict rests on a comparison, and says what that left out."""
 
-import os
 import subprocess
 
 import pytest
 
-from ..conftest import Project
+from .warm import WarmProject
 
 MODELS = """
 import sys, tensorflow as tf
@@ -95,7 +94,7 @@ ELEMENTS = (1 + 3 + 256) * 3  # Three generated batches, of three columns.
 
 @pytest.fixture(scope="module")
 def user(tmp_path_factory, python_of):
-    project = Project(tmp_path_factory.mktemp("evidence"), dict(os.environ))
+    project = WarmProject(tmp_path_factory.mktemp("evidence"))
     subprocess.run([python_of("2.22"), "-c", MODELS], cwd=project.folder, check=True, capture_output=True)
     return project
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import shlex
 import subprocess
 from pathlib import Path
@@ -22,12 +21,12 @@ from harness.workers.environment import Environment
 from harness.workers.jobs import Job
 from harness.workers.worker_process import start_worker
 
-from ..conftest import Project
+from .warm import WarmProject
 
 
 @pytest.fixture(scope="module")
 def pairs(tmp_path_factory, python_of):
-    project = Project(tmp_path_factory.mktemp("explain"), dict(os.environ))
+    project = WarmProject(tmp_path_factory.mktemp("explain"))
     script = Path(__file__).with_name("explain_models.py")
     subprocess.run([python_of("2.22"), "-B", script], cwd=project.folder, check=True, capture_output=True)
     return project

@@ -1,13 +1,12 @@
 """Each loader gives the same answers, and the C++ one refuses what a server would."""
 
-import os
 import subprocess
 
 import pytest
 
 from harness.cli.main import main
 
-from ..conftest import Project
+from .warm import WarmProject
 
 MODELS = """
 import tensorflow as tf
@@ -66,7 +65,7 @@ for build in (pinned, sparse, echo, unfed):
 
 @pytest.fixture(scope="module")
 def user(tmp_path_factory, python_of):
-    project = Project(tmp_path_factory.mktemp("loaders"), dict(os.environ))
+    project = WarmProject(tmp_path_factory.mktemp("loaders"))
     subprocess.run([python_of("2.15"), "-c", MODELS], cwd=project.folder, check=True, capture_output=True)
     return project
 

@@ -16,14 +16,14 @@ from harness.models.repair.rewrites import device_pins
 from harness.models.savedmodel.read import read_model
 from harness.portability.compiled import compiled_calls
 
-from ..conftest import Project
+from .warm import WarmProject
 
 SCRIPT = Path(__file__).with_name("repair_models.py")
 
 
 @pytest.fixture(scope="module")
 def broken(tmp_path_factory, python_of):
-    project = Project(tmp_path_factory.mktemp("repair"), dict(os.environ))
+    project = WarmProject(tmp_path_factory.mktemp("repair"))
 
     def run_script(*words):
         variables = {**os.environ, "TF_ENABLE_ONEDNN_OPTS": "0"}
