@@ -5,25 +5,20 @@ from collections.abc import Iterable
 import tensorflow as tf
 
 from harness.compat.graphs import run_after, variables_used_by
+from harness.walk import walk
 
 
 def ops_needed_for(fetches: Iterable[tf.Tensor | tf.Operation], fed: Iterable[tf.Tensor] = ()) -> set[tf.Operation]:
     """Return the ops that a session runs to compute `fetches`, when the `fed` tensors are given."""
     fed_refs = {tensor.ref() for tensor in fed}
-    needed = set()
-    pending = list(fetches)
-    while pending:
-        fetch = pending.pop()
-        if isinstance(fetch, tf.Operation):
-            op = fetch
-        elif fetch.ref() in fed_refs:
-            continue
-        else:
-            op = fetch.op
-        if op not in needed:
-            needed.add(op)
-            pending += [*op.inputs, *op.control_inputs]
-    return needed
+
+    def producers(values: Iterable[tf.Tensor]) -> list[tf.Operation]:
+        return [value.op for value in values if value.ref() not in fed_refs]
+
+    starts = []
+    for fetch in fetches:
+        starts += [fetch] if isinstance(fetch, tf.Operation) else producers([fetch])
+    return set(walk(starts, lambda op: [*producers(op.inputs), *op.control_inputs]))
 
 
 def assigns_a_constant(op: tf.Operation) -> bool:

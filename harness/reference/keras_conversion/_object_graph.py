@@ -18,6 +18,7 @@ from harness.reference._checkpoint_graph import (
     serialize_object_graph,
     slot_path,
 )
+from harness.walk import walk
 
 
 @dataclass
@@ -61,12 +62,11 @@ class ObjectGraph:
 
     def variables_outside_the_optimizer(self) -> list[tf.Variable]:
         """Return the variables to which a path leads in a model that was never trained."""
-        reached = [self.nodes[0]]
-        seen = {0, self.nodes[0].children.get("optimizer")}
-        for node in reached:
-            unseen = set(node.children.values()) - seen
-            seen.update(unseen)
-            reached.extend(self.nodes[index] for index in unseen)
+        optimizer = self.nodes[0].children.get("optimizer")
+        indices = walk(
+            [0], lambda index: [child for child in self.nodes[index].children.values() if child != optimizer]
+        )
+        reached = [self.nodes[index] for index in indices]
         return [node.variable for node in reached if node.variable is not None]
 
     def serialize(self, keys: Mapping[int, str]) -> bytes:

@@ -21,6 +21,7 @@ from harness.reference.serialization._signatures import (
     signatures_from,
 )
 from harness.reference.serialization._state_functions import trace_state_functions
+from harness.walk import walk
 
 # A loader asks an optimizer to make its slots. One that it loads as a bare object cannot, and holds them in this list.
 _SLOT_LIST = "slot_variables"
@@ -175,17 +176,9 @@ class Objects:
 
         They come last and only refer to saved objects, so they change no checkpoint key.
         """
-        seen: set[int] = set()
-        pending = [self.nodes[0]]
-        for node in pending:
-            if node.id in seen or node.kind is not NodeKind.OBJECT:
+        for node in walk([self.nodes[0]], _children_outside_keras):
+            if node.kind is not NodeKind.OBJECT or not keras_major(node.value):
                 continue
-            seen.add(node.id)
-            if not keras_major(node.value):
-                pending += node.children.values()
-                continue
-            if "optimizer" in node.children:
-                pending.append(node.children["optimizer"])
             if trackables.loads_as_its_own_class(node.value):  # That class has attributes of these names.
                 continue
             for name, values in keras_trackables.listed_members(node.value).items():
@@ -272,3 +265,12 @@ def _describe_resource(capture: tf.Tensor, trace: Trace) -> str:
         if variable.handle is capture:
             return f"the variable {variable.name}"
     return "a resource"
+
+
+def _children_outside_keras(node: Node) -> list[Node]:
+    """Return an object's children. Of a Keras object's, only its optimizer counts."""
+    if node.kind is not NodeKind.OBJECT:
+        return []
+    if keras_major(node.value):
+        return [child for name, child in node.children.items() if name == "optimizer"]
+    return list(node.children.values())
