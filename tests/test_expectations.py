@@ -2,7 +2,7 @@ import pytest
 
 from harness.conformance import expectations
 from harness.conformance.expectation_updates import update
-from harness.conformance.expectations import Expectation, judge
+from harness.conformance.expectations import Expectation, with_expectations
 from harness.conformance.layout import bundled_suites, expectations_file
 from harness.results.errors import BadInputError
 from harness.results.model import Part, Result, Run
@@ -38,13 +38,13 @@ def result(status, runtime="2.16", case=CASE):
 )
 def test_an_entry_applies_only_where_all_its_conditions_hold(conditions, applies):
     entries = [Expectation(**{"case": CASE, "reason": "why", **conditions})]
-    judged = [judge(result(status), part("2.16"), entries).status for status in ("failed", "passed")]
+    judged = [with_expectations(result(status), part("2.16"), entries).status for status in ("failed", "passed")]
     assert judged == (["expected_failure", "unexpected_pass"] if applies else ["failed", "passed"])
 
 
 @pytest.mark.parametrize(("status", "match"), [("crashed", ""), ("failed", "TypeError")])
 def test_another_kind_of_failure_is_not_excused(status, match):
-    assert judge(result(status), part("2.16"), [Expectation(CASE, "why", match=match)]).status == status
+    assert with_expectations(result(status), part("2.16"), [Expectation(CASE, "why", match=match)]).status == status
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_update_narrows_an_entry_and_keeps_what_still_fails(tmp_path):
 
     def run():
         entries = expectations.load(path)
-        results = [judge(result(status, *key), part(key[0]), entries) for key, status in statuses.items()]
+        results = [with_expectations(result(status, *key), part(key[0]), entries) for key, status in statuses.items()]
         return Run("conformance", results, [part("2.16"), part("2.17")])
 
     assert run().exit_code == 1

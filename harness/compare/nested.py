@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.compare.arrays import ElementDifference, FormDifference, compare_arrays, is_text
+from harness.compare.pins import Pin
 from harness.compare.plain import to_plain
 from harness.compare.tolerance import Override, Profile, tolerance_for
 from harness.compat.types import Array
@@ -34,9 +35,30 @@ class Mismatch:
     actual: object
     expected: object
 
+    def sample(self) -> tuple[str, str, str]:
+        """Return a place, and the actual and the expected value there, in few words: the worst element of an array."""
+        if isinstance(self.actual, np.ndarray) and isinstance(self.expected, np.ndarray):
+            difference = compare_arrays(self.actual, self.expected, tolerance_for(Profile.CASE, self.actual.dtype.name))
+            if isinstance(difference, ElementDifference):
+                index = str(list(difference.index)) if difference.index else ""
+                return self.path + index, str(difference.actual), str(difference.expected)
+            forms = [f"{array.dtype.name} of shape {list(array.shape)}" for array in (self.actual, self.expected)]
+            if forms[0] != forms[1]:
+                return self.path, forms[0], forms[1]
+        return self.path, _show(self.actual), _show(self.expected)
+
     def __str__(self) -> str:
         body = f"{self.problem}\nactual:   {_show(self.actual)}\nexpected: {_show(self.expected)}"
         return f"{self.path} differs:\n{textwrap.indent(body, '  ')}"
+
+
+class MismatchError(AssertionError):
+    """Two nested values differ. `first` is the first place where they do, and `pin` stands for all that is wrong."""
+
+    def __init__(self, message: str, first: Mismatch, pin: Pin) -> None:
+        super().__init__(message)
+        self.first = first
+        self.pin = pin
 
 
 def mismatches(actual: object, expected: object, rules: Rules) -> list[Mismatch]:
@@ -52,7 +74,8 @@ def assert_matches(actual: object, expected: object, rules: Rules) -> None:
     if len(found) > _MOST_SHOWN:
         lines.append(f"and {len(found) - _MOST_SHOWN} more places")
     if lines:
-        raise AssertionError("\n".join(lines))
+        pin = Pin.of([mismatch.actual for mismatch in found], Override(rules.rtol, rules.atol))
+        raise MismatchError("\n".join(lines), found[0], pin)
 
 
 def _walk(path: str, actual: object, expected: object, rules: Rules) -> Iterator[Mismatch]:

@@ -15,12 +15,16 @@ from harness.matrix import runtimes
 from harness.matrix.versions import Condition
 from harness.results.errors import BadInputError
 from harness.results.files import write_text
-from harness.results.model import Part, Result, Run
+from harness.results.model import WRONG_RESULT, Part, Result, Run
 from harness.results.status import CASE_FAULTS, Status
 from harness.results.subject import CaseFile
 from harness.results.toml_files import read_document
+from harness.results.wrong_values import wrong_value
 
 _Outcomes: TypeAlias = list[tuple[Result, Part]]
+_AFTER_THE_CONDITIONS = ("reason", "workaround", "proof", "example", "values")
+_VARIES_IN_AN_ASSERTION = re.compile(r"0x[0-9a-f]+|\$TMPDIR|\n\s*\+\s+(?:where|and) |\n\[\.\.\.\]")
+_VARIES_IN_AN_ERROR = re.compile(r"[\d\n/$]")  # TensorFlow numbers its nodes and functions as it makes them.
 
 
 def update(path: Path, run: Run, reason: str) -> list[str]:
@@ -42,25 +46,51 @@ def update(path: Path, run: Run, reason: str) -> list[str]:
     tables = document.setdefault("expectation", tomlkit.aot())
 
     changes = []
-    new_entries = list(_entries_for_failures(outcomes, reason))
+    new_entries = list(_entries_for_failures([each for each in outcomes if not _is_known(*each, entries)], reason))
     unmatched_labels = {result.id for result in run.problems}
     for index, entry in reversed(list(enumerate(entries))):
         passing, still_failing = _where_it_no_longer_holds(entry, outcomes)
         new_entries += _exact_entries(still_failing, entry)
         condition = _condition_without(entry, passing)
-        if entry.label in unmatched_labels or (passing and not _can_hold(condition)):
+        unmatched = [pattern for pattern in entry.patterns if entry.label(pattern) in unmatched_labels]
+        if unmatched == entry.patterns or (passing and not _can_hold(condition)):
             del tables[index]
-            changes.append(f"removed {entry.case}")
-        elif passing:
+            changes += [f"removed {pattern}" for pattern in entry.patterns]
+            continue
+        for pattern in unmatched:
+            tables[index]["case"].remove(pattern)
+            changes.append(f"removed {pattern}")
+        if passing:
             tables[index]["runtime"] = condition
-            changes.append(f"narrowed {entry.case} to {condition}")
+            changes += [f"narrowed {pattern} to {condition}" for pattern in entry.patterns]
+        for case, pins in _missing_pins(entry, outcomes).items():
+            tables[index].setdefault("values", tomlkit.table())[case] = pins
+            changes.append(f"pinned {case}")
     for entry in new_entries:
+        entry = dataclasses.replace(entry, values=_missing_pins(entry, outcomes))
         if entry not in entries:
             tables.append(_table(entry))
             changes.append(f"added {entry.case} {entry.implementation} {entry.runtime}".strip())
     if changes:
         write_text(path, tomlkit.dumps(document))
     return changes
+
+
+def _is_known(result: Result, part: Part, entries: Iterable[Expectation]) -> bool:
+    """Return whether the file describes a failure already, as it does if an entry was written after the run."""
+    return any(entry.applies(result, part) and entry.describes(result) for entry in entries)
+
+
+def _missing_pins(entry: Expectation, outcomes: _Outcomes) -> dict[str, str | list[str]]:
+    """Return the wrong values of the cases that an entry describes and does not pin. Releases may give several."""
+    texts_by_case: dict[str, list[str]] = defaultdict(list)
+    for result, part in outcomes:
+        wrong = wrong_value(result)
+        if wrong and result.case not in entry.values and _is_known(result, part, [entry]):
+            texts = texts_by_case[result.case]
+            if not any(map(wrong.pin.matches, texts)):
+                texts.append(wrong.pin.text)
+    return {case: texts[0] if len(texts) == 1 else texts for case, texts in texts_by_case.items()}
 
 
 def _where_it_no_longer_holds(entry: Expectation, outcomes: _Outcomes) -> tuple[list[Part], _Outcomes]:
@@ -79,18 +109,21 @@ def _entries_for_failures(outcomes: _Outcomes, reason: str) -> Iterator[Expectat
     failures_by_kind: dict[tuple[Status, str], _Outcomes] = defaultdict(list)
     for result, part in outcomes:
         if result.status in CASE_FAULTS:
-            failures_by_kind[result.status, _error_type(result.detail)].append((result, part))
+            failures_by_kind[result.status, _words_to_match(result)].append((result, part))
     if failures_by_kind and not reason.strip():
         raise BadInputError("That run has new failures. Say why they are expected with --reason, or fix them.")
-    for (status, error_type), failures in failures_by_kind.items():
-        yield from _exact_entries(failures, Expectation("", reason, status=str(status), match=error_type))
+    for (status, words), failures in failures_by_kind.items():
+        yield from _exact_entries(failures, Expectation("", reason, status=str(status), match=words))
 
 
-def _error_type(detail: str) -> str:
-    """Return the name of the exception that a failure's detail starts with, if it does."""
-    if name := re.match(r"[\w.]+(?=:)", detail):
-        return name[0]
-    return ""
+def _words_to_match(result: Result) -> str:
+    """Return as much of a failure's message as will be the same in the next run."""
+    if result.status is not Status.FAILED or wrong_value(result):
+        return ""
+    message = result.detail.partition("\n  at ")[0].partition("\nIt is expected to fail")[0]
+    if any(finding.kind == WRONG_RESULT.name for finding in result.findings):  # Its numbers are the wrong value.
+        return _VARIES_IN_AN_ASSERTION.split(message)[0].rstrip()
+    return _VARIES_IN_AN_ERROR.split(message)[0].rstrip()
 
 
 def _exact_entries(outcomes: _Outcomes, template: Expectation) -> Iterator[Expectation]:
@@ -98,7 +131,7 @@ def _exact_entries(outcomes: _Outcomes, template: Expectation) -> Iterator[Expec
     releases_by_entry: dict[Expectation, set[str]] = defaultdict(set)
     for result, part in outcomes:
         entry = dataclasses.replace(
-            template, case=result.case, implementation=result.implementation, keras=result.keras
+            template, case=result.case, implementation=result.implementation, keras=result.keras, values={}
         )
         if part.device == "gpu":
             entry = dataclasses.replace(entry, device="gpu")
@@ -145,7 +178,7 @@ def _can_hold(condition: str) -> bool:
     return any(Condition.parse(condition).holds(runtime.tensorflow) for runtime in runtimes.listed())
 
 
-def _table(entry: Expectation) -> dict[str, str]:
+def _table(entry: Expectation) -> dict[str, object]:
     """Return the keys that an entry sets, with its conditions first."""
-    fields = sorted(dataclasses.fields(entry), key=lambda field: field.name in ("reason", "workaround"))
-    return {field.name: value for field in fields if (value := getattr(entry, field.name)) != field.default}
+    fields = sorted(dataclasses.fields(entry), key=lambda field: field.name in _AFTER_THE_CONDITIONS)
+    return {field.name: value for field in fields if (value := getattr(entry, field.name)) and value != field.default}

@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from harness.compare.nested import MismatchError
 from harness.conformance.messages import CaseOutcome
+from harness.findings import Finding, Json
+from harness.results.model import WRONG_RESULT
 from harness.results.status import Status
 
 _MACHINERY = re.compile(r"/(_pytest|pluggy|hypothesis)/|^<|__autograph_generated")
@@ -41,8 +44,19 @@ def outcome_of(
         return CaseOutcome(Status.FAILED, report.longreprtext)
     if report.skipped and not hasattr(report, "wasxfail"):
         return CaseOutcome(Status.UNSUPPORTED, str(call.excinfo.value))
-    is_wrong_result = _is_own_check(call.excinfo, suites, implementations)
-    return CaseOutcome(Status.FAILED, _describe(call.excinfo, suites, label), is_wrong_result=is_wrong_result)
+    findings = []
+    if _is_own_check(call.excinfo, suites, implementations):
+        findings.append(_wrong_result(call.excinfo.value))
+    return CaseOutcome(Status.FAILED, _describe(call.excinfo, suites, label), findings=findings)
+
+
+def _wrong_result(error: BaseException) -> Finding:
+    """Return the finding for a failed check. That of `assert_matches` has the values."""
+    if not isinstance(error, MismatchError):
+        return WRONG_RESULT.at()
+    place, actual, expected = error.first.sample()
+    pin: Json = {"text": error.pin.text, "rtol": error.pin.tolerance.rtol, "atol": error.pin.tolerance.atol}
+    return WRONG_RESULT.at(place=place, actual=actual, expected=expected, pin=pin)
 
 
 def _is_own_check(error: pytest.ExceptionInfo[BaseException], suites: Path, implementations: Sequence[str]) -> bool:
@@ -75,6 +89,8 @@ def _describe(error: pytest.ExceptionInfo[BaseException], suites: Path, label: s
     shown = frames[:1] + frames[1:][-_INNER_FRAMES:]
     places = [f"  at {frame.path}:{frame.lineno + 1} in {frame.name}" for frame in shown]
     message = without_paths(error.exconly().strip(), suites, label)  # Before the cut, which could fall inside a path.
+    if isinstance(error.value, MismatchError):  # Expectations match it by the name that pytest gives any assertion.
+        message = f"AssertionError: {without_paths(str(error.value), suites, label)}"
     if len(message) > _LONGEST:  # TensorFlow puts the cause last, after a stack of its own.
         message = f"{message[: _LONGEST // 2]}\n[...]\n{message[-_LONGEST // 2 :]}"
     return "\n".join([message, *(without_paths(place, suites, label) for place in places)])

@@ -1,8 +1,9 @@
 """What the conformance worker and its supervisor say to each other. The worker's request is the Plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from harness.conformance.variants import Variant
+from harness.findings import Finding
 from harness.results.status import Status
 
 
@@ -10,15 +11,15 @@ from harness.results.status import Status
 class CaseOutcome:
     """What happened to one variant, before any expectation is applied.
 
-    `recorded` is the JSON of the values that it asked of upstream, in a recording run. `is_wrong_result` is whether
-    the case's own check failed, and not the code under test with an error.
+    `recorded` is the JSON of the values that it asked of upstream, in a recording run. `findings` say whether the
+    case's own check failed, and not the code under test with an error.
     """
 
     status: Status
     detail: str = ""
     seconds: float = 0.0
     recorded: str = "[]"
-    is_wrong_result: bool = False
+    findings: list[Finding] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

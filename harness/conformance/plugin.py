@@ -1,5 +1,6 @@
 """The pytest plugin that fans cases out over implementations and Keras versions, and their fixtures."""
 
+import functools
 import importlib
 from collections.abc import Callable
 from pathlib import Path
@@ -24,6 +25,8 @@ RECORDED = pytest.StashKey[list[Json]]()
 
 FromUpstream: TypeAlias = Callable[[Callable[[], object]], Any]
 
+_read_once = functools.cache(recordings.read)
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--impl", action="append", help="reference, upstream or a module; by default the first two")
@@ -34,6 +37,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "full: a benchmark's slow size, which only --full runs")
     config.addinivalue_line("markers", "host: a benchmark of work that no device does, such as building a graph")
     config.addinivalue_line("markers", "layer(name): a case that needs the packages of a layer of the matrix")
+    config.addinivalue_line("markers", "about(name): the layer or the op under which the upgrade page lists a case")
     hypothesis.settings.register_profile(
         "conformance",
         derandomize=True,
@@ -120,7 +124,7 @@ def from_upstream(request: pytest.FixtureRequest) -> FromUpstream:
         if request.config.getoption("record"):
             seen.append(recordings.encode(make()))
         else:
-            recording = recordings.read(recording_file(request.path)).get(name)
+            recording = _read_once(recording_file(request.path)).get(name)
             if recording is None or len(seen) >= len(recording["values"]):
                 raise AssertionError("This value has no recording. Run `tfharness record`.")
             seen.append(recording["values"][len(seen)])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from harness.conformance import expectations, provenance
 from harness.conformance.expectations import Expectation
-from harness.conformance.layout import expectations_file
+from harness.conformance.layout import expectations_files
 from harness.conformance.plan import Plan
 from harness.conformance.pool import WorkerPool
 from harness.conformance.runtime_run import RuntimeRun
@@ -65,7 +65,5 @@ def _unknown_cases(plan: Plan, runtime_runs: Sequence[RuntimeRun]) -> Iterator[R
 
 
 def _load_expectations(plan: Plan) -> list[Expectation]:
-    files = list(plan.expectations)
-    if expectations_file(plan.suites).exists():
-        files.insert(0, expectations_file(plan.suites))
+    files = [*expectations_files(plan.suites), *plan.expectations]
     return [expectation for file in files for expectation in expectations.load(file)]

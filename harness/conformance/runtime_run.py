@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from harness.conformance.estimate import TimeEstimate
-from harness.conformance.expectations import Expectation, judge, unmatched
+from harness.conformance.expectations import Expectation, unmatched, with_expectations
 from harness.conformance.messages import CaseOutcome, Collection, RunCase
 from harness.conformance.plan import DEFAULT_TIMEOUT, Plan
 from harness.conformance.variants import Variant
@@ -17,7 +17,7 @@ from harness.matrix.layers import with_layers
 from harness.matrix.targets import Target
 from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.faults import Fault, stopped_by
-from harness.results.model import BUILT_IN, WRONG_RESULT, Part, Result
+from harness.results.model import BUILT_IN, Part, Result
 from harness.results.status import Status
 from harness.results.subject import CaseFile
 from harness.workers.environment import Environment
@@ -68,7 +68,7 @@ class RuntimeRun:
 
     def results(self) -> list[Result]:
         """Return what was found, in the suites' order, with the expectations applied."""
-        results = [self._judge(variant) for variant in self._selected if variant in self.outcomes]
+        results = [self._result(variant) for variant in self._selected if variant in self.outcomes]
         if self.collection and self.plan.shard == 1:
             results += self._about_the_suites(self.collection)
         if self.stop:
@@ -139,13 +139,17 @@ class RuntimeRun:
             for module, outcome in collection.broken_modules.items()
         ]
 
-    def _judge(self, variant: Variant) -> Result:
+    def _result(self, variant: Variant) -> Result:
         outcome = self.outcomes[variant]
-        findings = [WRONG_RESULT.at()] if outcome.is_wrong_result else []
         result = Result(
-            variant.subject, self.target.name, outcome.status, outcome.detail, outcome.seconds, findings=findings
+            variant.subject,
+            self.target.name,
+            outcome.status,
+            outcome.detail,
+            outcome.seconds,
+            findings=outcome.findings,
         )
-        result = judge(result, self.part, self.expectations)
+        result = with_expectations(result, self.part, self.expectations)
         if result.exit_code or result.status is Status.EXPECTED_FAILURE:
             return dataclasses.replace(result, rerun=self._rerun_command(variant))
         return result

@@ -1,6 +1,6 @@
 """One case on one implementation and one Keras."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from harness.results.subject import Case
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class Variant:
     """One run of a case. `case` is its id without the implementation and the Keras, either of which may be empty.
 
-    `layers` are those of the matrix that it needs.
+    `layers` are those of the matrix that it needs, and `about` is the name in its marker of that name.
     """
 
     id: str
@@ -22,6 +22,7 @@ class Variant:
     keras: str
     uses_recordings: bool
     layers: tuple[str, ...] = ()
+    about: str = ""
 
     @classmethod
     def of(cls, item: "pytest.Item") -> "Variant":
@@ -43,12 +44,13 @@ class Variant:
             case = f"{function}[{own_parameters}]"
         uses_recordings = "from_upstream" in getattr(item, "fixturenames", ())
         layers = tuple(str(name) for marker in item.iter_markers("layer") for name in marker.args)
-        return cls(item.nodeid, case, implementation, keras, uses_recordings, layers)
+        about = next((str(name) for marker in item.iter_markers("about") for name in marker.args), "")
+        return cls(item.nodeid, case, implementation, keras, uses_recordings, layers, about)
 
     @property
     def subject(self) -> Case:
         """What its result is about."""
-        return Case.from_pytest(self.id, self.case, self.implementation, self.keras)
+        return replace(Case.from_pytest(self.id, self.case, self.implementation, self.keras), about=self.about)
 
     @property
     def names(self) -> set[str]:

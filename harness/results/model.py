@@ -31,6 +31,8 @@ class Result:
     seconds: float = 0.0
     reason: str = ""
     workaround: str = ""
+    example: str = ""
+    proof: str = ""
     rerun: str = ""
     warnings: list[str] = field(default_factory=list)
     measures: dict[str, Any] = field(default_factory=dict)

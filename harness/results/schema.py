@@ -75,8 +75,9 @@ def _read_value(annotation: Any, stored: Any, name: str, is_by_hand: bool) -> An
     if type(stored) is annotation:
         return stored
     kind, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
-    if kind is types.UnionType:  # `X | None`, whose None is a key that is left out.
-        return _read_value(arguments[0], stored, name, is_by_hand)
+    if kind is types.UnionType:  # `X | list[X]`, or `X | None`, whose None is a key that is left out.
+        is_the_list = isinstance(stored, list) and typing.get_origin(arguments[1]) is list
+        return _read_value(arguments[1] if is_the_list else arguments[0], stored, name, is_by_hand)
     if kind is Literal:
         return _choose({word: word for word in arguments}, stored, name)
     if isinstance(kind, type) and issubclass(kind, Enum):

@@ -112,7 +112,8 @@ class CaseFile(Subject, kind="case_file"):
 class Case(Subject, kind="case"):
     """One conformance case, on one implementation and one Keras if it takes them.
 
-    `irregular_id` is pytest's id where that is not the usual one, as for a parameter that is empty text.
+    `irregular_id` is pytest's id where that is not the usual one, as for a parameter that is empty text. `about` is the
+    layer or the op that a case of a sweep is about.
     """
 
     file: str
@@ -121,6 +122,7 @@ class Case(Subject, kind="case"):
     implementation: str = ""
     keras: str = ""
     irregular_id: str = ""
+    about: str = ""
 
     @classmethod
     def from_pytest(cls, node_id: str, case: str, implementation: str = "", keras: str = "") -> "Case":
