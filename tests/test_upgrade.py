@@ -10,7 +10,8 @@ from markdown_it import MarkdownIt
 from harness.cli.main import main
 from harness.findings import Finding
 from harness.report import markdown
-from harness.report.upgrade import Consequence, Effect, Upgrade, Upgrades
+from harness.report.consequences import Consequence, Effect, Upgrade
+from harness.report.upgrade import Upgrades
 from harness.results import store
 from harness.results.model import WRONG_RESULT, Result, Run
 from harness.results.subject import Benchmark, Case, CaseFile, Model, Signature
@@ -44,6 +45,39 @@ def test_a_move_lists_what_gets_worse_once_for_each_cause_with_its_first_release
         ("CHANGES", "a, b", "2.22"),
     ]
     assert account([CASES], "2.22", "2.9") == [("BREAKS", "fixed", "2.9")]
+
+
+def swept(about, *values, **fields):
+    """A sweep's case on 2.15, 2.16 and 2.22, which expects 1 and gives those values."""
+    for runtime, value in zip(("2.15", "2.16", "2.22"), values, strict=True):
+        subject = Case("a.py", "test_same", f"{about}-default", about=about)
+        pin = {"text": f"float32[] {value:.1f}", "rtol": 1e-4, "atol": 1e-5}
+        wrong = WRONG_RESULT.at(place="value", actual=str(value), expected="1", pin=pin)
+        if value == 1:
+            yield Result(subject, runtime, "passed")
+        else:
+            yield Result(subject, runtime, "expected_failure", findings=[wrong], reason="The slope moved.", **fields)
+
+
+SWEEP = Run("conformance", [*swept("GRU", 1, 1, 4), *swept("LSTM", 1, 2, 3, example="lstm(x)"), *swept("Add", 1, 1, 1)])
+
+
+def test_a_cause_is_one_entry_with_its_layers_its_values_and_its_example():
+    upgrade = Upgrades([SWEEP]).between("2.15", "2.22")
+    (entry,) = upgrade.consequences
+    assert (entry.subjects, entry.since, entry.old, entry.new) == (("GRU", "LSTM"), "2.16", "1", "3")
+    page = markdown.render_upgrade(upgrade)
+    assert page.index("in silence") < page.index("```python\nlstm(x)\n```") < page.index("What breaks")
+    assert "3 results and 0 benchmarks on both releases, which cover 3 layers" in page
+
+
+def test_a_value_that_moves_again_or_moves_back_changes_too():
+    upgrades = Upgrades([Run("conformance", list(swept("LSTM", 1, 2, 3)))])
+    (again,), (back,) = (upgrades.between("2.16", end).consequences for end in ("2.22", "2.15"))
+    assert [(each.effect, each.old, each.new) for each in (again, back)] == [
+        (Effect.CHANGES, "2", "3"),
+        (Effect.CHANGES, "2", "1"),
+    ]
 
 
 def test_a_case_file_that_no_longer_imports_breaks():
@@ -106,9 +140,11 @@ def test_what_was_never_timed_is_not_called_as_fast():
 @given(st.text("`|<b>\n *[]()\\"))
 def test_any_text_stays_text(markup):
     text = f"{markup}<b>[a](b)"
-    upgrade = Upgrade(text, text, [Consequence(Effect.BREAKS, text, text, text, text)], 1, 0)
+    upgrade = Upgrade(
+        text, text, [Consequence(Effect.BREAKS, text, text, text, text, (), (), text, text, text, text)], 1, 0
+    )
     html = MarkdownIt().enable("table").render(markdown.render_upgrade(upgrade))
-    assert ("<b>" in html, "<a " in html, html.count("<td>")) == (False, False, 4)
+    assert ("<b>" in html, "<a " in html, html.count("<li>")) == (False, False, 3)
 
 
 @pytest.fixture

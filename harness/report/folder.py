@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness.report import junit, markdown, page
+from harness.report.consequences import Upgrade
 from harness.report.ownership import is_ours, not_ours, require_ours
-from harness.report.upgrade import Upgrade, Upgrades
+from harness.report.upgrade import Upgrades
 from harness.results import store
 from harness.results.changes import Changes
 from harness.results.errors import BadInputError

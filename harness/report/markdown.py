@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from harness.report import models, timings
-from harness.report.upgrade import Effect, Upgrade
-from harness.report.wording import counted, explanation, place, printable, verdict
+from harness.report.consequences import Consequence, Effect, Upgrade
+from harness.report.wording import explanation, place, printable, verdict
 from harness.results.changes import Changes
 from harness.results.model import Result, Run
 from harness.results.model_verdicts import ModelVerdict, Outcome, model_verdicts
@@ -30,19 +30,41 @@ def render(run: Run, changes: Changes | None = None) -> str:
 
 def render_upgrade(upgrade: Upgrade) -> str:
     """Return a page about one move between runtimes."""
-    evidence = f"{counted(upgrade.compared, 'result')} and {counted(upgrade.timed, 'benchmark')}"
     blocks = [
         f"# From TensorFlow {_prose(upgrade.start)} to {_prose(upgrade.end)}",
-        f"Made by `tfharness report` from {evidence} on both releases.",
+        f"Made by `tfharness report` from {upgrade.evidence}.",
     ]
     for effect in Effect:
-        rows = [[_cell(row.subject), *map(_prose, (row.since, row.cause, row.remedy))] for row in upgrade.of(effect)]
         blocks.append(f"## {effect.value}")
-        if rows:
-            blocks.append(_table(["Where", "First on", "What", "Remedy"], ["---"] * 4, *rows))
-        else:
+        blocks += [block for consequence in upgrade.of(effect) for block in _entry(consequence)]
+        if not upgrade.of(effect):
             blocks.append(_prose(upgrade.why_none(effect)))
     return "\n\n".join(blocks) + "\n"
+
+
+def _entry(consequence: Consequence) -> Iterator[str]:
+    yield f"### {_code(consequence.subject)}"
+    yield f"First on {_prose(consequence.since)}. {_prose(consequence.cause)}"
+    if consequence.example:
+        yield _fenced(printable(consequence.example.strip()), "python")
+    lines = []
+    if consequence.old:
+        lines.append(f"- **A value:** it was {_code(consequence.old)}, and is {_code(consequence.new)}.")
+    elif consequence.new:
+        lines.append(f"- **The failure:** {_code(consequence.new)}")
+    if consequence.remedy:
+        lines.append(f"- **Remedy:** {_prose(consequence.remedy)}")
+    if consequence.proof:
+        lines.append(f"- **Its proof:** {_code(consequence.proof)}")
+    if consequence.has_unnamed_subjects and consequence.cases:
+        lines.append(f"- **Found in:** {_code(', '.join(consequence.subjects))}")
+    if lines:
+        yield "\n".join(lines)
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = _ticks(text, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _prose(text: str) -> str:
@@ -50,7 +72,7 @@ def _prose(text: str) -> str:
     pieces = re.split(r"`([^`]+)`", " ".join(printable(text).split()))
     for place_in_text, piece in enumerate(pieces):
         if place_in_text % 2:
-            pieces[place_in_text] = _cell(piece)
+            pieces[place_in_text] = _code(piece)
         else:
             pieces[place_in_text] = re.sub(r"[\\`*_<>\[\]|&~$]", r"\\\g<0>", piece)
     return "".join(pieces)
@@ -109,8 +131,7 @@ def _problems(problems: Sequence[Result]) -> Iterator[str]:
         text = explanation(result)
         if len(text) > _LONGEST_DETAIL:
             text = f"{text[: _LONGEST_DETAIL // 2]}\n[...]\n{text[-_LONGEST_DETAIL // 2 :]}"
-        fence = _ticks(text, 3)
-        yield f"{fence}text\n{text}\n{fence}"
+        yield _fenced(text, "text")
     yield _how_many_more(problems)
 
 

@@ -3,88 +3,22 @@
 import dataclasses
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from enum import Enum
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
+from harness.report.consequences import WITH_KERAS_3, Consequence, Effect, Upgrade, grouped
 from harness.results.changes import ChangeKind, change_between, was_tried
 from harness.results.model import Result, Run, runtime_order
 from harness.results.model_verdicts import cause_and_remedy, shortened
 from harness.results.status import Status
 from harness.results.subject import Case, CaseFile, Subject
+from harness.results.wrong_values import wrong_value
 
 _Cells: TypeAlias = Mapping[str, Result]
 """The results of one id, by runtime."""
 
 _COMMANDS_ACROSS_RUNTIMES = ("conformance", "check", "inspect", "grid")
-_MOST_NAMED = 3
 _USE_THE_REFERENCE = "Use harness.reference, which passes those cases there. `tfharness run` puts it in place."
-
-
-class Effect(Enum):
-    """What the move does to something. Each value is its heading."""
-
-    BREAKS = "What breaks"
-    CHANGES = "What changes in silence"
-    SLOWER = "What got slower"
-
-
-@dataclass(frozen=True)
-class Consequence:
-    """One cause, and all that it touches.
-
-    Attributes:
-        effect: What it does.
-        cause: What happens, in a sentence or a few.
-        remedy: What the user can do.
-        since: The first runtime on the way that shows it, of those that were run.
-        model: The label of the user's model that it is about, if any.
-        subjects: The cases, benchmarks or signatures that show it.
-    """
-
-    effect: Effect
-    cause: str
-    remedy: str
-    since: str
-    model: str = ""
-    subjects: tuple[str, ...] = ()
-
-    @property
-    def subject(self) -> str:
-        """The model, or the first few of its subjects."""
-        if self.model:
-            return self.model
-        named = _listed(self.subjects[:_MOST_NAMED])
-        if len(self.subjects) > _MOST_NAMED:
-            return f"{named} and {len(self.subjects) - _MOST_NAMED:,} more"
-        return named
-
-
-@dataclass(frozen=True)
-class Upgrade:
-    """The consequences of one move, the user's models first, and how many results and timings they rest on."""
-
-    start: str
-    end: str
-    consequences: list[Consequence]
-    compared: int
-    timed: int
-
-    def of(self, effect: Effect) -> list[Consequence]:
-        """Return the consequences that have an effect."""
-        return [consequence for consequence in self.consequences if consequence.effect is effect]
-
-    def why_none(self, effect: Effect) -> str:
-        """Return what to say where nothing has that effect, which is good news only if something was compared."""
-        if effect is Effect.SLOWER and not self.timed:
-            command = f"tfharness bench --baseline tf:{self.start} --candidate tf:{self.end}"
-            return f"Nothing was timed on both. Run `{command}`."
-        if effect is not Effect.SLOWER and not self.compared:
-            return "Nothing was run on both."
-        if effect is Effect.SLOWER:
-            return f"None of the {self.timed:,} timed benchmarks is slower."
-        return f"None of the {self.compared:,} compared results {effect.name.lower()}."
 
 
 class Upgrades:
@@ -100,10 +34,10 @@ class Upgrades:
             for result in run.results
             if result.status is Status.PASSED
         }
-        tested = [{runtime for runtime in cells if cells[runtime].behaves is not None} for cells in self._rows]
-        self._tested_on: dict[frozenset[str], int] = defaultdict(int)
-        for runtimes in tested:
-            self._tested_on[frozenset(runtimes)] += 1
+        self._tested_on: dict[frozenset[str], list[Subject]] = defaultdict(list)
+        for cells in self._rows:
+            tested = frozenset(runtime for runtime in cells if cells[runtime].behaves is not None)
+            self._tested_on[tested].append(next(iter(cells.values())).subject)
         timed = {release for releases, _ in self._benchmarks if len(set(releases)) == 2 for release in releases}
         self.runtimes = sorted({runtime for cells in self._rows for runtime in cells} | timed, key=runtime_order)
 
@@ -118,9 +52,10 @@ class Upgrades:
         found = [self._consequence(cells, start, way) for cells in self._varying]
         timings = [run for releases, run in self._benchmarks if releases == (start, end)]
         found += [slowdown for run in timings for slowdown in _slowdowns(run, end)]
-        compared = sum(count for runtimes, count in self._tested_on.items() if {start, end} <= runtimes)
+        compared = [each for runtimes, rows in self._tested_on.items() if {start, end} <= runtimes for each in rows]
+        swept = set(map(_about, compared)) - {""}
         timed = sum(result.behaves is not None for run in timings for result in run.results)
-        return Upgrade(start, end, _grouped(filter(None, found)), compared, timed)
+        return Upgrade(start, end, grouped(filter(None, found)), len(compared), timed, len(swept))
 
     def _consequence(self, cells: _Cells, start: str, way: Sequence[str]) -> Consequence | None:
         if start not in cells or way[-1] not in cells:
@@ -131,7 +66,7 @@ class Upgrades:
             return None
         since = next(runtime for runtime in way if runtime in cells and _effect(before, cells[runtime]))
         if isinstance(after.subject, Case):
-            return self._of_a_case(effect, after, since)
+            return dataclasses.replace(self._of_a_case(effect, before, after, since), distance=way.index(since))
         if isinstance(after.subject, CaseFile):
             error = after.detail.strip().rpartition("\n")[2].removeprefix("E ")  # pytest ends with it.
             return Consequence(effect, f"It no longer imports: {shortened(error)}", "", since, subjects=(after.id,))
@@ -139,32 +74,51 @@ class Upgrades:
         model = after.subject.owner
         return Consequence(effect, cause, remedy, since, model.label if model else "", (after.id,))
 
-    def _of_a_case(self, effect: Effect, after: Result, since: str) -> Consequence:
-        cause = after.reason or shortened(after.detail.partition("\n")[0])
-        remedy = after.workaround
+    def _of_a_case(self, effect: Effect, before: Result, after: Result, since: str) -> Consequence:
+        failed = before if after.behaves else after
+        cause = failed.reason or _first_line(failed)
+        remedy = failed.workaround
         if after.status is Status.UNSUPPORTED:
             cause = f"Upstream cannot be used: {cause}."
+        elif failed is before:
+            cause, remedy = f"This no longer holds: {cause}", ""
         if not remedy and after.implementation == "upstream" and self._passed(after, "reference", after.keras):
             remedy = _USE_THE_REFERENCE
-        if after.keras == "3" and self._passed(after, after.implementation, "2"):
-            cause = f"With Keras 3: {cause}"
+        if failed is after and after.keras == "3" and self._passed(after, after.implementation, "2"):
+            cause = WITH_KERAS_3 + cause
             remedy = remedy or "Stay on Keras 2, with tf-keras."
-        subject = after.subject.suite if after.status is Status.UNSUPPORTED else after.subject.short_name
-        return Consequence(effect, cause, remedy, since, subjects=(subject,))
+        name = after.subject.suite if after.status is Status.UNSUPPORTED else after.subject.short_name
+        about = _about(after.subject)
+        old, new = _old_and_new(before, after)
+        cases = (name,) if about else ()
+        return Consequence(
+            effect, cause, remedy, since, "", (about or name,), cases, old, new, after.example, after.proof
+        )
 
     def _passed(self, like: Result, implementation: str, keras: str) -> bool:
         return (like.case, implementation, keras, like.runtime) in self._passes
 
 
-def _listed(subjects: Sequence[str]) -> str:
-    """Return the subjects in a line that names each case once: `a[x]` and `a[y]` are `a[x, y]`."""
-    parameters: dict[str, list[str]] = {}
-    for subject in subjects:
-        name, bracket, rest = subject.partition("[")
-        of_this_case = parameters.setdefault(name, [])
-        if bracket:
-            of_this_case.append(rest.removesuffix("]"))
-    return ", ".join(f"{name}[{', '.join(each)}]" if each else name for name, each in parameters.items())
+def _about(subject: Subject) -> str:
+    return subject.about if isinstance(subject, Case) else ""
+
+
+def _first_line(result: Result) -> str:
+    return shortened(result.detail.partition("\n")[0])
+
+
+def _old_and_new(before: Result, after: Result) -> tuple[str, str]:
+    """Return one value on each runtime. A case that passes gave the value that it expects."""
+    was_wrong, is_wrong = wrong_value(before), wrong_value(after)
+    if is_wrong and before.behaves:
+        return is_wrong.expected, is_wrong.actual
+    if was_wrong and after.behaves:
+        return was_wrong.actual, was_wrong.expected
+    if was_wrong and is_wrong and was_wrong.place == is_wrong.place:
+        return was_wrong.actual, is_wrong.actual
+    if after.reason and not is_wrong:
+        return "", _first_line(after)
+    return "", ""
 
 
 def _rows(run: Run) -> Iterator[_Cells]:
@@ -192,8 +146,8 @@ def _rows(run: Run) -> Iterator[_Cells]:
 
 
 def _varies(cells: _Cells) -> bool:
-    statuses = {result.status for result in cells.values()}
-    return len(statuses) > 1 or Status.DIFFERS in statuses
+    outcomes = {(result.status, (wrong := wrong_value(result)) and wrong.pin.text) for result in cells.values()}
+    return len(outcomes) > 1 or any(status is Status.DIFFERS for status, _ in outcomes)
 
 
 def _effect(before: Result, after: Result) -> Effect | None:
@@ -206,6 +160,8 @@ def _effect(before: Result, after: Result) -> Effect | None:
     )
     if is_upstream_gone and before.behaves:
         return Effect.BREAKS
+    if kind is ChangeKind.FIXED and _about(after.subject) and wrong_value(before):
+        return Effect.CHANGES  # A sweep's baseline is one release, and a move towards it changes values as well.
     return {ChangeKind.BROKE: Effect.BREAKS, ChangeKind.CHANGED: Effect.CHANGES}.get(kind) if kind else None
 
 
@@ -225,18 +181,3 @@ def _slowdowns(run: Run, end: str) -> Iterator[Consequence]:
         if result.status is Status.SLOWER:
             subject = result.subject.short_name.removeprefix("test_")
             yield Consequence(Effect.SLOWER, shortened(result.detail), remedy, end, model, (subject,))
-
-
-def _grouped(consequences: Iterable[Consequence]) -> list[Consequence]:
-    """Return one consequence for each cause, and one for each model and effect, the user's models first."""
-    groups: dict[tuple[object, ...], list[Consequence]] = defaultdict(list)
-    for each in consequences:
-        if each.model:
-            groups[each.effect, each.model].append(each)
-        else:
-            groups[each.effect, each.cause, each.remedy, each.since].append(each)
-    merged = [
-        dataclasses.replace(group[0], subjects=tuple(dict.fromkeys(name for each in group for name in each.subjects)))
-        for group in groups.values()
-    ]
-    return sorted(merged, key=lambda each: (not each.model, runtime_order(each.since)))

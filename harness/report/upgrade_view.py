@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from harness.matrix.runtimes import LAST_WITH_EVERY_UPSTREAM
-from harness.report.upgrade import Consequence, Effect, Upgrades
-from harness.results.model import runtime_order
+from harness.report.consequences import Consequence, Effect
+from harness.report.upgrade import Upgrades
 
 
 @dataclass(frozen=True)
@@ -16,12 +16,14 @@ class UpgradeView:
         runtimes: Those to choose from.
         start, end: The move that is shown first.
         sections: For each effect its heading, the moves that have each row, and the moves that have each note instead.
+        evidence: How much was compared, for each move.
     """
 
     runtimes: list[str]
     start: str
     end: str
     sections: list[tuple[str, dict[Consequence, list[str]], dict[str, list[str]]]]
+    evidence: dict[str, str]
 
     @property
     def staying(self) -> list[str]:
@@ -46,6 +48,8 @@ def upgrade_view(upgrades: Upgrades, start: str = "", end: str = "") -> UpgradeV
                 rows[consequence].append(move)
             if not upgrade.of(effect):
                 notes[upgrade.why_none(effect)].append(move)
-        in_order = sorted(rows, key=lambda row: (not row.model, runtime_order(row.since)))
+        in_order = sorted(rows, key=Consequence.order)
         sections.append((effect.value, {row: rows[row] for row in in_order}, dict(notes)))
-    return UpgradeView(runtimes, start, end or runtimes[-1], sections)
+    return UpgradeView(
+        runtimes, start, end or runtimes[-1], sections, {move: upgrade.evidence for move, upgrade in moves.items()}
+    )

@@ -9,6 +9,7 @@ from harness.results.errors import BadInputError
 from harness.results.model import WRONG_RESULT, Result, Run
 from harness.results.status import MODEL_RUNS, Evidence, ExitCode, Status
 from harness.results.subject import Signature
+from harness.results.wrong_values import wrong_value
 
 _ABSENT = "absent"
 
@@ -34,6 +35,12 @@ def change_between(before: Result | None, after: Result | None) -> ChangeKind | 
         return None
     if before.status in MODEL_RUNS and after.status in MODEL_RUNS and _values_moved(before, after):
         return ChangeKind.CHANGED
+    if was_wrong := wrong_value(before):  # It ran, so it can still get worse.
+        is_wrong = wrong_value(after)
+        if is_wrong and not is_wrong.pin.matches(was_wrong.pin.text):
+            return ChangeKind.CHANGED
+        if after.evidence is Evidence.WRONG and _kind_of_failure(after) is ChangeKind.BROKE:
+            return ChangeKind.BROKE
 
     did_work = before.evidence is not Evidence.WRONG or before.status in MODEL_RUNS
     if did_work and after.model and after.status is Status.BAD_INPUT:  # The model can no longer be read.

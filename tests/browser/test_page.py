@@ -97,8 +97,11 @@ def test_a_fleet_leads_with_its_models_and_a_name_shows_its_results(show):
 
 def test_a_move_shows_only_its_own_consequences(show):
     page = show(RUN, "#from=2.9&to=2.22")
-    rows = page.locator("#upgrade [data-moves]:visible th")
+    rows = page.locator("#upgrade article:visible h4")
     assert rows.all_inner_texts() == ["breaks_<b>", "suite"]
+    page.locator("#upgrade [type=search]").fill("BREAKS_")
+    assert (rows.all_inner_texts(), page.locator("#upgrade output").inner_text()) == (["breaks_<b>"], "1 of 2 entries")
+    page.locator("#upgrade [type=search]").fill("")
     page.locator("select[name=to]").select_option("2.15")
     assert rows.all_inner_texts() == ["breaks_<b>"]
     page.locator("select[name=from]").select_option("2.22")

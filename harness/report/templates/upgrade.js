@@ -6,18 +6,24 @@ function showMove() {
   for (const element of upgrade.querySelectorAll("[data-moves]")) {
     element.hidden = !JSON.parse(element.dataset.moves).includes(chosen);
   }
-  for (const table of upgrade.querySelectorAll("table")) {
-    table.hidden = !table.querySelector("[data-moves]:not([hidden])");
+  const entries = [...upgrade.querySelectorAll("article:not([hidden])")];
+  const words = move.search.value.toLowerCase().split(/\s+/);
+  for (const entry of entries) {
+    const text = entry.textContent.toLowerCase();
+    entry.hidden = !words.every((word) => text.includes(word));
   }
+  move.count.value = `${entries.filter((entry) => !entry.hidden).length} of ${entries.length} entries`;
 }
 
-// A link such as index.html#from=2.15&to=2.22 opens on that move.
-for (const [name, runtime] of new URLSearchParams(location.hash.slice(1))) {
-  const options = [...(move.elements.namedItem(name)?.options ?? [])];
-  if (options.some((option) => option.value === runtime)) {
-    move[name].value = runtime;
+// A link such as index.html#from=2.15&to=2.22&search=LSTM opens on that move.
+const link = new URLSearchParams(location.hash.slice(1));
+for (const name of ["from", "to"]) {
+  if ([...move[name].options].some((option) => option.value === link.get(name))) {
+    move[name].value = link.get(name);
     upgrade.closest("details")?.setAttribute("open", "");
   }
 }
+move.search.value = link.get("search") ?? "";
 move.addEventListener("input", showMove);
+move.addEventListener("submit", (event) => event.preventDefault());
 showMove();
