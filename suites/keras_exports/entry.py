@@ -14,8 +14,9 @@ import tensorflow as tf
 Ragged = tf.compat.v1.ragged.RaggedTensorValue
 Sparse = tf.compat.v1.SparseTensorValue
 
-# What a preprocessing layer was given or has adapted to. Keras 2 keeps its IDF weights under the name "Variable".
-_ADAPTED_WEIGHTS = ("mean", "variance", "count", "Variable")
+# What a preprocessing layer was given, worked out or adapted to.
+# Keras 2 keeps its IDF weights under the name "Variable".
+_ADAPTED_WEIGHTS = ("mean", "variance", "count", "summary", "real_kernel", "imag_kernel", "Variable")
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Entry:
         inputs: One array, `Ragged` or `Sparse` for each input of the model.
         added: For what Keras 2 lacks, a function that says whether a Keras 3 has it yet.
         is_custom: Whether it holds Python code of its own, which a file does not carry.
+        rtol, atol: How far the order of its sums, which depends on the processor, may move an output.
     """
 
     about: str
@@ -37,6 +39,8 @@ class Entry:
     inputs: list
     added: Callable | None = None
     is_custom: bool = False
+    rtol: float = 1e-4
+    atol: float = 1e-5
 
     @property
     def name(self):
@@ -45,6 +49,11 @@ class Entry:
     @property
     def is_dense(self):
         return all(isinstance(value, np.ndarray) for value in self.inputs)
+
+    @property
+    def rules(self):
+        """The arguments of `assert_matches` for its outputs."""
+        return {"same_dtype": True, "rtol": self.rtol, "atol": self.atol}
 
     def is_too_new_for(self, keras):
         """Return whether the model uses something that came after this Keras."""
@@ -78,22 +87,21 @@ def short_name(weight):
 
 
 def array_weights(model):
-    """Return the model's weights, without the lookup tables that Keras 2 lists among them."""
-    return [weight for weight in model.weights if hasattr(weight, "assign")]
+    """Return the model's weights, without the lookup tables and the statistics of preprocessing layers."""
+    arrays = [weight for weight in model.weights if hasattr(weight, "assign")]
+    return [weight for weight in arrays if short_name(weight) not in _ADAPTED_WEIGHTS]
 
 
 def set_fixed_weights(model):
     """Give each weight values that depend only on its shape, and on how many of that shape come before it."""
     seen = collections.Counter()
     for weight in array_weights(model):
-        if short_name(weight) in _ADAPTED_WEIGHTS:
-            continue
         shape = tuple(weight.shape)
         seen[shape] += 1
         values = numbers(*shape, start=seen[shape]) / 2
         if "variance" in short_name(weight) or "stddev" in short_name(weight):
             values = np.abs(values)
-        weight.assign(tf.cast(values, weight.dtype))
+        weight.assign(values.astype(tf.as_dtype(weight.dtype).as_numpy_dtype))
 
 
 def connected(about, variant, inputs, connect, **facts):

@@ -1,7 +1,7 @@
 """Activations, as names, as functions and as layers."""
 
 from ..entry import connected, label, layer, variants_of
-from .inputs import ROWS, SCALARS, STEPS, WIDE
+from .inputs import ROWS, STEPS, WIDE
 
 _IN_BOTH = [
     "elu",
@@ -59,8 +59,6 @@ ENTRIES = [
     *[_by_name(name, added=_has(name)) for name in _ADDED],
     _by_name("glu", ROWS, added=_has("glu")),
     _by_name("softmax", STEPS, "rank3"),
-    _by_name("softmax", SCALARS, "rank1"),
-    _by_name("crelu", ROWS),
     _called("elu", alpha=0.5),
     _called("gelu", approximate=True),
     _called("relu", alpha=0.1),

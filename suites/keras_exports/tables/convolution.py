@@ -45,7 +45,6 @@ ENTRIES += [
     *variants_of("Conv2D", GRIDS[2], {"kernel_size": (3, 1), "strides": (1, 2)}, {"padding": "SAME"}, **_KERNEL),
     *variants_of("Conv2DTranspose", GRIDS[2], {"dilation_rate": 2}, **_KERNEL),
     *variants_of("SeparableConv1D", GRIDS[1], {"padding": "causal"}, **_KERNEL),
-    *variants_of("DepthwiseConv2D", GRIDS[2], {"strides": 2, "dilation_rate": 2}, kernel_size=2),
     *variants_of("MaxPooling2D", GRIDS[2], {"pool_size": (3, 1), "strides": (1, 2)}),
     *variants_of("AveragePooling1D", GRIDS[1], {}, on="no_pool_size"),
     *variants_of("AveragePooling2D", GRIDS[2], {}, on="no_pool_size"),

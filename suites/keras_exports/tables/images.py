@@ -20,7 +20,6 @@ _ADDED = {
     "AutoContrast": {},
     "ContrastLimitedAdaptiveHistogramEqualization": {"tile_grid_size": (2, 2)},
     "CutMix": {},
-    "Equalization": {},
     "MaxNumBoundingBoxes": {"max_number": 2},
     "MixUp": {},
     "Mosaic": {},
@@ -44,6 +43,12 @@ _ADDED = {
 
 def _pipeline(keras, image):
     return keras.layers.Pipeline([keras.layers.Rescaling(0.5), keras.layers.CenterCrop(2, 2)])(image)
+
+
+def _equalization(keras, image):
+    # Called on a symbolic tensor, it returns that very tensor, which a functional model takes for a cycle.
+    equalize = keras.layers.Equalization()
+    return keras.layers.Lambda(lambda value: equalize(value), output_shape=IMAGE.shape[1:])(image)
 
 
 ENTRIES = [
@@ -74,11 +79,18 @@ ENTRIES = [
     *variants_of("RandomFlip", IMAGE.astype("uint8"), {}, on="uint8"),
     *layer("Rescaling", IMAGE, {"offset": -1.0}, {"scale": [1.0, 0.5, 0.25]}, scale=1 / 128),
     *variants_of("Rescaling", IMAGE.astype("uint8"), {}, on="uint8", scale=1 / 128),
+    connected("Equalization", "default", [IMAGE], _equalization, added=has_layer("Equalization"), is_custom=True),
     connected("Pipeline", "default", [IMAGE], _pipeline, added=has_layer("Pipeline")),
     *layer(
         "MelSpectrogram", _SOUND, {"power_to_db": False}, added=True, fft_length=16, sequence_stride=8, num_mel_bins=3
     ),
     *variants_of(
-        "STFTSpectrogram", _SOUND[..., None], {"mode": "magnitude"}, {"mode": "real"}, added=True, frame_length=8
+        "STFTSpectrogram",
+        _SOUND[..., None],
+        {"mode": "magnitude"},
+        {"mode": "real"},
+        added=True,
+        frame_length=8,
+        window=None,
     ),
 ]

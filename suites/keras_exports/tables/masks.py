@@ -5,6 +5,10 @@ from .core import MERGES
 from .inputs import ALL_PADDING, IDS, OTHER_PADDED, OTHER_STEPS, PADDED, padded
 from .recurrent import RECURRENT
 
+_SQUARE = padded(numbers(1, 4, 4), [[1, 1, 0, 0]])  # Some layers of Keras 2 lay the mask along the last axis.
+# With its default activation, a masked GRU or LSTM of Keras 2 takes over a second to trace its cuDNN twin.
+_QUICK = {"units": 2, "activation": "relu"}
+
 
 def _with_average(keras, steps):
     return [steps, keras.layers.GlobalAveragePooling1D()(steps)]
@@ -57,13 +61,17 @@ def _nested(keras, x):
     return _with_average(keras, keras.Model(inner, keras.layers.Dense(2)(inner))(x))
 
 
+def _stacked(keras, x):
+    return keras.layers.SimpleRNN(2)(keras.layers.SimpleRNN(2, return_sequences=True)(x))
+
+
 def _explicit_softmax_mask(keras, x, mask):
     return keras.layers.Softmax()(x, mask=mask)
 
 
 ENTRIES = [
     *[entry for name in (*MERGES, "Concatenate") for entry in _merges(name)],
-    *_merges("Concatenate", axis=1),
+    _merges("Concatenate", axis=1)[0],  # With one mask, Keras 2 raises.
     *_merges("Dot", axes=2),
     *[
         _through(name)
@@ -87,8 +95,8 @@ ENTRIES = [
     _through("EinsumDense", lambda layers: layers.EinsumDense("abc,cd->abd", (None, 2), bias_axes="d")),
     *[_through(name, rate=0.5) for name in ("Dropout", "AlphaDropout", "GaussianDropout", "SpatialDropout1D")],
     _through("GaussianNoise", stddev=0.5),
-    _through("GroupNormalization", groups=1),
-    _through("Softmax", inputs=padded(numbers(2, 4, 4), [[1, 1, 0, 0], [1, 0, 1, 1]])[:1]),
+    _through("GroupNormalization", inputs=_SQUARE, groups=1),
+    _through("Softmax", inputs=_SQUARE),
     _through("Conv1D", filters=2, kernel_size=1),
     _through("MaxPooling1D", pool_size=1),
     _through("Reshape", target_shape=(4, 3)),
@@ -98,12 +106,12 @@ ENTRIES = [
     _through("UpSampling1D"),
     _through("SpectralNormalization", lambda layers: layers.SpectralNormalization(layers.Dense(2))),
     _through("TimeDistributed", lambda layers: layers.TimeDistributed(layers.Dense(2))),
-    _through("Bidirectional", lambda layers: layers.Bidirectional(layers.GRU(2, return_sequences=True))),
-    *[_through(name, units=2, return_sequences=True) for name in RECURRENT],
-    *[_consumer(name, units=2, return_state=True, go_backwards=True) for name in RECURRENT],
-    _through("LSTM", units=2, return_sequences=True, zero_output_for_mask=True),
-    _through("GRU", units=2, return_sequences=True, unroll=True),
-    _consumer("LSTM", "all_masked", ALL_PADDING, units=2),
+    _through("Bidirectional", lambda layers: layers.Bidirectional(layers.SimpleRNN(2, return_sequences=True))),
+    *[_through(name, **_QUICK, return_sequences=True) for name in RECURRENT],
+    *[_consumer(name, **_QUICK, return_state=True, go_backwards=True) for name in RECURRENT],
+    _through("LSTM", **_QUICK, return_sequences=True, zero_output_for_mask=True),
+    _through("GRU", **_QUICK, return_sequences=True, unroll=True),
+    _consumer("LSTM", "all_masked", ALL_PADDING, **_QUICK),
     _consumer("GlobalAveragePooling1D"),
     _consumer("GlobalAveragePooling1D", keepdims=True),
     _consumer("GlobalAveragePooling1D", "all_masked", ALL_PADDING),
@@ -112,6 +120,7 @@ ENTRIES = [
     connected("Softmax", "mask", [PADDED, PADDED > 0], _explicit_softmax_mask),
     _embedded("Embedding", "masked", _with_average),
     _embedded("LSTM", "after_mask_zero", lambda keras, x: keras.layers.LSTM(2)(x)),
+    _embedded("SimpleRNN", "stacked-masked", _stacked),
     _embedded("Model", "nested-masked", _nested),
     _embedded("Sequential", "masked", lambda keras, x: _with_average(keras, keras.Sequential([keras.layers.ELU()])(x))),
     _embedded("Model", "operator-masked", lambda keras, x: _with_average(keras, x * 2.0 + 1.0)),

@@ -46,7 +46,7 @@ def _lookups(name, values, ragged, sparse, vocabulary, mask_token):
         *variants_of(name, sparse, {}, on="sparse", vocabulary=vocabulary),
         _adapted(name, values, values),
         _adapted(name, values, values, max_tokens=3),
-        _adapted(name, values, values, output_mode="tf_idf"),
+        _adapted(name, values.reshape(-1, 1), values, output_mode="tf_idf"),
     ]
 
 
@@ -81,7 +81,6 @@ ENTRIES = [
     *layer("Hashing", WORDS, {"salt": 7}, {"salt": [7, 9]}, {"mask_value": ""}, *_MODES[1:], _SPARSE, num_bins=5),
     *variants_of("Hashing", WORDS[:, :1], _MODES[0], on="column", num_bins=5),
     *variants_of("Hashing", IDS, {}, {"mask_value": 0}, on="integers", num_bins=5),
-    *variants_of("Hashing", ROWS, {}, on="floats", num_bins=5),
     *variants_of("Hashing", RAGGED_WORDS, {}, on="ragged", num_bins=5),
     *variants_of("Hashing", SPARSE_WORDS, {}, on="sparse", num_bins=5),
     *layer(

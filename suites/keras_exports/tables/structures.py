@@ -5,6 +5,9 @@ import tensorflow as tf
 from ..entry import Entry, connected, numbers
 from .inputs import GRIDS, IDS, OTHER_ROWS, ROWS, SCALARS, STEPS
 
+# Processors round the terms of a sum at different points, so a few units in the last place of the terms may differ.
+_ROUNDING = {"mixed_bfloat16": 3e-2, "mixed_float16": 4e-3, "float16": 4e-3, "float64": 1e-10}
+
 
 def _sequential(keras):
     layers = keras.layers
@@ -66,6 +69,18 @@ def _shared_layer(keras, first, second):
 def _shared_model(keras, first, second):
     shared = _block(keras)
     return keras.layers.Subtract()([shared(first), shared(second)])
+
+
+def _flatten_after_a_base(keras):
+    x = keras.Input((4,))
+    base = keras.Model(x, keras.layers.Reshape((2, 2))(x))
+    return keras.Sequential([base, keras.layers.Flatten(), keras.layers.Dense(2)])
+
+
+def _compiled(keras):
+    model = _sequential(keras)
+    model.compile("adam", "mse", metrics=["mae"])
+    return model
 
 
 def _two_heads(keras, first, second):
@@ -140,13 +155,18 @@ def _custom(about, variant, connect):
 
 
 def _in_policy(policy, name, inputs, *arguments):
-    return connected(name, policy, [inputs], lambda keras, x: getattr(keras.layers, name)(*arguments, dtype=policy)(x))
+    def connect(keras, x):
+        return getattr(keras.layers, name)(*arguments, dtype=policy)(x)
+
+    return connected(name, policy, [inputs], connect, rtol=_ROUNDING[policy], atol=_ROUNDING[policy])
 
 
 ENTRIES = [
     Entry("Sequential", "default", _sequential, [ROWS]),
     Entry("Sequential", "input_shape", _sequential_with_input_shape, [ROWS]),
     Entry("Sequential", "deferred", _deferred, [ROWS]),
+    Entry("Sequential", "on_a_base", _flatten_after_a_base, [ROWS]),
+    Entry("Sequential", "compiled", _compiled, [ROWS]),
     Entry("InputLayer", "input_shape", _input_layer(input_shape=(4,)), [ROWS]),
     Entry("InputLayer", "batch_input_shape", _input_layer(batch_input_shape=(None, 4)), [ROWS]),
     Entry("Input", "column_given_as_vector", _column_given_as_vector, [SCALARS]),

@@ -1,0 +1,99 @@
+"""The kinds of file that hold a model or its weights, and those that Keras 2.15 wrote."""
+
+import io
+import tarfile
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from .answers import RECORDINGS
+from .entry import array_weights
+
+ARCHIVE = RECORDINGS / "layer_files.tar.xz"
+
+
+@dataclass(frozen=True)
+class FileKind:
+    """A way to store a model: `save(model, path)`, and `load(keras, entry, path)`, which returns the model."""
+
+    file_name: str
+    save: Callable
+    load: Callable
+
+
+def blank_model(keras, entry):
+    """Return the entry's model with every weight at 1, for a file to fill."""
+    model = entry.build(keras)
+    for weight in array_weights(model):
+        weight.assign(np.ones(weight.shape, "float32"))
+    return model
+
+
+def _save_model(model, path):
+    model.save(path)
+
+
+def _load_model(keras, entry, path):
+    return keras.models.load_model(path)
+
+
+def _save_weights(model, path):
+    model.save_weights(path)
+
+
+def _load_weights(keras, entry, path):
+    model = blank_model(keras, entry)
+    model.load_weights(path)
+    return model
+
+
+def _write_checkpoint(model, path):
+    tf.train.Checkpoint(model=model).write(path)
+
+
+def _read_checkpoint(keras, entry, path):
+    model = blank_model(keras, entry)
+    tf.train.Checkpoint(model=model).read(path).expect_partial()  # It only quiets a log line at exit.
+    return model
+
+
+KINDS = {
+    "h5": FileKind("model.h5", _save_model, _load_model),
+    "keras": FileKind("model.keras", _save_model, _load_model),
+    "saved_model": FileKind("saved_model", _save_model, _load_model),
+    "weights_h5": FileKind("model.weights.h5", _save_weights, _load_weights),
+    "legacy_weights": FileKind("weights_only.h5", _save_weights, _load_weights),
+    "tf_weights": FileKind("weights", _save_weights, _load_weights),
+    "checkpoint": FileKind("checkpoint_of_model", _write_checkpoint, _read_checkpoint),
+}
+
+
+def path_in(folder, kind, entry):
+    """Return the path of a model's file of that kind, as a string, which every Keras takes."""
+    return str(folder / entry.name / kind / KINDS[kind].file_name)
+
+
+def save(folder, kind, entry, model):
+    """Store `model` below `folder`, and return the path."""
+    (folder / entry.name / kind).mkdir(parents=True, exist_ok=True)
+    path = path_in(folder, kind, entry)
+    KINDS[kind].save(model, path)
+    return path
+
+
+def pack(folder):
+    """Replace the archive with the files below `folder`, without their times and owners."""
+    with tarfile.open(ARCHIVE, "w:xz") as archive:
+        for path in sorted(folder.rglob("*"), key=lambda path: (path.name, path)):  # Like files compress best together.
+            if path.is_file() and path.name != "checkpoint":  # That index is not needed, and may hold absolute paths.
+                member = tarfile.TarInfo(path.relative_to(folder).as_posix())
+                member.size = path.stat().st_size
+                archive.addfile(member, io.BytesIO(path.read_bytes()))
+
+
+def unpack(folder):
+    """Write the files of Keras 2.15 below `folder`."""
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(folder, filter="data")
