@@ -1,6 +1,8 @@
 """The kinds of file that hold a model or its weights, and those that Keras 2.15 wrote."""
 
+import contextlib
 import io
+import signal
 import tarfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +14,7 @@ from .answers import RECORDINGS
 from .entry import array_weights
 
 ARCHIVE = RECORDINGS / "layer_files.tar.xz"
+_MOST_CPU_SECONDS = 6
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,28 @@ def _save_model(model, path):
     model.save(path)
 
 
+@contextlib.contextmanager
+def _stopped_if_endless():
+    """Raise once the block has used far more CPU time than any of these models needs.
+
+    On some files, the loader of an early Keras 3 loops for ever, which would cost a worker its whole timeout.
+    """
+
+    def stop(*_):
+        raise TimeoutError("The loader does not end.")
+
+    previous = signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _MOST_CPU_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+
+
 def _load_model(keras, entry, path):
-    return keras.models.load_model(path)
+    with _stopped_if_endless():
+        return keras.models.load_model(path)
 
 
 def _save_weights(model, path):

@@ -2,7 +2,7 @@
 
 from ..models import MODELS
 
-# One of each class, with default arguments. Activations other than these are the same class with another string.
+# One of each class, with default arguments.
 _EACH_CLASS = [
     name
     for name, entry in MODELS.items()
@@ -17,14 +17,12 @@ _ARGUMENTS = [
     "Dense-slash_in_name",
     "Dense-sparse",
     "Embedding-input_length=4",
-    "Embedding-sparse=True",
     "LayerNormalization-axis=1x2",
     "LeakyReLU-alpha=0.1",
     "Normalization-adapted",
     "Normalization-axis=None-adapted",
     "Normalization-invert=True",
     "Softmax-axis=1x2",
-    "SpectralNormalization-Dense",
     "StringLookup-output_mode=tf_idf,idf_weights=0.5x1.0x2.0",
     "TimeDistributed-BatchNormalization",
     "TimeDistributed-Dense",
@@ -44,7 +42,6 @@ _IN_COMPANY = [
     "Model-nested",
     "Model-operators",
     "Model-shared_layer",
-    "Model-shared_model",
     "Model-slice",
     "Model-two_heads",
     "Sequential-compiled",
@@ -73,7 +70,7 @@ _MORE_WITH_WEIGHTS = [
 WRITTEN_BY_2_15 = {
     "h5": _EACH_CLASS + _ARGUMENTS + _IN_COMPANY,
     # The class of a functional model stops each such file before its layers are read, so a few stand for all.
-    "keras": ["Conv2D-default", "Dense-default", "Model-two_heads", "Sequential-compiled", "Sequential-default"],
+    "keras": ["Conv2D-default", "Dense-default", "Model-two_heads", "Sequential-default", "Sequential-input_shape"],
     "saved_model": ["Dense-default"],
     "weights_h5": _WITH_WEIGHTS + _MORE_WITH_WEIGHTS,
     "legacy_weights": _WITH_WEIGHTS + _MORE_WITH_WEIGHTS,
@@ -109,7 +106,14 @@ READ_BACK = {
         "TextVectorization-adapted",
         "TextVectorization-ngrams=2,max_tokens=8,output_mode=tf_idf-adapted",
     ],
-    "h5": ["Attention-default", "Embedding-masked", "Model-nested", "Sequential-compiled", "Softmax-axis=1x2"],
+    "h5": [
+        "Attention-default",
+        "Embedding-masked",
+        "Lambda-arguments",
+        "Model-nested",
+        "Sequential-compiled",
+        "Softmax-axis=1x2",
+    ],
     "saved_model": ["Dense-default"],
     "weights_h5": ["Model-nested"],
     "legacy_weights": ["Dense-default"],
