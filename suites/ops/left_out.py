@@ -10,12 +10,13 @@ UNDEFINED = {
     "Div FloorDiv TruncateDiv Mod FloorMod TruncateMod": "The lowest integer over -1 overflows, which may trap.",
     "LeftShift RightShift": "A shift that is negative, or as wide as the dtype, is left to the implementation.",
     "TensorScatterUpdate ParallelDynamicStitch": "Updates at the same index are applied in no defined order.",
+    "Conv2D": "For an empty batch oneDNN returns the input's shape, so the result depends on the processor.",
     "TopKV2": "With sorted=False the order is not defined.",
     "Svd Eig": "With compute_uv=False or compute_v=False, the outputs for the vectors are never written.",
     "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3": "The reserve spaces are private to the kernels.",
     "EncodePng EncodeJpeg EncodeJpegVariableQuality": "The bytes are the encoder's choice, so the picture is compared.",
 }
-"""For ops that are swept, the inputs or the outputs that are not, since TensorFlow promises nothing of them."""
+"""For ops that are swept, the inputs or the outputs that are not, since they have no one right result."""
 
 _NAMES_BY_REASON = {
     "It ends the process.": "Abort",

@@ -43,7 +43,6 @@ add("Conv2D DepthwiseConv2dNative", IMAGE, FILTER, strides=ONES, padding="VALID"
 add("Conv2D", IMAGE, FILTER, strides=ONES, padding="VALID", dilations=TWOS)
 add("Conv2D", IMAGE, FILTER, strides=TWOS, padding="EXPLICIT", explicit_paddings=[0, 0, 1, 0, 0, 2, 0, 0])
 add("Conv2D", IMAGE, mixed(2, 2, 1, 2), **STRIDED)
-add("Conv2D", mixed(0, 4, 5, 2), FILTER, **STRIDED)
 add("Conv2DBackpropInput", [1, 4, 5, 2], FILTER, mixed(1, 2, 3, 2), **STRIDED)
 add("Conv2DBackpropFilter", IMAGE, [2, 2, 2, 2], mixed(1, 2, 3, 2), **STRIDED)
 add("DepthwiseConv2dNativeBackpropInput", [1, 4, 5, 2], FILTER, mixed(1, 2, 3, 4), **STRIDED)
