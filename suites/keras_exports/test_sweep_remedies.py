@@ -155,3 +155,10 @@ def test_lambda_of_a_trusted_file_loads_without_safe_mode(keras_3, tmp_path, ass
     entry = MODELS["Lambda-arguments"]
     path = layer_files.save(tmp_path, "keras", entry, entry.build(keras_3))
     assert_old_outputs(entry, entry.call(keras_3.models.load_model(path, safe_mode=False)))
+
+
+def test_normalization_is_finalized_after_loading(keras_3, file_of_2_15, assert_old_outputs):
+    entry = MODELS["Normalization-adapted"]
+    model = keras_3.models.load_model(file_of_2_15("h5", entry))
+    model.layers[-1].finalize_state()
+    assert_old_outputs(entry, entry.call(model))

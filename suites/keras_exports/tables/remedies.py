@@ -208,3 +208,8 @@ def idf_weights(keras, words):
     return keras.layers.StringLookup(vocabulary=["a", "b", "c"], idf_weights=[0.5, 1.0, 2.0], output_mode="tf_idf")(
         words
     )
+
+
+@remedy("Normalization-default")
+def scalar_statistics(keras, x):
+    return keras.layers.Normalization(axis=None, mean=0.5, variance=2.0)(x)
