@@ -11,6 +11,7 @@ UNDEFINED = {
     "LeftShift RightShift": "A shift that is negative, or as wide as the dtype, is left to the implementation.",
     "TensorScatterUpdate ParallelDynamicStitch": "Updates at the same index are applied in no defined order.",
     "Conv2D": "For an empty batch oneDNN returns the input's shape, so the result depends on the processor.",
+    "DecodeGif DecodeImage": "On TF 2.12, the transparent pixels of a GIF's first frame are never written.",
     "TopKV2": "With sorted=False the order is not defined.",
     "Svd Eig": "With compute_uv=False or compute_v=False, the outputs for the vectors are never written.",
     "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3": "The reserve spaces are private to the kernels.",
@@ -54,10 +55,10 @@ _NAMES_BY_REASON = {
         RequantizationRangePerChannel RequantizePerChannel
     """,
     "It is an instruction of the XLA compiler, for which TensorFlow has no public API.": """
-        XlaBroadcastHelper XlaConv XlaConvV2 XlaDot XlaDotV2 XlaDynamicSlice XlaDynamicUpdateSlice XlaEinsum XlaGather
-        XlaKeyValueSort XlaLaunchV2 XlaOptimizationBarrier XlaPad XlaReduce XlaReducePrecision XlaReduceWindow
-        XlaReplicaId XlaRngBitGenerator XlaScatter XlaSelectAndScatter XlaSelfAdjointEig XlaSharding XlaSort
-        XlaSpmdShardToFullShape XlaSvd XlaVariadicReduce XlaVariadicReduceV2 XlaVariadicSort
+        XlaBroadcastHelper XlaCallModule XlaConv XlaConvV2 XlaDot XlaDotV2 XlaDynamicSlice XlaDynamicUpdateSlice
+        XlaEinsum XlaGather XlaKeyValueSort XlaLaunchV2 XlaOptimizationBarrier XlaPad XlaReduce XlaReducePrecision
+        XlaReduceWindow XlaReplicaId XlaRngBitGenerator XlaScatter XlaSelectAndScatter XlaSelfAdjointEig XlaSharding
+        XlaSort XlaSpmdShardToFullShape XlaSvd XlaVariadicReduce XlaVariadicReduceV2 XlaVariadicSort
     """,
 }
 BY_NAME = {name: reason for reason, names in _NAMES_BY_REASON.items() for name in names.split()}

@@ -131,6 +131,8 @@ def test_xla(assert_answers_as_recorded):
 @pytest.mark.layer("litert")
 @pytest.mark.parametrize(("op", "part"), cases(paths.LITERT))
 def test_litert(assert_answers_as_recorded):
+    if recorded.RELEASE < recorded.BASELINE:
+        pytest.skip("LiteRT is swept from the baseline on, since these models crash the interpreter of TF 2.12")
     assert_answers_as_recorded(paths.LITERT)
 
 

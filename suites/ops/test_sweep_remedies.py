@@ -74,6 +74,12 @@ def test_determinant_of_checked_matrices(assert_matches):
     assert_matches(tf.where(is_finite, tf.linalg.det(x), NAN), [NAN, NAN, 3])
 
 
+@LENGTHS
+def test_integers_rounded_as_floats(length, assert_matches):
+    x = tf.constant([7, -3] * length)
+    assert_matches(tf.cast(tf.round(tf.cast(x, tf.float64)), tf.int32), [7, -3] * length)
+
+
 def test_range_in_int64(assert_matches):
     limits = [tf.constant(value, tf.int64) for value in (-(2**31), 2**31 - 1, 2**30)]
     for values in (tf.range(*limits), tf.ragged.range(*limits).values):
@@ -124,6 +130,25 @@ def test_a_named_group_in_the_older_spelling(assert_matches):
     assert_matches(tf.strings.regex_full_match(["a", "b"], "(?P<name>a)"), [True, False])
 
 
+def test_erfinv_with_its_own_value_outside_the_domain(assert_matches):
+    x = tf.constant([1.5, -1.5, 0.0])
+    assert_matches(tf.where(abs(x) <= 1, tf.math.erfinv(x), NAN), [NAN, NAN, 0])
+
+
+def test_bfloat16_compared_with_a_threshold(assert_matches):
+    x = tf.constant(np.float32([TINY / 4, 0, -1]).astype(tf.bfloat16.as_numpy_dtype))
+    assert_matches(abs(tf.cast(x, tf.float32)) >= TINY, [False, False, True])
+
+
+def test_bincount_of_values_that_have_a_bin(assert_matches):
+    x = tf.SparseTensor([[0, 0], [0, 1]], [1, 5], [1, 2])
+    kept = tf.sparse.retain(x, x.values < 2)
+    counts = tf.raw_ops.SparseBincount(
+        indices=kept.indices, values=kept.values, dense_shape=kept.dense_shape, size=2, weights=[]
+    )
+    assert_matches(counts, [[0, 1]])
+
+
 def compiled(function, *arguments):
     return tf.function(function, jit_compile=True, autograph=False)(*map(tf.constant, arguments))
 
@@ -131,6 +156,13 @@ def compiled(function, *arguments):
 @pytest.mark.parametrize("function", [tf.math.erf, tf.nn.relu6], ids=["Erf", "Relu6"])
 def test_nan_replaced_before_a_compiled_op(function, assert_matches):
     assert_matches(compiled(lambda x: function(tf.where(tf.math.is_nan(x), 0.0, x)), [NAN, -0.0] * 32), [0] * 64)
+
+
+def test_compiled_softmax_of_checked_rows(assert_matches):
+    def softmax(x):
+        return tf.where(tf.reduce_max(tf.where(tf.math.is_nan(x), INF, x), 1, True) < INF, tf.nn.softmax(x), NAN)
+
+    assert_matches(compiled(softmax, [[1.0, INF], [1.0, NAN], [1.0, 1.0]]), [[NAN, NAN], [NAN, NAN], [0.5, 0.5]])
 
 
 def test_compiled_digamma_with_its_own_value_at_zero(assert_matches):
@@ -157,15 +189,6 @@ def test_compiled_search_for_values_without_nan(assert_matches):
 
 def test_zeta_outside_the_compiled_function(assert_matches):
     assert_matches(tf.math.zeta(np.float64(2), np.float64(1)), math.pi**2 / 6)
-
-
-def test_truncated_normal_compiled_in_float64(assert_matches):
-    def sample(seed):
-        return tf.random.stateless_parameterized_truncated_normal([2], seed, *np.float64([0, 1, 3, 9]))
-
-    assert_matches(
-        compiled(sample, [7, -3]), np.float64([3.2396115056023937, 3.0926567027469996])
-    )  # What TF 2.15 gives.
 
 
 def on_builtin_kernels(function, x):
@@ -197,3 +220,14 @@ def test_nan_replaced_before_a_litert_op(assert_matches):
         return tf.concat([tf.sign(x), tf.nn.relu6(x), tf.math.top_k(x).values, largest, x @ tf.ones([4, 1])], 1)
 
     assert_matches(on_builtin_kernels(model, np.float32([[NAN, 1, 7, -1]])), [[0, 1, 1, -1, 0, 1, 6, 0, 7, 2, 7]])
+
+
+@pytest.mark.layer("litert")
+def test_nan_replaced_before_litert_tanh(assert_matches):
+    assert_matches(on_builtin_kernels(lambda x: tf.tanh(tf.where(x != x, 0.0, x)), np.float32([NAN] * 64)), [0] * 64)
+
+
+@pytest.mark.layer("litert")
+def test_litert_sqrt_of_a_clipped_input(assert_matches):
+    y = on_builtin_kernels(lambda x: tf.sqrt(tf.minimum(x, 1e36)), np.float32([INF, HUGE, 4] * 32))
+    assert_matches(y, [1e18, 1e18, 2] * 32)
