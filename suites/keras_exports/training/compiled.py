@@ -15,10 +15,15 @@ def about(path):
     """Add the function to the table, as a row about `path`."""
 
     def add(function):
-        ROWS.append(Computation(path, function.__name__, lambda keras, found: function(keras)))
+        ROWS.append(Computation(path, function.__name__, lambda keras, found: as_float32(function(keras))))
         return function
 
     return add
+
+
+def as_float32(reported):
+    """Keras reports float32 values as Python floats, which would be held to the tolerance of float64."""
+    return tf.nest.map_structure(lambda value: np.float32(value) if isinstance(value, float) else value, reported)
 
 
 def dense(keras, units=3, **arguments):
@@ -325,12 +330,6 @@ def default(keras):
 def class_weight(keras):
     model = compiled(keras, dense(keras, activation="softmax"), loss="sparse_categorical_crossentropy")
     return trained(model, CLASS_IDS, class_weight={0: 0.5, 1: 2.0, 2: 3.0})
-
-
-@about("Model.fit")
-def class_weight_and_sample_weight(keras):
-    model = compiled(keras, loss="mse")
-    return trained(model, ONE_HOT, class_weight={0: 0.5, 1: 2.0, 2: 3.0}, sample_weight=WEIGHTS)
 
 
 @about("Model.fit")

@@ -116,7 +116,7 @@ CLASSES = {
     "SquaredHinge": batches.SCORES,
 }
 CROSSENTROPIES = [loss for loss in CLASSES if loss.endswith("Crossentropy")]
-# Each line has the names of one function. keras.metrics has most of them too.
+# Each key has the names of one function. keras.metrics has most of them too.
 FUNCTIONS = {
     "binary_crossentropy": batches.BINARY,
     "binary_focal_crossentropy": batches.BINARY,

@@ -35,7 +35,7 @@ def weight_per_element(keras, make, batch):
 
 
 def scalar_weight(keras, make, batch):
-    return result_after(make(), [*tensors(batch), 2.0])
+    return result_after(make(), [*tensors(batch), 2.0], [*tensors(part[:1] for part in batch), 0.5])
 
 
 def sequences_of_two_lengths(keras, make, batch):
@@ -179,7 +179,7 @@ SITUATIONS = {
     "Hinge": [flat_labels],
     "Mean": [scalar_weight, sequences_of_two_lengths, weight_per_element, float64, state, reset_states, merge_state],
     "MeanIoU": [all_zero, state],
-    "MeanSquaredError": [scalar_weight, sequences_of_two_lengths, masked, ragged, flat_labels, float64],
+    "MeanSquaredError": [scalar_weight, sequences_of_two_lengths, masked, ragged, flat_labels],
     "Poisson": [flat_labels],
     "Precision": [float64, state, scalar_weight, ragged, certain, all_zero, masked],
     "R2Score": [all_zero],

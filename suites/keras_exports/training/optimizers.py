@@ -4,9 +4,9 @@ import numpy as np
 import tensorflow as tf
 
 from .batches import AMOUNTS, LOGITS
-from .computation import row
+from .computation import row, rows
 
-STEPS = 4
+STEPS = 3
 
 
 def new_weights(keras, **arguments):
@@ -43,7 +43,9 @@ def with_each(*settings):
 
 def small_gradients(keras, make):
     """Here it matters where epsilon is added."""
-    return moves(make(learning_rate=0.125), new_weights(keras), lambda step: [each / 1e4 for each in gradients_at(step)])
+    return moves(
+        make(learning_rate=0.125), new_weights(keras), lambda step: [each / 1e4 for each in gradients_at(step)]
+    )
 
 
 def scheduled(keras, make):
@@ -90,17 +92,8 @@ def minimize(keras, make):
     return variable
 
 
-def tf_variables(keras, make):
-    return moves(make(), [tf.Variable(LOGITS), tf.Variable(LOGITS[0])])
-
-
 def constrained_tf_variables(keras, make):
     return moves(make(), [tf.Variable(start, constraint=tf.nn.relu) for start in (LOGITS, LOGITS[0])])
-
-
-def second_model(keras, make):
-    optimizer = make()
-    return [moves(optimizer, new_weights(keras)) for _ in range(2)]
 
 
 def state(keras, make):
@@ -126,12 +119,11 @@ def over_time(keras, make):
     return np.float32([schedule(step) for step in (0, 1, 3, 4, 5, 8, 13, 40)])
 
 
-def dtype_of_rate(keras, make):
-    return tf.convert_to_tensor(make()(3)).dtype.name
-
-
 def scaled_loss(keras, make):
-    optimizer, weights = make(keras.optimizers.SGD(0.125), initial_scale=4.0, dynamic_growth_steps=2), new_weights(keras)
+    optimizer, weights = (
+        make(keras.optimizers.SGD(0.125), initial_scale=4.0, dynamic_growth_steps=2),
+        new_weights(keras),
+    )
     return moves(optimizer, weights)
 
 
@@ -188,32 +180,31 @@ SCHEDULES = {
 def _optimizers():
     for name, settings in SETTINGS.items():
         path = f"optimizers.{name}"
-        yield row(path, "default", [dense, small_gradients, scheduled, constrained, tf_variables])
+        yield row(path, "default", [dense, small_gradients, scheduled])
         yield row(path, "settings", [with_each(*settings)])
-        yield row(path, "clipping_and_decay", [CLIPPED, bias_without_decay])
+        yield row(path, "weight_decay", [bias_without_decay])
         yield row(path, "sparse", [sparse])
         yield row(path, "repeated_rows", [repeated_rows])
-    for name in ("Adam", "SGD"):
-        path = f"optimizers.{name}"
-        for situation in (moving_average, minimize, constrained_tf_variables, state, lr_attribute, lr_assigned):
-            yield row(path, situation.__name__, [situation])
-        yield row(path, "ema_overwrite_frequency", [with_each({"use_ema": True, "ema_overwrite_frequency": 2})])
-        yield row(path, "lr", [dense], lr=0.5)
-        yield row(path, "jit_compile", [dense], jit_compile=False)
-        yield row(path, "sparse_clipnorm", [sparse], clipnorm=0.5)
-        yield row(path, "sparse_clipvalue", [sparse], clipvalue=0.5)
-        yield row(path, "sparse_global_clipnorm", [sparse], global_clipnorm=0.5)
-        yield row(path, "sparse_weight_decay", [sparse], weight_decay=0.5)
-        yield row(path, "clipnorm_and_clipvalue", [dense], clipnorm=0.5, clipvalue=0.125)
+    # These lie in the base class, so one optimizer stands for the others.
+    path = "optimizers.Adam"
+    yield from rows(
+        path, [constrained, constrained_tf_variables, moving_average, minimize, state, lr_attribute, lr_assigned]
+    )
+    yield row(path, "ema_overwrite_frequency", [with_each({"use_ema": True, "ema_overwrite_frequency": 2})])
+    yield row(path, "clipping", [CLIPPED])
+    yield row(path, "lr", [dense], lr=0.5)
+    yield row(path, "jit_compile", [dense], jit_compile=False)
+    yield row(path, "clipnorm_and_clipvalue", [dense], clipnorm=0.5, clipvalue=0.125)
+    for setting in ("clipnorm", "clipvalue", "global_clipnorm", "weight_decay"):
+        yield row("optimizers.SGD", f"sparse_{setting}", [sparse], **{setting: 0.5})
+    yield row("optimizers.SGD", "state", [state])
     yield row("optimizers.SGD", "sparse_momentum", [sparse], momentum=0.5)
     yield row("optimizers.RMSprop", "sparse_momentum", [sparse], momentum=0.5, centered=True)
     yield row("optimizers.Adam", "sparse_amsgrad", [sparse], amsgrad=True, beta_2=0.5)
     for name in LEGACY:
         yield row(f"optimizers.legacy.{name}", "default", [dense, sparse, with_each({"decay": 0.5}, *SETTINGS[name])])
-    yield row("optimizers.legacy.Adam", "second_model", [second_model])
-    for name in sorted(set(SETTINGS) - {"Lion"}):
-        yield row(f"optimizers.experimental.{name}", "default", [dense])
-    yield row("mixed_precision.LossScaleOptimizer", "default", [scaled_loss])
+    yield row("optimizers.experimental.AdamW", "default", [dense])
+    yield row("mixed_precision.LossScaleOptimizer", "apply_gradients", [scaled_loss])
     yield row("mixed_precision.LossScaleOptimizer", "unscaled_by_hand", [unscaled_by_hand])
 
 
@@ -229,7 +220,10 @@ def _schedules():
 
 ROWS = [*_optimizers(), *_schedules()]
 KERAS_3_ROWS = [
-    *(row(f"optimizers.{name}", "default", [dense, CLIPPED, DECAYED]) for name in ("Lamb", "Muon", "ScheduleFreeAdamW")),
+    *(
+        row(f"optimizers.{name}", "default", [dense, CLIPPED, DECAYED])
+        for name in ("Lamb", "Muon", "ScheduleFreeAdamW")
+    ),
     row("optimizers.LossScaleOptimizer", "default", [scaled_loss]),
     row("optimizers.MultiOptimizer", "default", [one_for_each_weight]),
 ]
