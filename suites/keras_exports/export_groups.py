@@ -1,7 +1,8 @@
 """Which models take which way out of Keras. The models of a group, a tuple of names, share one export."""
 
+import re
+
 from .models import MODELS
-from .tables.inputs import IMAGE
 
 _GROUP_SIZE = 16
 # On some release these cannot be exported. In a group, each would have the others exported one by one.
@@ -34,15 +35,31 @@ def _one_of_each_class():
 
 
 def _in_groups(names):
-    together = [name for name in dict.fromkeys(names) if name not in _ALONE]
+    names = dict.fromkeys(names)
+    together = [name for name in names if name not in _ALONE]
     groups = [tuple(together[start : start + _GROUP_SIZE]) for start in range(0, len(together), _GROUP_SIZE)]
-    return groups + [(name,) for name in dict.fromkeys(names) if name in _ALONE]
+    return groups + [(name,) for name in names if name in _ALONE]
 
 
-# model.export traces these with their augmentation on, as it does Keras 2's, and for some that takes a minute.
-_NEW_IMAGE_LAYERS = [name for name in _one_of_each_class() if MODELS[name].added and MODELS[name].inputs[0] is IMAGE]
-NEW_IMAGE_LAYERS = _in_groups(_NEW_IMAGE_LAYERS)
-EACH_CLASS = _in_groups([name for name in (*_one_of_each_class(), *_IN_COMPANY) if name not in _NEW_IMAGE_LAYERS])
+def _is_left_out(name):
+    """These take the longest to export, and add the least.
+
+    Keras 3's new augmentations pass their input on at inference, yet every export traces them in training too. The
+    recurrent ones run the same code as a layer that is swept.
+    """
+    about = MODELS[name].about
+    if MODELS[name].added and re.search("^Rand|Mix|Mosaic|Solarization", about):
+        return True
+    return about in ("ConvLSTM1D", "ConvLSTM3D", "RNN", "SimpleRNNCell", "GRUCell", "LSTMCell", "AbstractRNNCell")
+
+
+def _is_recurrent(name):
+    return re.search("RNN|GRU|LSTM|Bidirectional", MODELS[name].about) is not None
+
+
+_SWEPT = [name for name in (*_one_of_each_class(), *_IN_COMPANY) if not _is_left_out(name)]
+RECURRENT = _in_groups(name for name in _SWEPT if _is_recurrent(name))
+OTHER_CLASSES = _in_groups(name for name in _SWEPT if not _is_recurrent(name))
 
 # One model of each family, for the ways that take longer.
 CONVERTIBLE = [
@@ -64,7 +81,7 @@ CONVERTIBLE = [
         "Model-two_heads",
     )
 ]
-FAMILIES = [*CONVERTIBLE, ("SimpleRNN-default", "StringLookup-default", "Discretization-default", "Model-subclassed")]
+FAMILIES = [*CONVERTIBLE, ("StringLookup-default", "Discretization-default", "Model-subclassed")]
 
 COMPOSITE = (
     "Embedding-ragged",

@@ -9,11 +9,12 @@ import functools
 import pytest
 import tensorflow as tf
 
+from harness.compat.keras import keras_major
 from harness.models.loaders import LoaderName
 
 from ..loaders import signatures_of
 from . import reloading
-from .export_groups import COMPOSITE, CONVERTIBLE, EACH_CLASS, FAMILIES, NEW_IMAGE_LAYERS, SIGNATURES
+from .export_groups import COMPOSITE, CONVERTIBLE, FAMILIES, OTHER_CLASSES, RECURRENT, SIGNATURES
 from .models import MODELS
 from .shared_exports import SharedExports, export
 
@@ -49,12 +50,14 @@ def assert_served_as_live(keras, exports, name, group, live, assert_matches):
     return check
 
 
-@each_member(EACH_CLASS)
-def test_model_export(assert_served_as_live):
+@each_member(OTHER_CLASSES + RECURRENT)
+def test_model_export(keras, group, assert_served_as_live):
+    if group in RECURRENT and keras_major(keras.Model) == 2:
+        pytest.skip("Keras 2 takes seconds to export each recurrent layer, so only serialization/ exports one")
     assert_served_as_live("export", "python", "cpp")
 
 
-@each_member(FAMILIES + NEW_IMAGE_LAYERS)
+@each_member(FAMILIES)
 def test_export_archive(assert_served_as_live):
     assert_served_as_live("archive", "python", "cpp")
 

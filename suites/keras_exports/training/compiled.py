@@ -9,6 +9,8 @@ from .computation import Computation
 ROWS = []
 QUIET = {"verbose": 0}
 IN_ORDER = {"verbose": 0, "shuffle": False}
+# Tracing a step takes many times as long as running it, so only one row does.
+EAGERLY = {"run_eagerly": True}
 
 
 def about(path):
@@ -34,7 +36,7 @@ def dense(keras, units=3, **arguments):
 
 def compiled(keras, *layers, shape=(3,), **arguments):
     model = keras.Sequential([keras.Input(shape), *(layers or [dense(keras)])])
-    model.compile(**{"optimizer": "sgd", "loss": "mse", **arguments})
+    model.compile(**{"optimizer": "sgd", "loss": "mse", **EAGERLY, **arguments})
     return model
 
 
@@ -42,7 +44,7 @@ def two_headed(keras, structure, **arguments):
     """Return a model whose outputs are `price` and `age`, as `structure` arranges them."""
     x = keras.Input((3,))
     model = keras.Model(x, structure(dense(keras, name="price")(x), dense(keras, name="age", activation="tanh")(x)))
-    model.compile("sgd", **arguments)
+    model.compile("sgd", **EAGERLY, **arguments)
     return model
 
 
@@ -163,7 +165,7 @@ def regularizer_of_a_frozen_layer(keras):
 def regularizer_of_a_shared_layer(keras):
     x, layer = keras.Input((3,)), dense(keras, kernel_regularizer="l2")
     model = keras.Model(x, layer(layer(x)))
-    model.compile("sgd", "mse")
+    model.compile("sgd", "mse", **EAGERLY)
     return report(model)
 
 
@@ -188,7 +190,7 @@ def symbolic(keras):
     y = dense(keras)(x)
     model = keras.Model(x, y)
     model.add_loss(keras.layers.Lambda(tf.reduce_mean, output_shape=())(y))
-    model.compile("sgd", "mse")
+    model.compile("sgd", "mse", **EAGERLY)
     return report(model)
 
 
@@ -323,7 +325,7 @@ def sample_weight_mode(keras):
 
 @about("Model.fit")
 def default(keras):
-    return trained(compiled(keras, metrics=["mae"]), batch_size=3, epochs=2, validation_split=0.25)
+    return trained(compiled(keras, metrics=["mae"], run_eagerly=False), batch_size=3, epochs=2, validation_split=0.25)
 
 
 @about("Model.fit")
@@ -395,5 +397,5 @@ def with_compiled_loss_and_metrics(keras):
             return {metric.name: metric.result() for metric in self.metrics}
 
     model = Stepped([keras.Input((3,)), dense(keras)])
-    model.compile("sgd", "mse", metrics=["mae"])
+    model.compile("sgd", "mse", metrics=["mae"], **EAGERLY)
     return trained(model)

@@ -292,9 +292,14 @@ def factor_by_position(keras):
 
 
 @restores("Model.evaluate-no_reduction")
-def sum_for_each_batch(keras):
-    model = compiled.compiled(keras)
-    return {"loss": np.mean([report(model, AMOUNTS[part], PROBABILITIES[part])["loss"] for part in ([0, 1, 2], [3])])}
+def weighted_by_the_size_of_its_batch(keras):
+    losses = keras.losses.mean_squared_error(AMOUNTS, compiled.compiled(keras)(PROBABILITIES))
+    return {"loss": np.average(losses, weights=[3, 3, 3, 1])}
+
+
+@restores("Model.evaluate-last_batch_is_smaller")
+def batches_of_one_size(keras):
+    return report(compiled.compiled(keras, metrics=["mae"]), batch_size=2)
 
 
 @restores("Model.evaluate-flat_labels_in_own_loss_class")
@@ -318,7 +323,7 @@ def add_the_penalty(keras):
 
 
 @restores("Model.evaluate-activity_regularizer")
-def factor_divided_by_the_batch_size(keras):
+def penalty_for_each_sample(keras):
     class PerSample(keras.layers.Layer):
         def call(self, x):
             self.add_loss(keras.regularizers.L2(0.5)(x) / tf.cast(tf.shape(x)[0], x.dtype))
@@ -401,3 +406,41 @@ def metric_in_a_list(keras):
 @restores("Model.fit-workers")
 def fit_without_the_arguments(keras):
     return trained(compiled.compiled(keras))
+
+
+@restores("Model.fit-frozen_after_compile")
+def without_freezing(keras):
+    return trained(compiled.compiled(keras, dense(keras), dense(keras)))
+
+
+@restores("Model.fit-learning_rate_in_history")
+def learning_rate_under_its_old_key(keras):
+    results = compiled.learning_rate_in_history(keras)
+    results["history"]["lr"] = results["history"].pop("learning_rate")
+    return results
+
+
+@restores("Model.test_on_batch-after_another_batch")
+def reset_metrics(keras):
+    model, results = compiled.compiled(keras, metrics=["mae"]), []
+    for labels in (AMOUNTS, LOGITS):
+        model.reset_metrics()
+        results.append(np.float32(model.test_on_batch(PROBABILITIES, labels)))
+    return results
+
+
+@restores("Model.train_step-with_compiled_loss_and_metrics")
+def update_each_metric(keras):
+    class Stepped(keras.Sequential):
+        def train_step(self, data):
+            x, labels = data
+            with tf.GradientTape() as tape:
+                predictions = self(x, training=True)
+                loss = self.compute_loss(y=labels, y_pred=predictions)
+            self.optimizer.apply_gradients(zip(tape.gradient(loss, self.weights), self.weights, strict=True))
+            next(metric for metric in self.metrics if metric.name == "loss").update_state(loss)
+            return self.compute_metrics(x, labels, predictions)
+
+    model = Stepped([keras.Input((3,)), dense(keras)])
+    model.compile("sgd", "mse", metrics=["mae"], **compiled.EAGERLY)
+    return trained(model)
