@@ -5,8 +5,6 @@ import re
 from .models import MODELS
 
 _GROUP_SIZE = 16
-# On some release these cannot be exported. In a group, each would have the others exported one by one.
-_ALONE = ()
 _IN_COMPANY = (
     "Add-one_masked",
     "Embedding-masked",
@@ -35,10 +33,8 @@ def _one_of_each_class():
 
 
 def _in_groups(names):
-    names = dict.fromkeys(names)
-    together = [name for name in names if name not in _ALONE]
-    groups = [tuple(together[start : start + _GROUP_SIZE]) for start in range(0, len(together), _GROUP_SIZE)]
-    return groups + [(name,) for name in names if name in _ALONE]
+    names = list(dict.fromkeys(names))
+    return [tuple(names[start : start + _GROUP_SIZE]) for start in range(0, len(names), _GROUP_SIZE)]
 
 
 def _is_left_out(name):
@@ -81,7 +77,18 @@ CONVERTIBLE = [
         "Model-two_heads",
     )
 ]
-FAMILIES = [*CONVERTIBLE, ("StringLookup-default", "Discretization-default", "Model-subclassed")]
+FAMILIES = [
+    (
+        "Conv2D-default",
+        "BatchNormalization-default",
+        "Embedding-masked",
+        "Add-one_masked",
+        "Dropout-default",
+        "StringLookup-default",
+        "Model-two_heads",
+        "Model-subclassed",
+    )
+]
 
 COMPOSITE = (
     "Embedding-ragged",

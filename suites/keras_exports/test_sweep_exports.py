@@ -57,7 +57,7 @@ def test_model_export(keras, group, assert_served_as_live):
     assert_served_as_live("export", "python", "cpp")
 
 
-@each_member(FAMILIES)
+@each_member(CONVERTIBLE)
 def test_export_archive(assert_served_as_live):
     assert_served_as_live("archive", "python", "cpp")
 

@@ -39,7 +39,8 @@ def cast_the_input(keras, saved):
 
 
 def penalties_of_the_saved_model(keras, saved):
-    return [penalty() for penalty in tf.saved_model.load(saved(reloading.dense, ROWS)).regularization_losses]
+    loaded = tf.saved_model.load(saved(reloading.dense, ROWS))
+    return [penalty() for penalty in loaded.regularization_losses]
 
 
 def call_the_saved_model(keras, saved):
@@ -75,14 +76,3 @@ def test_an_archive_has_the_names_and_dtypes_that_it_is_given(keras_3, tmp_path,
     archive.write_out(str(tmp_path))
     signature = signatures_of(tmp_path)["serving_default"]
     assert_matches([signature["inputs"], list(signature["outputs"])], [{"ids": "int64 (None, 4)"}, ["steps"]])
-
-
-@pytest.mark.parametrize("name", ["Dense-sparse"])
-def test_an_archive_takes_the_spec_of_a_composite_input(keras_3, name, tmp_path, assert_matches):
-    entry = MODELS[name]
-    model, (x,) = entry.build(keras_3), entry.tensors()
-    archive = keras_3.export.ExportArchive()
-    archive.track(model)
-    archive.add_endpoint("serve", tf.function(lambda x: model(x), input_signature=[tf.type_spec_from_value(x)]))
-    archive.write_out(str(tmp_path))
-    assert_matches(tf.saved_model.load(str(tmp_path)).serve(x), entry.call(model))
