@@ -9,6 +9,7 @@ from harness.report.wording import counted, explanation, place, printable, verdi
 from harness.results.changes import Changes
 from harness.results.model import Result, Run
 from harness.results.model_verdicts import ModelVerdict, Outcome, model_verdicts
+from harness.results.subject import Score
 
 # GitHub takes 65,536 characters in a comment.
 _MOST_SHOWN = 20
@@ -20,7 +21,7 @@ def render(run: Run, changes: Changes | None = None) -> str:
     """Return the summary of `run`. Users' text stands in code spans and fences, so it stays text."""
     blocks = [f"## {_code(f'tfharness {run.command}')}: {verdict(run, changes)}"]
     verdicts = model_verdicts(run)
-    blocks += [*_models(verdicts), _counts(run), _loaders(run), _timings(run)]
+    blocks += [*_models(verdicts), _counts(run), _loaders(run), _scores(run), _timings(run)]
     if changes:
         blocks += _changes(changes)
     problems = [result for result in run.problems if len(verdicts) < 2 or not result.model]
@@ -75,6 +76,17 @@ def _loaders(run: Run) -> str:
         headings, *rows = table
         return _table(headings, ["---"] * len(headings), *([_cell(row[0]), *row[1:]] for row in rows))
     return ""
+
+
+def _scores(run: Run) -> str:
+    """Return the scores of the grid, also those that pass. The rest of a score's detail lists cells."""
+    rows = []
+    for result in run.results:
+        if isinstance(result.subject, Score):
+            rows.append([_prose(result.id), _prose(result.detail.partition("\n")[0]), result.status])
+    if not rows:
+        return ""
+    return _table(["Score", "Count", "Status"], ["---"] * 3, *rows)
 
 
 def _counts(run: Run) -> str:
