@@ -159,7 +159,8 @@ def workflow(session: nox.Session) -> None:
 
 @nox.session
 def commands(session: nox.Session) -> None:
-    """Write docs/commands.md from the commands' parsers."""
+    """Write docs/commands.md and docs/statuses.md from the code."""
+    _maintain(session, "statuses")
     _maintain(session, "commands")
 
 

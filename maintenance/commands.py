@@ -11,7 +11,7 @@ PATH = task.ROOT / "docs" / "commands.md"
 _HEAD = """# Commands
 
 `nox -s commands` makes this page from the parsers. `tfharness COMMAND --help` says the same.
-[Exit codes](conformance.md#statuses-and-exit-codes) are alike for all commands."""
+[Exit codes](conformance.md#exit-codes) are alike for all commands."""
 
 
 def render() -> str:

@@ -10,7 +10,9 @@ from unittest import mock
 import pytest
 
 from harness.cli.main import COMMANDS, parser_for
+from harness.results.status import Status
 from maintenance import commands as reference_of_commands
+from maintenance import statuses as reference_of_statuses
 
 from .conftest import PROGRAM
 from .docs import PAGES, ROOT, blocks, commands
@@ -33,8 +35,16 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in (ROOT / "docs").glob("*.md") if f"docs/{page.name}" not in PAGES[0].read_text()] == []
 
 
-def test_the_reference_of_the_commands_is_current():
-    assert reference_of_commands.PATH.read_text() == reference_of_commands.render(), "Run `nox -s commands`."
+@pytest.mark.parametrize("generator", [reference_of_commands, reference_of_statuses], ids=lambda each: each.PATH.name)
+def test_a_generated_page_is_current(generator):
+    assert generator.PATH.read_text() == generator.render(), "Run `nox -s commands`."
+
+
+def test_the_generated_page_has_every_status_and_every_kind_of_finding():
+    source = "".join(file.read_text() for file in (ROOT / "harness").rglob("*.py"))
+    kinds = set(re.findall(r'FindingKind\(\s*"(\w+)"', source))
+    listed = set(re.findall(r"^\| `(\w+)`", reference_of_statuses.PATH.read_text(), re.MULTILINE))
+    assert listed == kinds | {status.value for status in Status}
 
 
 def test_every_argument_has_help():
@@ -43,7 +53,7 @@ def test_every_argument_has_help():
 
 def test_python_examples_run(python_of, tmp_path):
     """Those of the pages about Estimator code are run as such code is, and the others in a plain interpreter."""
-    about_estimators = [page for page in PAGES if page.stem in ("canned", "ensemble", "tpu")]
+    about_estimators = [page for page in PAGES if page.stem in ("canned", "ensemble")]
     others = [page for page in PAGES if page not in about_estimators]
     variables = {**os.environ, "PYTHONPATH": str(ROOT)}
     for command, pages in (([python_of("newest")], others), ([PROGRAM, "run", "--tf", "newest"], about_estimators)):

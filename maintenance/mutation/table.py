@@ -1,4 +1,4 @@
-"""The seeded faults. docs/maintaining.md describes the files."""
+"""The seeded faults. CONTRIBUTING.md describes the files."""
 
 from dataclasses import dataclass
 from pathlib import Path
