@@ -1,24 +1,22 @@
-import json
+import compileall
 import os
 import runpy
-import subprocess
-import sys
-import textwrap
-from dataclasses import dataclass
 from pathlib import Path
 
 import hypothesis
 import nox.registry
 import pytest
 
+import harness
 from harness.matrix import runtimes
 from harness.matrix.environments import build_runtime
 from harness.workers.jobs import Job
 
+from .projects import Project
+
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 hypothesis.settings.load_profile("seeded")
 
-PROGRAM = Path(sys.executable).with_name("tfharness")
 
 # Enough of TensorFlow for a worker to start, so that the harness is tested in a fraction of a second.
 STAND_IN = """
@@ -26,67 +24,6 @@ import types
 __version__ = "2.15.1"
 config = types.SimpleNamespace(list_physical_devices=lambda kind: [])
 """
-
-
-@dataclass
-class Finished:
-    code: int
-    out: str
-    err: str
-
-    @property
-    def results(self):
-        return {result["id"]: result for result in json.loads(self.out)["results"]}
-
-    @property
-    def parts(self):
-        return json.loads(self.out)["parts"]
-
-    @property
-    def statuses(self):
-        return {name.rpartition("::")[2]: result["status"] for name, result in self.results.items()}
-
-
-@dataclass
-class Project:
-    """A user's folder, and the real command run in it."""
-
-    folder: Path
-    variables: dict
-    program: Path = PROGRAM
-
-    def write(self, name, text):
-        path = self.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(textwrap.dedent(text))
-        return path
-
-    def start(self, *words):
-        return subprocess.Popen(
-            [self.program, *map(str, words)],
-            cwd=self.folder,
-            env=self.variables,
-            text=True,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        )
-
-    def run(self, *words):
-        with self.start(*words) as process:
-            out, err = process.communicate(timeout=600)
-        assert "Traceback" not in err
-        return Finished(process.returncode, out, err)
-
-    def commit(self):
-        for words in (
-            ["init", "-qb", "main"],
-            ["add", "."],
-            ["-c", "user.name=t", "-c", "user.email=t@t", "commit", "-qm", "All"],
-        ):
-            subprocess.run(["git", *words], cwd=self.folder, check=True)
-
-    def conformance(self, *words):
-        return self.run("conformance", "--python", sys.executable, "--suites", "cases", "--json", *words)
 
 
 @pytest.fixture
@@ -116,3 +53,17 @@ def sessions():
     """The function of each nox session, by its name."""
     runpy.run_path(Path(__file__).parents[1] / "noxfile.py")
     return nox.registry.get()
+
+
+def pytest_configure():
+    """The tests start hundreds of interpreters, each of which would compile the package anew."""
+    compileall.compile_dir(Path(harness.__file__).parent, quiet=1)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep each file in one process of xdist, and all that share the models and their workers in one too."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            folder = item.path.parent.name
+            item.add_marker(pytest.mark.xdist_group(folder if folder == "models" else item.path.stem))

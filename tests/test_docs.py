@@ -14,8 +14,8 @@ from harness.results.status import Status
 from maintenance import commands as reference_of_commands
 from maintenance import statuses as reference_of_statuses
 
-from .conftest import PROGRAM
 from .docs import PAGES, ROOT, blocks, commands
+from .projects import PROGRAM
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

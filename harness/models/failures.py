@@ -17,7 +17,7 @@ from harness.results.status import Status
 
 LOAD_FAILED = FindingKind("load_failed", "At load: {error}")
 CALL_FAILED = FindingKind("call_failed", "When called: {error}")
-NO_INPUT_WORKED = FindingKind("no_input_worked", "No made-up input worked; the first gave {error}", GIVE_INPUTS)
+NO_INPUT_WORKED = FindingKind("no_input_worked", "No generated input worked; the first gave {error}", GIVE_INPUTS)
 FOR_SERVERS_ONLY = FindingKind(
     "for_servers_only",
     "It parses tf.Example records, which only a server is sent, and the model has a signature that takes tensors.",

@@ -96,10 +96,10 @@ class Worker:
         return self._last_words()
 
     def _last_words(self) -> str:
-        """Return the end of its log, less the frames of pytest that stand under every stack."""
+        """Return the end of its log, without the frames of pytest that stand under every stack."""
         lines = self._log.read_text(errors="replace").splitlines()
-        telling = [line for line in lines if line and not any(noise in line for noise in _LOG_NOISE)]
-        return "\n".join(telling[-_LOG_LINES_SHOWN:])
+        kept = [line for line in lines if line and not any(noise in line for noise in _LOG_NOISE)]
+        return "\n".join(kept[-_LOG_LINES_SHOWN:])
 
 
 @contextlib.contextmanager
@@ -135,7 +135,7 @@ def _ending(exit_code: int) -> str:
 
 
 def _variables(scratch: Path) -> dict[str, str]:
-    """Return a worker's environment variables: the user's, less those that would change what a case means."""
+    """Return a worker's environment variables: the user's, without those that would change what a case means."""
     users = {name: value for name, value in os.environ.items() if not name.startswith(_VARIABLES_THAT_CHANGE_CASES)}
     return {
         "TF_CPP_MIN_LOG_LEVEL": "2",

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import uv
 
-from tests.conftest import Project
+from tests.projects import Project
 
 ROOT = Path(__file__).parents[2]
 

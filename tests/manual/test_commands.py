@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from tests.conftest import Project
 from tests.docs import PAGES, ROOT, blocks, commands
+from tests.projects import Project
 
 # What makes a long command short. An option given again replaces the first.
 REDUCED = {

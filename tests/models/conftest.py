@@ -1,6 +1,5 @@
 """The models that these tests share. Real runtimes write them."""
 
-import json
 import subprocess
 
 import pytest
@@ -64,7 +63,3 @@ def hazards(tmp_path_factory):
     project.grid = project.run("grid", "--tf", "2.22", "--model", "grid_hazards", "--keep", "models", "--json")
     project.model = lambda name: str(project.folder / "models/2.22" / name)
     return project
-
-
-def by_runtime(finished):
-    return {(each["id"], each["runtime"]): each for each in json.loads(finished.out)["results"]}

@@ -1,6 +1,6 @@
 """The writer x reader grid."""
 
-from .conftest import by_runtime
+from ..projects import by_runtime
 
 
 def test_the_grid_keeps_tensorflows_promise_and_inspect_foretells_the_rest(user):

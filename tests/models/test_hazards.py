@@ -8,7 +8,7 @@ from harness.models.savedmodel.read import read_model
 from harness.models.savedmodel.variables_index import read_index
 from harness.portability.rules.pinned_device import is_elsewhere
 
-from .conftest import by_runtime
+from ..projects import by_runtime
 
 BREAKS = {
     "pinned_device": "pinned_to_gpu pinned_to_second_cpu pinned_and_unused pinned_in_branch pinned_in_tiny_graph "

@@ -12,7 +12,7 @@ from harness.matrix import runtimes
 from harness.models.savedmodel.read import read_model
 from harness.portability import protos, rules, snapshot
 
-from .conftest import by_runtime
+from ..projects import by_runtime
 
 V1 = """
 import sys, tensorflow.compat.v1 as tf

@@ -17,7 +17,7 @@ from harness.models.worker.messages import Ready, Start
 from harness.workers import supervisor
 from harness.workers.worker_process import Worker, start_worker
 
-from ..conftest import Finished, Project
+from ..projects import Finished, Project
 
 _idle = defaultdict(list)
 _started = contextlib.ExitStack()

@@ -44,7 +44,7 @@ def sample_of(value: Array) -> Array:
 
 
 def typical_size(value: Array) -> float:
-    """Return the median size of a value's elements, less zeros and overflows. A mask of -1e9 does not move it far."""
+    """Return the median size of a value's finite elements other than 0. A mask of -1e9 does not move it far."""
     if value.dtype.kind not in "fc":
         return 0.0
     sizes = np.abs(sample_of(value))

@@ -51,7 +51,7 @@ class Loader(Protocol):
 
 
 def with_a_reference(loaders: Sequence[LoaderName]) -> list[LoaderName]:
-    """Return the loaders with TensorFlow's own first, since a converted model is held to one. `python` stands in."""
+    """Return the loaders with TensorFlow's own first, since a converted model is compared with one."""
     native = [loader for loader in loaders if not loader.converts]
     return [*(native or [LoaderName.PYTHON]), *(loader for loader in loaders if loader.converts)]
 

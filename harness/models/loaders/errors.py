@@ -10,9 +10,9 @@ _NODE_TAG = re.compile(r"\{\{(node [^}]*)\}\}")
 
 
 def describe_error(error: BaseException) -> str:
-    """Return TensorFlow's message on one line, less the stack of the program that built the graph."""
+    """Return TensorFlow's message on one line, without the stack of the program that built the graph."""
     lines = [line.strip() for line in str(error).splitlines()]
-    telling = [line for line in dict.fromkeys(lines) if line and not _STACK_LINE.match(line)]
-    text = _TRACE_NUMBER.sub(r"\1", " ".join(telling))
+    kept = [line for line in dict.fromkeys(lines) if line and not _STACK_LINE.match(line)]
+    text = _TRACE_NUMBER.sub(r"\1", " ".join(kept))
     text = _NODE_TAG.sub(r"\1", _WRAPPER.sub("", text))
     return f"{type(error).__name__}: {text}"[:_LONGEST_ERROR]

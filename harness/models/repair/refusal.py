@@ -16,7 +16,7 @@ class UnrepairableError(HarnessError):
 
 
 class NotCompiledError(UnrepairableError):
-    """A run showed that XLA fails where no rule foretold it. `functions` are those that it was compiling."""
+    """A run showed that XLA fails where no rule predicted it. `functions` are those that it was compiling."""
 
     def __init__(self, functions: set[str], *findings: Finding) -> None:
         super().__init__(*findings)

@@ -14,7 +14,7 @@ from harness.findings import Finding, FindingKind
 TABLE_DIFFERS = FindingKind(
     "table_differs",
     "The table `{node}` had {entries:,} entries ({changed:,} changed, {gone:,} gone, {added:,} new): {example}.",
-    "Export it with the same entries, or check that its clients can bear the new ones.",
+    "Export it with the same entries, if clients cannot tolerate the new ones.",
 )
 
 _BLOCK = 1 << 20  # Elements that are compared at a time.
