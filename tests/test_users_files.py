@@ -118,6 +118,7 @@ def test_an_error_quotes_no_text_of_a_real_request():
     example = serialize_example({"card": ("string", [b"4000-0001"])})
     request = {"name": np.array([b"Ada"], object), "examples": np.array([example], object)}
     assert without_text_of(request, "`card` is 4000-0001 for Ada") == "`card` is **** for ****"
+    assert without_text_of({"row": np.array([b"ada@host,42"], object)}, "Not a number: ada@host").endswith("****@****")
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,11 @@ _TOLERANCES = {
     # A few ops against the function that they spell, closely enough to tell the exact gelu from the approximate one.
     Profile.FORMULA: {"float32": Tolerance(2e-6, 5e-7)},
 }
+ROUNDINGS_IN_A_SUM = 8
+"""How many of the last bits of its largest term a sum may be off by, and still be called rounding."""
+SHARE_OF_A_FEW_OPS = 0.1
+"""The part of an inner tensor's tolerance, which is for a whole network, that a few ops may use up."""
+
 _PARTS = {"complex64": "float32", "complex128": "float64"}
 
 

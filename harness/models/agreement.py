@@ -15,7 +15,7 @@ from harness.models.inputs.request import Value, parts_of
 from harness.models.runs.plan import RequestId
 from harness.models.runs.run import SignatureRun
 from harness.models.savedmodel.weights import have_same_weights
-from harness.models.values import has_nan, nan_in_every_example
+from harness.models.values import has_nan, holds_nan, nan_in_every_example
 from harness.models.worker.arrays import PackedArray
 
 _GIVE_REAL_REQUESTS = "Give real requests with --inputs."
@@ -25,6 +25,9 @@ NEW_FAILS = FindingKind(
     "new_fails", "It fails on a request that {against} answers: {error}", "See `tfharness check` on it."
 )
 NOW_RANDOM = FindingKind("now_random", "`{output}` is now random.", "Export it with dropout and augmentation off.")
+NOW_STATEFUL = FindingKind(
+    "now_stateful", "`{output}` now changes when a request is put again.", "Export it with its updates off."
+)
 NAN_ANSWER = FindingKind(
     "nan_answer",
     "`{output}` has NaN in its answer to {which}.",
@@ -140,7 +143,10 @@ def agree(baseline: SignatureRun, candidate: SignatureRun, policy: Policy) -> Ag
     differing = [output for output in outputs if output.differences]
     differing_requests = {output.name: list(output.differences) for output in differing}
     failures = _new_failures(baseline, candidate, policy)
-    differences = [*_now_random(baseline, candidate, names), *(output.finding(policy.against) for output in differing)]
+    differences = [
+        *_newly_varying(baseline, candidate, names),
+        *(output.finding(policy.against) for output in differing),
+    ]
     edge_requests = None
     if policy.compares_edges and elements:
         edges = compare_edges(candidate, baseline, policy.against, policy.tolerances)
@@ -235,14 +241,15 @@ def _new_failures(baseline: SignatureRun, candidate: SignatureRun, policy: Polic
         counted = errors_that_count(candidate, [baseline])
         if not baseline.has_random_op:  # Then even a failure by chance is new.
             counted = {**candidate.errors, **candidate.flaky_errors}
-        errors = [counted[request_id] for request_id in baseline.answers if request_id in counted]
+        answered = [request_id for request_id in baseline.answers if request_id not in baseline.errors]
+        errors = [counted[request_id] for request_id in answered if request_id in counted]
     return [
         NEW_FAILS.at(signature=baseline.plan.signature, against=policy.against, error=error) for error in errors[:1]
     ]
 
 
-def _now_random(baseline: SignatureRun, candidate: SignatureRun, names: Mapping[str, str]) -> list[Finding]:
-    """Return the outputs that are random in a new model alone.
+def _newly_varying(baseline: SignatureRun, candidate: SignatureRun, names: Mapping[str, str]) -> list[Finding]:
+    """Return the outputs that are random, or that keep state, in a new model alone.
 
     A random output of the baseline may have repeated itself by luck. That is ruled out if only the candidate has a
     random op, or if its output changed at every call.
@@ -252,8 +259,14 @@ def _now_random(baseline: SignatureRun, candidate: SignatureRun, names: Mapping[
     proven = candidate.changed_on_every_call
     if candidate.has_random_op and not baseline.has_random_op:
         proven = candidate.random_outputs
-    outputs = [name for name in names if names[name] in proven and name not in baseline.random_outputs]
-    return [NOW_RANDOM.at(signature=baseline.plan.signature, output=name) for name in outputs]
+    keeping_state = frozenset() if candidate.has_random_op else candidate.changed_on_repeat
+    findings = []
+    for name, new_name in names.items():
+        if new_name in proven and name not in baseline.random_outputs:
+            findings.append(NOW_RANDOM.at(signature=baseline.plan.signature, output=name))
+        elif new_name in keeping_state and name not in baseline.changed_on_repeat:
+            findings.append(NOW_STATEFUL.at(signature=baseline.plan.signature, output=name))
+    return findings
 
 
 def _nan_answers(run: SignatureRun) -> Iterator[Finding]:
@@ -269,7 +282,7 @@ def _nan_answers(run: SignatureRun) -> Iterator[Finding]:
         return
     first_request: dict[str, RequestId] = {}
     for request_id, outputs in run.answers.items():
-        if not any(map(has_nan, plan.request(request_id).values())):
+        if not holds_nan(plan.request(request_id)):
             first_request = {name: request_id for name in outputs if has_nan(outputs[name])} | first_request
     for name, request_id in first_request.items():
         yield NAN_ANSWER.at(signature=plan.signature, output=name, which=f"real request {request_id.place + 1}")

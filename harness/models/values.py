@@ -7,7 +7,8 @@ import numpy as np
 from harness.compare.arrays import Difference, FormDifference, compare_arrays
 from harness.compare.tolerance import Override, Profile, tolerance_for
 from harness.compat.types import Array
-from harness.models.inputs.request import Outputs, Value, parts_of
+from harness.models.inputs.examples import features_in
+from harness.models.inputs.request import Outputs, Request, Value, parts_of, strings_in
 from harness.models.savedmodel.specs import TensorSpec
 
 
@@ -47,6 +48,12 @@ def dtype_of(part: Array, declared: TensorSpec | None) -> str:
 def has_nan(value: Value) -> bool:
     """Return whether any element of a value is NaN."""
     return any(np.isnan(part).any() for part in _floats(value))
+
+
+def holds_nan(request: Request) -> bool:
+    """Return whether a request has a NaN, in a tensor or in a feature of a serialized `tf.Example`."""
+    features = [feature for value in request.values() for text in strings_in(value) for feature in features_in(text)]
+    return any(map(has_nan, [*request.values(), *(np.array(feature.float_list.value) for feature in features)]))
 
 
 def nan_in_every_example(answers: Sequence[Outputs]) -> list[str]:

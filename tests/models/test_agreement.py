@@ -1,5 +1,7 @@
 """The one judge of two runs, on runs that are written out here. No worker is needed."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from harness.compare.tolerance import Override
 from harness.models.agreement import Outcome, Policy, agree
 from harness.models.check_signature import check_run
 from harness.models.inputs.choose import Origin
+from harness.models.inputs.examples import serialize_example
 from harness.models.loaders import LoaderName
 from harness.models.runs.plan import RequestId, SignaturePlan
 from harness.models.runs.run import Backend, SignatureRun
@@ -73,6 +76,21 @@ def test_two_runs_of_equal_weights(model_with, old, new, outcome, kinds):
 def test_other_weights_that_no_input_reached_are_inconclusive(model_with):
     old, new = (run_of(model_with(weights), [0, 0], [0, 0]) for weights in (b"1", b"2"))
     assert judged(old, new) == (Outcome.INCONCLUSIVE, ["weights_differ", "constant_answer"])
+
+
+def test_state_or_a_failure_that_shows_only_on_a_second_call_is_a_change(model_with):
+    old, new = (run_of(model_with(weights), [1, 2], [3, 4]) for weights in (b"1", b"2"))
+    counting, failing = replace(new, changed_on_repeat={"y"}), replace(new, errors={FIRST: "Used up"})
+    assert judged(old, counting) == (Outcome.DIFFERS, ["now_stateful"])
+    assert judged(old, failing) == (Outcome.FAILS, ["new_fails"])
+    assert (judged(failing, failing)[0], check_run(failing, [failing]).status) == (Outcome.SAME, "run_failed")
+
+
+def test_a_nan_that_came_in_an_example_is_no_break(model_with):
+    run = run_of(model_with(), [1, 2], [NAN, 4], origin=Origin.GIVEN)
+    example = {"x": np.array([serialize_example({"age": ("float32", [NAN])})], object)}
+    run = replace(run, plan=replace(run.plan, groups=[[example, example]]))
+    assert judged(run, run) == (Outcome.SAME, ["nan_output"])
 
 
 def test_one_nan_for_a_real_request_is_a_break(model_with):

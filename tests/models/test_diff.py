@@ -20,3 +20,10 @@ def test_values_go_by_dtype_and_flipped_classes_are_counted(user, name, status):
         "values of serving_default[python]"
     ]
     assert (values["status"], "top class flips in" in values["detail"]) == (status, status == "changed")
+
+
+@pytest.mark.parametrize(("command", "status"), [("diff", "changed"), ("explain", "diverges")])
+def test_a_tolerance_reaches_each_command(user, command, status):
+    words = [command, "more/moved", "shifted/moved", "--tf", "2.15", "--json"]
+    assert status in user.run(*words).statuses.values()
+    assert user.run(*words, "--tolerance", "output_0:atol=0.1").code == 0

@@ -86,6 +86,14 @@ for name, values in defaults.items():
     edit(name, set_defaults(**values))
 save_v1("v1_default", lambda x: {"x": x, "scale": v1.placeholder_with_default(2.0, [])})
 save_v1("v1_no_default", lambda x: {"x": x, "scale": v1.placeholder(tf.float32, [])})
+with tf.Graph().as_default(), v1.Session() as session:
+    x, drawn = v1.placeholder(tf.float32, [None]), v1.get_local_variable("v", [])
+    builder = v1.saved_model.Builder("drawn_at_load")
+    signatures = {"serving_default": v1.saved_model.predict_signature_def({"x": x}, {"y": x * drawn})}
+    builder.add_meta_graph_and_variables(session, ["serve"], signatures, main_op=v1.local_variables_initializer())
+    builder.save()
+for name, weight in (("unreached_old", 1.0), ("unreached_new", 2.0)):
+    save(name, weight, unreached=shared["unreached"], **({"dropped": shared["sound"]} if weight == 1 else {}))
 save("no_values", empty=shared["empty"])
 save_v1("session_only", lambda x: {"x": x, "again": x})
 """
@@ -218,3 +226,19 @@ def test_diff_sees_a_placeholder_that_lost_its_default(user):
         "signature serving_default"
     ]
     assert (result["status"], "`scale` has lost its default" in result["detail"]) == ("changed", True)
+
+
+def test_explain_calls_nothing_the_same_that_diff_does_not(user):
+    finished = user.run("explain", "unreached_old", "unreached_new", "--tf", "2.22", "--jobs", "2", "--json")
+    assert (finished.code, finished.statuses) == (
+        1,
+        {"dropped[session]": "diverges", "unreached[session]": "inconclusive"},
+    )
+    finished = user.run("explain", "drawn_at_load", "drawn_at_load", "--tf", "2.22", "--json")
+    assert finished.statuses == {"serving_default[session]": "inconclusive"}
+
+
+@pytest.mark.parametrize("command", ["diff", "explain"])
+def test_jobs_are_shared_among_workers(user, command):
+    finished = user.run(command, "defaults_old", "defaults_new", "--tf", "2.22", "--jobs", "2")
+    assert "2.22 (2): done" in finished.err

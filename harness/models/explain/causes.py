@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from harness.compare.tolerance import ROUNDINGS_IN_A_SUM, SHARE_OF_A_FEW_OPS
 from harness.compat.types import Array
 from harness.models.explain.distance import rounding_of
 from harness.models.explain.matching import Matching, Pair, Trace
@@ -16,9 +17,6 @@ from harness.portability import ops
 
 Rerun: TypeAlias = Callable[[Mapping[int, Array], list[int]], list[Array]]
 """Runs NEW with the values of some steps replaced, and returns those of others."""
-
-_ROUNDINGS_IN_A_SUM = 8
-_SHARE_OF_A_FEW_OPS = 0.1  # Of the rounding that is allowed to a whole network.
 
 
 class Cause(Enum):
@@ -67,7 +65,7 @@ def diagnose_small(matching: Matching, pair: Pair, reader: Pair) -> Diagnosis:
     """
     origin = find_origin(matching, pair, reader)
     cause = _apparent_cause(matching, origin)
-    allowed = rounding_of(matching.old[origin.ends.old].dtype) * _SHARE_OF_A_FEW_OPS
+    allowed = rounding_of(matching.old[origin.ends.old].dtype) * SHARE_OF_A_FEW_OPS
     if cause is Cause.SAME_OP or (cause is Cause.OTHER_OPS and matching.distance(origin.ends).error <= allowed):
         cause = Cause.ROUNDING
     return Diagnosis(cause, origin)
@@ -117,7 +115,7 @@ def _is_cancellation(matching: Matching, suspect: Suspect) -> bool:
     largest = max(
         _last_bit(trace, term) for trace, steps in sides for step in steps for term in (step, *trace[step].inputs)
     )
-    return 0 < matching.distance(suspect.ends).gap <= _ROUNDINGS_IN_A_SUM * largest
+    return 0 < matching.distance(suspect.ends).gap <= ROUNDINGS_IN_A_SUM * largest
 
 
 def _last_bit(trace: Trace, step: int) -> float:

@@ -34,10 +34,10 @@ class ModelSession:
     worker: ModelWorker
     _loaded: LoadSession | None = field(default=None, init=False)
 
-    def open(self, has_grappler: bool = True) -> None:
-        """Load the model, unless it is loaded in that way already."""
+    def open(self, has_grappler: bool = True, anew: bool = False) -> None:
+        """Load the model, unless it is loaded in that way already and need not be loaded `anew`."""
         order = LoadSession(str(self.model.folder), self.model.tags, has_grappler)
-        if order != self._loaded:
+        if anew or order != self._loaded:
             self._loaded = None
             self.worker.demand(order, Reply)
             self._loaded = order

@@ -10,7 +10,9 @@ from harness.models.agreement import Agreement, Outcome, Policy, agree, errors_t
 from harness.models.explain.draws import draws_behind, share_draws
 from harness.models.explain.locate import locate
 from harness.models.explain.sessions import ModelSession, OutputQuery
+from harness.models.graph.effects import draws_at_load
 from harness.models.inputs.json_requests import format_request
+from harness.models.inputs.privacy import without_text_of
 from harness.models.inputs.request import from_parts, parts_of
 from harness.models.judgement import Judgement
 from harness.models.loaders import LoaderName
@@ -76,6 +78,9 @@ def explain_signature(
 def _exercised(session: ModelSession, plan: SignaturePlan) -> SignatureRun:
     exercise = Exercise(SignatureRun(plan, Backend(session.name, LoaderName.SESSION)))
     exercise.put_requests(session.worker)
+    if draws_at_load(plan.model.graph):  # A call's own draws need no second load, as they are shared.
+        session.open(anew=True)
+        exercise.replay(session.worker)
     return exercise.run
 
 
@@ -116,7 +121,11 @@ class _Both:
         signature = self.old_run.plan.signature
         old_graph, new_graph = (session.inline(signature, opens_compiled=True) for session in (self.old, self.new))
         old_answers, new_answers = dict(self.old_run.answers), dict(self.new_run.answers)
-        still_random = set()
+        still_random = {  # No op of the signature draws these, so a load does.
+            name
+            for name in random
+            if not draws_behind(old_graph, name) and not draws_behind(new_graph, self.names[name])
+        }
         notes: dict[str, Finding] = {}
         for request_id in sorted(old_answers.keys() & new_answers.keys()):
             old, new = self.queries(request_id, random[0])
@@ -167,7 +176,8 @@ def _located(both: _Both, agreement: Agreement, random: Set[str], job: Job) -> J
     try:
         located = locate(*both.queries(request_id, output), output in random, job)
     except ModelError as error:
-        return Judgement(Status.DIVERGES, [NOT_LOCATED.at(error=str(error)), *findings], agreement.measures)
+        cause = without_text_of(plan.request(request_id), str(error)) if plan.is_from_user else str(error)
+        return Judgement(Status.DIVERGES, [NOT_LOCATED.at(error=cause), *findings], agreement.measures)
     return Judgement(Status.DIVERGES, [*located.findings, *findings], {**agreement.measures, "errors": located.errors})
 
 

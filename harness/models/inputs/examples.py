@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from google.protobuf.message import DecodeError
+
 from harness.models.inputs.arrays import as_array
 from harness.models.savedmodel.specs import TensorSpec
-from harness.portability.protos import message
+from harness.portability.protos import Proto, message
 
 LIST_BY_DTYPE = {"string": "bytes_list", "float32": "float_list", "int64": "int64_list"}
 _DTYPE_BY_JSON_TYPE = {str: "string", bytes: "string", float: "float32", int: "int64", bool: "int64"}
@@ -42,3 +44,11 @@ def example_from_json(row: Mapping[str, object], parsed: Mapping[str, TensorSpec
             exact = [int(value) if isinstance(value, bool) else value for value in values]
             features[key] = dtype, as_array(key, exact, dtype).tolist()
     return serialize_example(features)
+
+
+def features_in(text: bytes) -> list[Proto]:
+    """Return the features of a serialized `tf.Example`. Any other text has none."""
+    try:
+        return list(message("Example").FromString(text).features.feature.values())
+    except DecodeError:
+        return []

@@ -34,6 +34,11 @@ def parts_of(value: Value) -> list[Array]:
     return [value]
 
 
+def strings_in(value: Value) -> list[bytes]:
+    """Return the elements of a value that holds strings."""
+    return [text for part in parts_of(value) if part.dtype == object for text in part.flat]
+
+
 def from_parts(parts: list[Array]) -> Value:
     """Return the value that has those arrays."""
     if len(parts) == 1:

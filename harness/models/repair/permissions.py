@@ -50,7 +50,7 @@ def _granted(path: Path, group: int) -> int:
     """Return what `path` allows the members of `group` and all others, as the bits of a mode."""
     status = path.stat()
     for_others = status.st_mode & _OTHERS
-    if status.st_gid == group:
+    if status.st_gid == group and not _has_access_list(path):
         return status.st_mode & _GROUP | for_others
     return for_others << 3 | for_others
 
@@ -65,3 +65,10 @@ def _let_through(folders: Iterable[Path], group: int) -> int:
         if not granted & stat.S_IXOTH:
             bits &= ~_OTHERS
     return bits
+
+
+def _has_access_list(path: Path) -> bool:
+    """Return whether it has a POSIX ACL. The group's bits of its mode are then that list's mask, and no grant."""
+    with contextlib.suppress(AttributeError, OSError):  # Not every system or file system has them.
+        return "system.posix_acl_access" in os.listxattr(path)
+    return False

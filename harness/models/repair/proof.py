@@ -102,6 +102,8 @@ def prove(
         findings += agreements[-1].warnings
         if not agreements[-1].elements:
             findings.append(NOTHING_TO_COMPARE.at(signature=plan.signature))
+        else:  # Any reason why the two cannot be called the same.
+            findings += [cause.as_warning() for cause in agreements[-1].causes]
     elements = sum(agreement.elements for agreement in agreements)
     if elements:
         runtimes = dict.fromkeys(run.backend.runtime for answering in source_runs.values() for run in answering)

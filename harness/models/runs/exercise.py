@@ -101,7 +101,10 @@ class Exercise:
         """Put an answered request again, and time that call, which is a warm one."""
         reply = self._call(request_id, worker)
         self.update(timings={**self.run.timings, "latency_seconds": round(reply.seconds, 6)})
-        self._note_repeat(request_id, reply)
+        if reply.error and not self._draws:  # Its state makes it fail, as surely on any load.
+            self.update(errors={**self.run.errors, request_id: self._error_in(reply, request_id)})
+        else:
+            self._note_repeat(request_id, reply)
 
     def _look_for_chance(self, request_id: RequestId, worker: ModelWorker) -> None:
         """Put a request many times, since an output with few possible values can repeat itself by luck."""
@@ -118,7 +121,7 @@ class Exercise:
     def _note_repeat(self, request_id: RequestId, reply: Reply) -> None:
         run = self.run
         self.update(changed_on_repeat=run.changed_on_repeat | self._changed(run.answers.get(request_id, {}), reply))
-        if self._draws and bool(reply.error) != (request_id in run.errors):
+        if bool(reply.error) != (request_id in run.errors):
             error = run.errors.get(request_id) or self._error_in(reply, request_id)
             self.update(flaky_errors={**run.flaky_errors, request_id: error})
 

@@ -38,7 +38,7 @@ class SignatureRun:
         fault: The crash, the hang or the error of our own that ended the run.
         is_retry: Whether a first try crashed, in a worker that had run other models.
         answers: The outputs for each request that was answered.
-        errors: The error for each request that was not.
+        errors: The error for each request that was not, or not when it was put again.
         changed_on_repeat: The outputs that changed when a request was put again.
         random_outputs: Those that change by chance, and so cannot be compared. A counter changes, but not by chance.
         changed_on_every_call: The random ones that changed at each of many calls, which no luck explains.
