@@ -15,6 +15,7 @@ from harness.models.repair.offer import REPAIRABLE
 from harness.models.runs.runner import RunSettings
 from harness.models.savedmodel.model import SavedModel
 from harness.portability.inspection import Outlook
+from harness.portability.rules.legacy_optimizer import LEGACY_OPTIMIZER
 from harness.portability.rules.refused_setting import NEEDS_ONEDNN
 from harness.portability.settings import WITHOUT_ONEDNN
 from harness.results.errors import BadInputError
@@ -75,9 +76,10 @@ def _cells(written: GridModel, model: SavedModel, results: Sequence[Result]) -> 
     worst_by_reader = {reader: max(results, key=_gravity) for reader, results in results_by_reader.items()}
     works_at_home = writer in worst_by_reader and worst_by_reader[writer].status not in MODEL_DOES_NOT_RUN
     for reader, worst in worst_by_reader.items():
-        is_promised = works_at_home and runtime_order(reader) >= runtime_order(writer)
-        is_excused = not is_promised or worst.status is Status.DIFFERS  # Exact values are never promised.
         outlook, kind = _prediction(model, reader)
+        needs_keras_2 = kind == LEGACY_OPTIMIZER.name  # TensorFlow's promise is of its own ops and objects.
+        is_promised = works_at_home and runtime_order(reader) >= runtime_order(writer) and not needs_keras_2
+        is_excused = not is_promised or worst.status is Status.DIFFERS  # Exact values are never promised.
         measures: dict[str, Json] = {
             "writer": writer,
             "promised": is_promised,

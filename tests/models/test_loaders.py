@@ -89,6 +89,7 @@ def test_the_cpp_loader_gives_the_answers_of_the_python_loaders(checked, name):
 def test_the_cpp_loader_moves_no_op_to_another_device(checked):
     result = checked["pinned::serving_default[cpp]"]
     assert (result["status"], "GPU" in result["detail"]) == ("load_failed", True)
+    assert checked["pinned::serving_default[session]"]["status"] == "ok"
 
 
 def test_the_cpp_loader_does_not_hand_back_an_input_as_the_session_loader_does(checked):

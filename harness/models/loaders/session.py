@@ -20,8 +20,10 @@ NEVER_RUNS = FindingKind("never_runs", "It fails before it sees any input: {erro
 
 def load(folder: str, tags: list[str], has_grappler: bool = True) -> "SessionLoader":
     """Return the model, in a graph and a session of its own."""
-    config = tf.compat.v1.ConfigProto()
-    config.graph_options.rewrite_options.disable_meta_optimizer = not has_grappler
+    config = None  # TensorFlow's own, which places an op softly where an empty one would not.
+    if not has_grappler:
+        config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
     session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
     with session.graph.as_default():
         meta_graph = tf.compat.v1.saved_model.load(session, tags, folder)
