@@ -83,7 +83,7 @@ def test_a_users_file_across_revisions(repository):
     stored["context"]["machine"]["cores"] = "999"
     repository.write("other.json", json.dumps(stored))
     refused = repository.run("report", "--against", "other.json")
-    assert (refused.code, "unlike machines" in refused.err) == (2, True)
+    assert (refused.code, "different machines" in refused.err) == (2, True)
 
 
 @pytest.mark.parametrize(

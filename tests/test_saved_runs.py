@@ -52,7 +52,7 @@ def test_one_run_is_listed_and_not_called_well(project, saved):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda document: document["machine_info"]["cpu"].update(count=999), "unlike machines"),
+        (lambda document: document["machine_info"]["cpu"].update(count=999), "different machines"),
         (lambda document: document["benchmarks"][0].pop("stats"), "lacks a `stats`"),
         (lambda document: document["benchmarks"][0]["stats"].update(median=0), "not a positive number"),
         (lambda document: document["benchmarks"].clear(), "holds no timing"),

@@ -1,4 +1,4 @@
-"""What a timing was taken on. Runs of unlike machines are never compared."""
+"""What a timing was taken on. Runs of different machines are never compared."""
 
 import contextlib
 import os

@@ -68,13 +68,13 @@ def as_run(latest: SavedRun, earlier: SavedRun | None) -> Run:
     """Return the timings of `latest`, each with its verdict against `earlier` if there is one.
 
     Raises:
-        BadInputError: They are of unlike machines, or have no benchmark in common.
+        BadInputError: They are of different machines, or have no benchmark in common.
     """
     context: dict[str, object] = {"machine": latest.machine, "candidate": {"side": latest.name}}
     before = {}
     if earlier:
         if earlier.machine != latest.machine:
-            raise BadInputError("These runs are of unlike machines. Compare the two sides in one `tfharness bench`.")
+            raise BadInputError("These runs are of different machines. Compare the two sides in one `tfharness bench`.")
         if not earlier.timings.keys() & latest.timings.keys():
             raise BadInputError(
                 f"{earlier.name} and {latest.name} have no benchmark in common. Compare runs of the same benchmarks."

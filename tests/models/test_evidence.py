@@ -88,6 +88,7 @@ save_v1("v1_default", lambda x: {"x": x, "scale": v1.placeholder_with_default(2.
 save_v1("v1_no_default", lambda x: {"x": x, "scale": v1.placeholder(tf.float32, [])})
 with tf.Graph().as_default(), v1.Session() as session:
     x, drawn = v1.placeholder(tf.float32, [None]), v1.get_local_variable("v", [])
+    session.run(v1.get_variable("stored", []).initializer)
     builder = v1.saved_model.Builder("drawn_at_load")
     signatures = {"serving_default": v1.saved_model.predict_signature_def({"x": x}, {"y": x * drawn})}
     builder.add_meta_graph_and_variables(session, ["serve"], signatures, main_op=v1.local_variables_initializer())
