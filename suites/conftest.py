@@ -5,6 +5,8 @@ import tensorflow as tf
 
 from .loaders import LOADERS
 
+pytest.register_assert_rewrite(f"{__package__}.warned")
+
 # These need a network namespace or more packages. `nox -s clusters` and `nox -s programs` run each as its own root.
 collect_ignore = ["clusters", "programs"]
 

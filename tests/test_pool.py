@@ -26,7 +26,7 @@ def test_a_worker_whose_runtime_is_done_joins_another(project):
 
 def test_the_time_left_is_reckoned_file_by_file():
     def variants(file, count):
-        return [Variant(f"{file}::test[{n}]", "", "", "", False) for n in range(count)]
+        return [Variant(f"{file}::test[{n}]", f"{file}::test[{n}]", "", "", False) for n in range(count)]
 
     quick, slow, unseen = variants("quick.py", 11), variants("slow.py", 3), variants("unseen.py", 100)
     estimate = TimeEstimate([*quick, *slow, *unseen])

@@ -106,7 +106,7 @@ def test_an_optimizer_trains_and_resumes(estimator, keras, tmp_path, assert_matc
         optimizer = keras.optimizers.SGD(0.1, momentum=0.5)
         if counted_by == "optimizer":
             optimizer.iterations = step
-        train_op = optimizer.apply_gradients(zip(tf.gradients(loss, [weight]), [weight], strict=True))
+        train_op = optimizer.apply_gradients([(tf.gradients(loss, weight)[0], weight)])
         if counted_by == "train_op":
             train_op = tf.group(train_op, step.assign_add(1))
         if counted_by == "train_op_alone":
