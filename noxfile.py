@@ -86,7 +86,7 @@ def report(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Test the harness itself."""
     _install(session, "test", "maintenance")
-    session.run("pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *session.posargs)
+    session.run("pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup", *session.posargs)
 
 
 @nox.session
@@ -159,7 +159,8 @@ def workflow(session: nox.Session) -> None:
 
 @nox.session
 def commands(session: nox.Session) -> None:
-    """Write docs/commands.md from the commands' parsers."""
+    """Write docs/commands.md and docs/statuses.md from the code."""
+    _maintain(session, "statuses")
     _maintain(session, "commands")
 
 
