@@ -3,7 +3,7 @@ import pytest
 from harness.conformance import expectations
 from harness.conformance.expectation_updates import update
 from harness.conformance.expectations import Expectation, with_expectations
-from harness.conformance.layout import bundled_suites, expectations_file
+from harness.conformance.layout import bundled_suites, expectations_files
 from harness.results.errors import BadInputError
 from harness.results.model import Part, Result, Run
 from harness.results.subject import Case
@@ -69,9 +69,8 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, named):
 
 
 def test_no_bundled_entry_excuses_the_reference_alone():
-    assert [
-        e.case for e in expectations.load(expectations_file(bundled_suites())) if e.implementation == "reference"
-    ] == []
+    entries = [entry for file in expectations_files(bundled_suites()) for entry in expectations.load(file)]
+    assert [entry.case for entry in entries if entry.implementation == "reference"] == []
 
 
 def test_update_narrows_an_entry_and_keeps_what_still_fails(tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from harness.compare.pins import Pin
 from harness.compare.tolerance import Override
 from harness.conformance import expectations, recordings
 from harness.matrix.extras import Extra
@@ -97,6 +98,18 @@ def test_a_result_without_a_subject_gets_it_from_its_id(command, subject, tmp_pa
 def test_a_failure_without_a_subject_gets_its_kind_from_its_detail(detail, kinds, tmp_path):
     result = load_one(tmp_path, "conformance", id="test_a.py::test_b", case="test_a.py::test_b", detail=detail)
     assert [finding.kind for finding in result.findings] == kinds
+
+
+def test_pinned_expectations_still_match_their_values():
+    (entry,) = expectations.load(STORED / "pinned_expectations.toml")
+    assert (entry.names("a/test_b.py::test_else"), entry.proof, entry.example) == (
+        True,
+        "a/test_b.py::test_remedy",
+        "f(1)",
+    )
+    texts = [entry.values["a/test_b.py::test_c[d]"], *entry.values["a/test_b.py::test_e"]]
+    values = [np.float32([2, 4]), 3, np.linspace(-2, 3, 500, dtype=np.float32)]
+    assert all(Pin.of([value], Override()).matches(text) for value, text in zip(values, texts, strict=True))
 
 
 def test_expectations():
