@@ -116,7 +116,7 @@ def _leaf_difference(actual: object, expected: object, rules: Rules) -> str | No
 
 def _array_difference(actual: Array, expected: Array, rules: Rules) -> str | None:
     """Return how two arrays differ, or None. For floats, a second line says which tolerance would pass."""
-    if rules.same_dtype and actual.dtype != expected.dtype and not (is_text(actual) and is_text(expected)):
+    if rules.same_dtype and actual.dtype.name != expected.dtype.name and not (is_text(actual) and is_text(expected)):
         return str(FormDifference("dtype", actual.dtype, expected.dtype))
     tolerance = Override(rules.rtol, rules.atol).applied_to(tolerance_for(rules.profile, actual.dtype.name))
     match compare_arrays(actual, expected, tolerance):
