@@ -1,6 +1,7 @@
 """What happens on going from one runtime to another."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -69,6 +70,12 @@ def test_a_cause_is_one_entry_with_its_layers_its_values_and_its_example():
     page = markdown.render_upgrade(upgrade)
     assert page.index("in silence") < page.index("```python\nlstm(x)\n```") < page.index("What breaks")
     assert "3 results and 0 benchmarks on both releases, which cover 3 layers" in page
+
+
+def test_the_first_release_is_that_of_the_cause_and_not_of_an_earlier_failure_of_the_case():
+    passing, earlier, later = swept("LSTM", 1, 2, 3)
+    run = Run("conformance", [passing, replace(earlier, reason="A bug of one release."), later])
+    assert account([run], "2.15", "2.22") == [("CHANGES", "LSTM", "2.22")]
 
 
 def test_a_value_that_moves_again_or_moves_back_changes_too():

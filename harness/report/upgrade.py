@@ -64,7 +64,8 @@ class Upgrades:
         effect = _effect(before, after)
         if effect is None:
             return None
-        since = next(runtime for runtime in way if runtime in cells and _effect(before, cells[runtime]))
+        affected = [runtime for runtime in way if runtime in cells and _effect(before, cells[runtime])]
+        since = next(runtime for runtime in affected if cells[runtime].reason == after.reason)  # Not another cause's.
         if isinstance(after.subject, Case):
             return dataclasses.replace(self._of_a_case(effect, before, after, since), distance=way.index(since))
         if isinstance(after.subject, CaseFile):
