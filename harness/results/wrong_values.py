@@ -1,10 +1,13 @@
 """The value that a case found wrong, as its result stores it."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from harness.compare.pins import Pin
 from harness.compare.tolerance import Tolerance
 from harness.results.model import WRONG_RESULT, Result
+
+if TYPE_CHECKING:
+    from harness.compare.pins import Pin
 
 
 @dataclass(frozen=True)
@@ -14,7 +17,7 @@ class WrongValue:
     place: str
     actual: str
     expected: str
-    pin: Pin
+    pin: "Pin"
 
 
 def wrong_value(result: Result) -> WrongValue | None:
@@ -27,5 +30,7 @@ def wrong_value(result: Result) -> WrongValue | None:
                 "expected": str(expected),
                 "pin": {"text": str(text), "rtol": float(rtol), "atol": float(atol)},
             }:
+                from harness.compare.pins import Pin  # It needs NumPy, which `inspect` must not wait for.
+
                 return WrongValue(place, actual, expected, Pin(text, Tolerance(rtol, atol)))
     return None
