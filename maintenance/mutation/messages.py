@@ -6,7 +6,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class TraceShare:
-    """The tracing worker's request: to run share `share` of `shares`, and write its coverage to `data_file`."""
+    """The tracing worker's request: to run share `share` of `shares`, and write its coverage beside `data_file`."""
 
     coverage_package: Path
     reference: Path
@@ -31,9 +31,12 @@ class TracingDone:
 
 @dataclass(frozen=True)
 class TryCases:
-    """An order to run cases until one fails, with `sources` in place of those files of the reference."""
+    """An order to run cases until one fails, with `sources` in place of those files of the reference.
 
-    cases: list[str]
+    With each case go the seconds that it took when it was traced.
+    """
+
+    cases: dict[str, float]
     sources: dict[str, str]
 
 

@@ -1,20 +1,26 @@
-"""The seeded faults. CONTRIBUTING.md describes the files."""
+"""The faults of the tables. CONTRIBUTING.md describes the files."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import tomlkit
 
+from harness.results.errors import BadInputError
+
 REFERENCE = Path(__file__).parents[2] / "harness" / "reference"
 
 
 @dataclass(frozen=True)
 class Fault:
-    """`old` becomes `new` in one file of the reference. `survives` says why no case can catch that."""
+    """In one file of the reference, the text `old` at the offset `start` becomes `new`.
+
+    `survives` says why no case can catch that.
+    """
 
     system: str
     file: str
     name: str
+    start: int
     old: str
     new: str
     survives: str = ""
@@ -26,24 +32,28 @@ class Fault:
     @property
     def source(self) -> str:
         """The file, with the fault in it."""
-        return self._original().replace(self.old, self.new)
+        text = read_source(self.file)
+        return text[: self.start] + self.new + text[self.start + len(self.old) :]
 
     @property
     def lines(self) -> range:
-        first = self._original().partition(self.old)[0].count("\n") + 1
+        first = read_source(self.file).count("\n", 0, self.start) + 1
         return range(first, first + self.old.count("\n") + 1)
 
-    def _original(self) -> str:
-        text = (REFERENCE / self.file).read_text(encoding="utf-8")
-        if text.count(self.old) != 1:
-            raise ValueError(f"The text of '{self.id}' is in {self.file} {text.count(self.old)} times. Make it once.")
-        return text
+
+def read_source(file: str) -> str:
+    """Return the text of a file of the reference."""
+    return (REFERENCE / file).read_text(encoding="utf-8")
 
 
 def load() -> list[Fault]:
-    return [
-        Fault(table.stem, file, name, *change)
-        for table in sorted(Path(__file__).with_name("faults").glob("*.toml"))
-        for file, faults in tomlkit.parse(table.read_text(encoding="utf-8")).unwrap().items()
-        for name, change in faults.items()
-    ]
+    """Return the faults of all the tables. Raises BadInputError if the text of one is not in its file just once."""
+    faults = []
+    for table in sorted(Path(__file__).with_name("faults").glob("*.toml")):
+        for file, changes in tomlkit.parse(table.read_text(encoding="utf-8")).unwrap().items():
+            text = read_source(file)
+            for name, (old, *rest) in changes.items():
+                if text.count(old) != 1:
+                    raise BadInputError(f"The text of '{name}' is in {file} {text.count(old)} times. Make it once.")
+                faults.append(Fault(table.stem, file, name, text.index(old), old, *rest))
+    return faults

@@ -1,7 +1,6 @@
-"""Which cases reach each line of the reference, and which branches none does."""
+"""Running all the cases on the unchanged reference, under coverage."""
 
 import json
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,9 +12,10 @@ from harness.workers.environment import Environment
 from harness.workers.jobs import Job
 from harness.workers.worker_process import Launch, start_worker
 from maintenance.mutation.messages import TracedCase, TraceShare
-from maintenance.mutation.table import REFERENCE, Fault
+from maintenance.mutation.reach import Reach
+from maintenance.mutation.table import REFERENCE
 
-_SECONDS_FOR_A_CASE = 300.0
+_SECONDS_FOR_A_CASE = 900.0
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Tracing:
     def run(self, share: int, job: Job) -> None:
         """Trace one share of the cases."""
         package = build_tools(probe(str(self.environment.python)), [f"coverage=={coverage.__version__}"], job)
-        request = TraceShare(package, REFERENCE, self.folder / f"coverage.{share}", share, self.shares)
+        request = TraceShare(package, REFERENCE, self.folder / "coverage", share, self.shares)
         with start_worker(Launch(self.environment, "maintenance.mutation.tracing_worker", request), job) as worker:
             while isinstance(case := worker.receive(object, _SECONDS_FOR_A_CASE), TracedCase):
                 self.seconds[case.id] = case.seconds
@@ -39,8 +39,8 @@ class Tracing:
                     self.failed[case.id] = case.failure
                 job.announce(f"{len(self.seconds)} cases")
 
-    def reach(self) -> "Reach":
-        """Return what all the workers traced."""
+    def reach(self) -> Reach:
+        """Return what all the workers and their children traced."""
         measured = coverage.Coverage(self.folder / "coverage", config_file=False)
         measured.combine([str(self.folder)])
         measured.json_report(outfile=str(self.folder / "report.json"))
@@ -51,25 +51,3 @@ class Tracing:
             for start, end in file["missing_branches"]
         ]
         return Reach(measured.get_data(), self.seconds, report["totals"]["num_branches"], missed)
-
-
-@dataclass(frozen=True)
-class Reach:
-    """Which cases reach which lines, how long each case takes, and the branches that none takes."""
-
-    data: coverage.CoverageData
-    seconds: dict[str, float]
-    branch_count: int
-    missed_branches: Sequence[str]
-
-    def cases_for(self, fault: Fault) -> list[str]:
-        """Return the cases that run a fault's lines, quickest first.
-
-        A line that runs on import may matter to any case that uses its file.
-        """
-        by_line = self.data.contexts_by_lineno(str(REFERENCE / fault.file))
-
-        def cases_on(lines: Iterable[int]) -> set[str]:
-            return {case for line in lines for case in by_line.get(line, ()) if case}
-
-        return sorted(cases_on(fault.lines) or cases_on(by_line) or self.seconds, key=self.seconds.__getitem__)

@@ -1,18 +1,19 @@
 """Whether the cases catch each fault."""
 
 import contextlib
+import re
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.workers.environment import Environment
 from harness.workers.jobs import Job
 from harness.workers.worker_process import Launch, Worker, start_worker
 from maintenance.mutation.messages import FirstFailure, TryCases
-from maintenance.mutation.table import REFERENCE, Fault
+from maintenance.mutation.table import Fault
 
-_SECONDS_FOR_A_FAULT = 900.0
-_SLIPS = ("NameError", "UnboundLocalError", "SyntaxError")  # Of the table, and no credit to the suites.
+_SECONDS_FOR_A_FAULT = 3600.0
+# Errors of the fault's own making, which any run of its line would show. They are no credit to the suites.
+_SLIP = re.compile(r"\b(NameError|UnboundLocalError|SyntaxError):|TypeError: \S+ missing \d+ required")
 
 
 @dataclass(frozen=True)
@@ -26,33 +27,40 @@ class Trial:
 
 @dataclass
 class Trials:
-    """Several workers may `run` at once. Each takes the next fault, with the cases that reach it."""
+    """Several workers may `run` at once. Each takes the next fault, with its cases and the seconds that they take."""
 
     environment: Environment
-    waiting: deque[tuple[Fault, Sequence[str]]]
-    done: list[Trial] = field(default_factory=list)
+    waiting: deque[tuple[Fault, dict[str, float]]]
+    done: dict[Fault, Trial] = field(default_factory=dict)
     _sound: set[str] = field(default_factory=set)
 
     def run(self, job: Job) -> None:
         """Try faults until none is left."""
-        launch = Launch(self.environment, "maintenance.mutation.fault_worker", REFERENCE)
+        launch = Launch(self.environment, "maintenance.mutation.fault_worker")
         with start_worker(launch, job) as worker, contextlib.suppress(IndexError):
             while True:
                 job.announce(f"{len(self.done)} tried, {len(self.waiting)} to go")
-                self.done.append(self._try(worker, *self.waiting.popleft()))
+                fault, cases = self.waiting.popleft()
+                self.done[fault] = self._try(worker, fault, cases)
 
-    def _try(self, worker: Worker, fault: Fault, cases: Sequence[str]) -> Trial:
+    def _try(self, worker: Worker, fault: Fault, cases: dict[str, float]) -> Trial:
+        if not cases:
+            return Trial(fault, "")
         failure = _first_failure(worker, cases, {fault.file: fault.source})
-        if failure.error.startswith(_SLIPS) or (failure.error and not failure.case):
-            return Trial(fault, "", f"The fault is not valid code: {failure.error}")
+        if _SLIP.search(failure.error) or (failure.error and not failure.case):
+            return Trial(fault, "", f"The fault is not valid code: {_first_line(failure)}")
         if failure.case and failure.case not in self._sound:
-            without_the_fault = _first_failure(worker, [failure.case], {})
-            if without_the_fault.error:
-                return Trial(fault, "", f"{failure.case} fails without the fault too: {without_the_fault.error}")
+            unchanged = _first_failure(worker, {failure.case: cases[failure.case]}, {})
+            if unchanged.error:
+                return Trial(fault, "", f"{failure.case} fails without the fault too: {_first_line(unchanged)}")
             self._sound.add(failure.case)
         return Trial(fault, failure.case)
 
 
-def _first_failure(worker: Worker, cases: Sequence[str], sources: dict[str, str]) -> FirstFailure:
-    worker.order(TryCases(list(cases), sources))
+def _first_failure(worker: Worker, cases: dict[str, float], sources: dict[str, str]) -> FirstFailure:
+    worker.order(TryCases(cases, sources))
     return worker.receive(FirstFailure, _SECONDS_FOR_A_FAULT)
+
+
+def _first_line(failure: FirstFailure) -> str:
+    return failure.error.partition("\n")[0]

@@ -111,7 +111,8 @@ class Cluster:
     def start(self, job, index=0):
         variables = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
         variables["TF_CONFIG"] = json.dumps({"cluster": self.addresses, "task": {"type": job, "index": index}})
-        variables["PYTHONPATH"] = str(Path(harness.__file__).parents[1])
+        folders = [str(Path(harness.__file__).parents[1]), os.environ.get("PYTHONPATH")]
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
         if importlib.util.find_spec("tf_keras"):  # As under `tfharness run`.
             variables["TF_USE_LEGACY_KERAS"] = "1"
         log_path = self._folder / f"{len(self.tasks)}-{job}-{index}.log"
