@@ -41,7 +41,7 @@ def main(parser: argparse.ArgumentParser) -> int:
     print(f"Added {name}: {', '.join(map(' '.join, pins.items()))}", *_op_changes(previous.name, name), sep="\n")
 
     codes = [
-        tfharness(["conformance", "--tf", release, "-k", arguments.keyword, "--out", str(out)])
+        tfharness(["conformance", "--full", "--tf", release, "-k", arguments.keyword, "--out", str(out)])
         for release, out in ((previous.name, _BEFORE), (name, _AFTER))
     ]
     print(f"\nFrom {previous.name} to {name}:")

@@ -277,3 +277,10 @@ def test_a_users_cases_and_conftest_import_the_modules_beside_them(project):
 def test_a_case_that_stops_pytest_costs_only_itself(project):
     project.write("cases/test_x.py", "import pytest\ndef test_a(): pytest.exit('enough')\ndef test_b(): assert True")
     assert project.conformance().statuses == {"test_a": "environment_failed", "test_b": "passed"}
+
+
+@pytest.mark.parametrize(("words", "status"), [([], "unsupported"), (["--full"], "failed"), (["-k", "slow"], "failed")])
+def test_a_slow_case_is_listed_and_runs_only_when_asked_for(project, words, status):
+    cases = "import pytest\ndef test_quick(): assert 1\n@pytest.mark.full\ndef test_slow(): assert 0\n"
+    project.write("cases/test_a.py", cases)
+    assert project.conformance(*words).statuses["test_slow"] == status

@@ -1,3 +1,5 @@
+import dataclasses
+
 import pytest
 
 from harness.conformance import expectations
@@ -5,7 +7,7 @@ from harness.conformance.expectation_updates import update
 from harness.conformance.expectations import Expectation, with_expectations
 from harness.conformance.layout import bundled_suites, expectations_files
 from harness.results.errors import BadInputError
-from harness.results.model import Part, Result, Run
+from harness.results.model import LEFT_TO_FULL, Part, Result, Run
 from harness.results.subject import Case
 
 CASE = "s/test_a.py::test_b[x]"
@@ -102,3 +104,12 @@ def test_the_command_adds_failures_and_removes_what_is_no_longer_true(project):
     assert (finished.code, finished.statuses) == (1, {"test_a": "unexpected_pass", "test_b": "failed"})
     assert project.run("expectations", "update", "--file", "known.toml").code == 0
     assert expectations.load(project.folder / "known.toml") == []
+
+
+def test_update_does_not_narrow_an_entry_whose_slow_cases_were_left_out(tmp_path):
+    path = tmp_path / "known.toml"
+    path.write_text("schema = 1\n\n[[expectation]]\ncase = 's/*'\nreason = 'why'\n")
+    passed = with_expectations(result("passed", "2.17", CASE), part("2.17"), expectations.load(path))
+    left_out = dataclasses.replace(result("unsupported", "2.17", "s/slow"), findings=[LEFT_TO_FULL.at()])
+    with pytest.raises(BadInputError, match="--full"):
+        update(path, Run("conformance", [passed, left_out], [part("2.17")]), "")

@@ -56,7 +56,7 @@ jobs:
           path: ~/.cache/tf-export-harness
           key: runtime-${{ runner.os }}-${{ runner.arch }}-${{ steps.python.outputs.python-version }}-${{ hashFiles(format('harness/matrix/locks/{0}.txt', matrix.runtime)) }}
       - run: pip install "nox[uv]"
-      - run: nox -s conformance -- --tf ${{ matrix.runtime }} --shard ${{ matrix.shard }}
+      - run: nox -s conformance -- --full --tf ${{ matrix.runtime }} --shard ${{ matrix.shard }}
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:

@@ -27,7 +27,7 @@ jobs:
           python-version: "3.11"
       - run: pip install "nox[uv]"
       - run: uv venv upcoming && uv pip install --compile-bytecode --python upcoming ${{ matrix.packages }}
-      - run: nox -s conformance -- --python upcoming/bin/python
+      - run: nox -s conformance -- --full --python upcoming/bin/python
       - run: cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
         if: ${{ !cancelled() }}
       - uses: actions/upload-artifact@v7

@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_keyword(parser)
     parser.add_argument("--case", action="append", default=[], metavar="ID", help="only this case")
+    parser.add_argument("--full", action="store_true", help="also the slow cases, as with --tf all, -k or --case")
     parser.add_argument("--shard", type=options.shard, default=(1, 1), metavar="I/N", help="only the Ith of N shares")
     parser.add_argument(
         "--expectations", action="append", type=Path, default=[], metavar="FILE", help="your own known failures"
@@ -42,6 +43,7 @@ def execute(arguments: argparse.Namespace) -> int:
         shards=shards,
         timeout=arguments.timeout,
         expectations=tuple(arguments.expectations),
+        full=arguments.full or arguments.tf == "all",
     )
     targets = select_targets(arguments.tf, arguments.python, arguments.extras)
     check_plan(plan, targets)

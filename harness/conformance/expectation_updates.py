@@ -97,6 +97,8 @@ def _where_it_no_longer_holds(entry: Expectation, outcomes: _Outcomes) -> tuple[
     """Return the parts in which a case of `entry` passed, and its cases that still fail in those parts."""
     covered = [(result, part) for result, part in outcomes if entry.applies(result, part)]
     passing = {result.runtime: part for result, part in covered if result.status is Status.UNEXPECTED_PASS}
+    if any(result.was_left_out and result.runtime in passing for result, _ in covered):
+        raise BadInputError(f"That run left slow cases out, so it cannot narrow {entry.case}. Run with --full.")
     still_failing = [
         (result, part)
         for result, part in covered

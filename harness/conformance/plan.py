@@ -24,11 +24,17 @@ class Plan:
     timeout: float = DEFAULT_TIMEOUT
     expectations: tuple[Path, ...] = ()
     record: bool = False
+    full: bool = False
 
     @property
     def selection(self) -> str:
         """What was picked, if not everything."""
         return " ".join([self.keyword, *self.cases]).strip()
+
+    def leaves_out(self, variant: Variant) -> bool:
+        """Return whether a case is too slow for this run. One that was picked, or that tests a user's port, is not."""
+        is_asked_for = self.full or self.record or bool(self.selection) or variant.implementation not in ("", *BUILT_IN)
+        return variant.is_slow and not is_asked_for
 
     @property
     def is_bundled(self) -> bool:

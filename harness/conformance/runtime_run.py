@@ -17,7 +17,7 @@ from harness.matrix.layers import with_layers
 from harness.matrix.targets import Target
 from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.faults import Fault, stopped_by
-from harness.results.model import BUILT_IN, Part, Result
+from harness.results.model import BUILT_IN, LEFT_TO_FULL, Part, Result
 from harness.results.status import Status
 from harness.results.subject import CaseFile
 from harness.workers.environment import Environment
@@ -27,6 +27,7 @@ from harness.workers.worker_process import START_SECONDS, Launch, Worker, Worker
 
 # Neighbouring cases may share a costly fixture, but slow ones stand together too.
 _CASES_TAKEN_AT_ONCE = 4
+_LEFT_OUT = CaseOutcome(Status.UNSUPPORTED, LEFT_TO_FULL.message, findings=[LEFT_TO_FULL.at()])
 
 
 @dataclass(eq=False)
@@ -94,8 +95,9 @@ class RuntimeRun:
         with self._lock:
             if self.collection is None:
                 self._selected = self.plan.select(collection.matching)
-                self._untaken = deque(self._selected)
-                self.estimate = TimeEstimate(self._selected)
+                self.outcomes = dict.fromkeys(filter(self.plan.leaves_out, self._selected), _LEFT_OUT)
+                self._untaken = deque(variant for variant in self._selected if variant not in self.outcomes)
+                self.estimate = TimeEstimate(self._untaken)
                 versions = self.part.versions | collection.versions
                 self.part = dataclasses.replace(self.part, device=collection.device, versions=versions)
                 self.collection = collection

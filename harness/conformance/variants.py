@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 class Variant:
     """One run of a case. `case` is its id without the implementation and the Keras, either of which may be empty.
 
-    `layers` are those of the matrix that it needs, and `about` is the name in its marker of that name.
+    `layers` are those of the matrix that it needs, and `about` is the name in its marker of that name. A slow one has
+    the marker `full`.
     """
 
     id: str
@@ -23,6 +24,7 @@ class Variant:
     uses_recordings: bool
     layers: tuple[str, ...] = ()
     about: str = ""
+    is_slow: bool = False
 
     @classmethod
     def of(cls, item: "pytest.Item") -> "Variant":
@@ -45,7 +47,8 @@ class Variant:
         uses_recordings = "from_upstream" in getattr(item, "fixturenames", ())
         layers = tuple(str(name) for marker in item.iter_markers("layer") for name in marker.args)
         about = next((str(name) for marker in item.iter_markers("about") for name in marker.args), "")
-        return cls(item.nodeid, case, implementation, keras, uses_recordings, layers, about)
+        is_slow = item.get_closest_marker("full") is not None
+        return cls(item.nodeid, case, implementation, keras, uses_recordings, layers, about, is_slow)
 
     @property
     def subject(self) -> Case:

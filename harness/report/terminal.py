@@ -76,6 +76,8 @@ def _show_results(console: Console, run: Run) -> None:
     _show_answers(console, run)
     if run.runtimes and run.command != "inspect":
         console.print(_counts(run))
+    if left_out := sum(result.was_left_out for result in run.results):
+        console.print(f"{left_out} of the unsupported are slow cases, which --full runs.")
     if loaders := models.by_loader(run):
         console.print("", _loader_table(loaders))
 

@@ -13,6 +13,7 @@ from harness.results.status import Evidence, ExitCode, Status
 from harness.results.subject import Case, Subject
 
 WRONG_RESULT = FindingKind("wrong_result", "The code under test raised no error, and the case's own check failed.")
+LEFT_TO_FULL = FindingKind("left_to_full", "This case is slow, and was left out.", "Pass --full to run it.")
 
 BUILT_IN = ("reference", "upstream")
 """The implementations that are not a user's module."""
@@ -85,6 +86,11 @@ class Result:
     def keras(self) -> str:
         """The major version of the Keras that its case ran with, if any."""
         return self.subject.keras if isinstance(self.subject, Case) else ""
+
+    @property
+    def was_left_out(self) -> bool:
+        """Whether it is of a slow case, which only a full run takes."""
+        return any(finding.kind == LEFT_TO_FULL.name for finding in self.findings)
 
     @property
     def is_accepted(self) -> bool:

@@ -31,6 +31,7 @@ def test_training_names_a_diverged_candidate_once(search, fixed):
     assert "t0_atnan_" in message
 
 
+@pytest.mark.full
 def test_a_diverged_loser_has_nan_metrics_and_the_winner_its_own(estimator, search, fixed, tmp_path):
     model = search(fixed(2, "nan"), head=estimator.BinaryClassHead())
     metrics = model.train(batches(IS_POSITIVE), steps=1).evaluate(batches(IS_POSITIVE), steps=1)
@@ -38,6 +39,7 @@ def test_a_diverged_loser_has_nan_metrics_and_the_winner_its_own(estimator, sear
     assert np.isnan(scalars_in(tmp_path / "subnetwork/t0_atnan/eval", "accuracy")[1])
 
 
+@pytest.mark.full
 def test_an_evaluator_passes_over_a_diverged_classifier(ensemble, estimator, search, fixed):
     evaluator = ensemble.Evaluator(batches(IS_POSITIVE), "auc", "maximize", steps=1)
     model = search(fixed("nan", -2), head=estimator.BinaryClassHead(), evaluator=evaluator)

@@ -45,6 +45,7 @@ def test_a_search_gives_adanets_results(ensemble, estimator, search, is_multi, t
     assert_as_recorded(signatures_of(model.export_saved_model(str(tmp_path), receiver(estimator))))
 
 
+@pytest.mark.full
 def test_a_folder_of_adanets_predicts_the_same_grows_and_exports(
     ensemble, estimator, search, recorded_folder, from_upstream, tmp_path, assert_matches
 ):
@@ -94,6 +95,7 @@ def test_a_mean_that_adanet_trained_predicts_as_it_did(ensemble, search, fixed, 
     assert_matches(predicted(model(folder)), logits_of(3))
 
 
+@pytest.mark.full
 @pytest.mark.usefixtures("only_the_reference")
 def test_a_search_keeps_its_files_on_any_file_system(ensemble, search, tmp_path, assert_matches):
     folder = f"ram://{tmp_path.name}"
@@ -142,6 +144,7 @@ def test_a_nan_candidate_never_wins(search, fixed, steps, assert_matches):
     assert_matches(predicted(model), logits_of(3))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("dies_at", [2, 3], ids=["between_rounds", "within_a_round"])
 def test_a_search_that_dies_resumes_to_the_same_result(
     ensemble, estimator, search, dies_at, tmp_path, from_upstream, assert_matches
@@ -173,6 +176,7 @@ def test_a_search_that_dies_resumes_to_the_same_result(
     assert_matches(result(tmp_path), from_upstream(lambda: result(tmp_path / "unbroken")), rtol=1e-4)
 
 
+@pytest.mark.full
 def test_unnamed_keras_layers_can_be_members(ensemble, search, keras, assert_matches):
     class Layers(Linear):
         def build_subnetwork(self, features, logits_dimension, training, iteration_step, summary, previous_ensemble):
@@ -263,6 +267,7 @@ def test_each_candidate_has_its_own_event_files(ensemble, search, fixed, tmp_pat
     assert [len(scalars_in(tmp_path / folder, "loss")) for folder in folders] == [1, 1, 1]
 
 
+@pytest.mark.full
 def test_describe_gives_the_architecture_and_weights_as_plain_data(ensemble, search, fixed):
     model = search(
         fixed(2, 3),
@@ -281,6 +286,7 @@ def test_describe_gives_the_architecture_and_weights_as_plain_data(ensemble, sea
     }
 
 
+@pytest.mark.full
 def test_train_and_evaluate_exports_the_ensemble(estimator, search, fixed, assert_matches):
     evaluation = estimator.EvalSpec(batches(), 1, exporters=estimator.FinalExporter("final", receiver(estimator)))
     metrics, (export,) = estimator.train_and_evaluate(

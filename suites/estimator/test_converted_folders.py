@@ -41,6 +41,7 @@ def nested(keras):
     return keras.Model(x, dense(keras, name="y")(inner(x))), X, Y
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("kind", [sequential, batch_norm, nested], ids=lambda kind: kind.__name__)
 def test_a_checkpoint_restores_into_a_new_model(keras_conversion, keras, kind, tmp_path, assert_matches):
     model, features, labels = kind(keras)
@@ -112,6 +113,7 @@ OPTIMIZERS = {
 }
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("checkpoint_format", ["checkpoint", "saver"])
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 def test_upstreams_folder_trains_on_with_its_slots(
@@ -150,6 +152,7 @@ def test_a_setting_that_a_folders_legacy_optimizer_lacks_is_refused_in_training(
         decaying.train(batches(X, Y))
 
 
+@pytest.mark.full
 @pytest.mark.usefixtures("only_the_reference")
 def test_an_optimizer_that_upstream_never_had_keeps_its_state(keras_conversion, keras, tmp_path, assert_matches):
     model, judge = (one_layer(keras, keras.optimizers.Adafactor(0.1)) for _ in range(2))

@@ -69,6 +69,7 @@ def test_lookup_layers_keep_their_vocabularies(keras, vocabulary, assert_convert
     assert assert_converts(make_model, {"words": WORDS, "numbers": NUMBERS}) == ["words.txt"]
 
 
+@pytest.mark.full
 @pytest.mark.usefixtures("only_the_reference")
 def test_layers_that_count_their_own_words_keep_their_vocabularies(keras, vocabulary, assert_converts):
     def make_model():
@@ -121,6 +122,7 @@ def dense_features(vocabulary):
     )
 
 
+@pytest.mark.full
 def test_dense_features_keep_their_vocabularies(vocabulary, assert_converts):
     keras = load_keras(2)
 
@@ -131,6 +133,7 @@ def test_dense_features_keep_their_vocabularies(vocabulary, assert_converts):
     assert assert_converts(make_model, {"words": WORDS, "x": X}) == ["words.txt"]
 
 
+@pytest.mark.full
 @pytest.mark.usefixtures("only_the_reference")
 def test_dense_features_start_a_sequential_model_that_is_not_built(vocabulary, assert_converts):
     keras = load_keras(2)

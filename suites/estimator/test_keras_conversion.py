@@ -7,6 +7,7 @@ import tensorflow as tf
 from harness.compat.keras import load_keras
 
 from ..loaders import session_loader, signatures_of
+from ..slow import with_slow
 from ..warned import warned
 from .keras_models import (
     KINDS,
@@ -51,7 +52,7 @@ def convert(keras_conversion, tmp_path):
     )
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", with_slow(KINDS, "list_ends", "preprocessing", "sequential"))
 def test_steps_are_train_on_batch_calls(convert, estimator, keras, kind, tmp_path, assert_matches):
     model, features, labels, loss, outputs = judge(KINDS[kind], keras, steps=3)
     converted = convert(model).train(batches(features, labels, count=3))
@@ -77,6 +78,7 @@ def test_before_training_it_is_the_model_as_it_was_converted(
         assert_matches(call(**features), outputs)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("kind", ["list_ends", "subclassed"])
 def test_the_model_is_left_untouched(convert, keras, kind, assert_matches):
     model, features, labels = KINDS[kind](keras)
@@ -114,6 +116,7 @@ def test_a_schedule_follows_the_global_step_after_a_restart(convert, keras, asse
     assert_matches(predictions(converted, np.ones((1, 1), "f4")), {"y": [[1 + 1 + 1 + 100 + 100]]})
 
 
+@pytest.mark.full
 def test_the_optimizers_state_survives_a_restart_with_a_new_model(convert, keras, assert_matches):
     model, features, labels, _, outputs = judge(sequential, keras, steps=3)
     convert(model).train(batches(features, labels, count=2))

@@ -183,6 +183,7 @@ CANNED = {
 }
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("family", CANNED)
 def test_a_canned_estimator_trains_on_from_upstreams_folder(
     estimator, implementation, family, recorded_folder, assert_as_recorded
@@ -201,6 +202,7 @@ def test_a_canned_estimator_trains_on_from_upstreams_folder(
     assert_as_recorded(metrics, atol=1e-5)
 
 
+@pytest.mark.full
 def test_the_baseline_accuracy_is_that_of_the_commonest_label(estimator, tmp_path, assert_matches):
     config = estimator.RunConfig(**settings())
     model = estimator.DNNClassifier(**ARGUMENTS["DNN"], model_dir=str(tmp_path), config=config).train(colours)
@@ -220,6 +222,7 @@ def converted(keras_conversion, estimator, model, folder, strategy="mirrored"):
     return keras_conversion.model_to_estimator(model, model_dir=str(folder), config=config)
 
 
+@pytest.mark.full
 @on_two_replicas
 def test_a_converted_model_trains_on_the_batches_together(
     keras_conversion, estimator, keras, strategy, tmp_path, assert_matches
@@ -245,6 +248,7 @@ def recurrent(keras):
     return keras.Model(x, dense(keras)(keras.layers.LSTM(2, **seeded)(keras.layers.Reshape((2, 1))(x)))), X, Y
 
 
+@pytest.mark.full
 @pytest.mark.usefixtures("only_the_reference")
 @pytest.mark.parametrize(
     ("kind", "reduction"),
@@ -264,6 +268,7 @@ def test_a_converted_model_gives_the_loss_of_one_device_and_resumes_there(
     assert_matches(*(each.evaluate(batches(features, labels, size=3)) for each in (mirrored, alone)), rtol=1e-4)
 
 
+@pytest.mark.full
 @pytest.mark.usefixtures("only_the_reference")
 @on_two_replicas
 def test_a_converted_models_moving_mean_is_that_of_the_replicas(

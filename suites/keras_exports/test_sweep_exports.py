@@ -50,6 +50,7 @@ def assert_served_as_live(keras, exports, name, group, live, assert_matches):
     return check
 
 
+@pytest.mark.full
 @each_member(OTHER_CLASSES + RECURRENT)
 def test_model_export(keras, group, assert_served_as_live):
     if group in RECURRENT and keras_major(keras.Model) == 2:
@@ -62,6 +63,7 @@ def test_export_archive(assert_served_as_live):
     assert_served_as_live("archive", "python", "cpp")
 
 
+@pytest.mark.full
 @each_member(FAMILIES)
 def test_tf_saved_model_save(assert_served_as_live):
     assert_served_as_live("saved_model", "python")
@@ -72,22 +74,26 @@ def test_tf_saved_model_save_in_the_cpp_loader(assert_served_as_live):
     assert_served_as_live("saved_model", "cpp")
 
 
+@pytest.mark.full
 @each_member(FAMILIES)
 def test_the_references_save(assert_served_as_live):
     assert_served_as_live("reference", "python", "cpp")
 
 
+@pytest.mark.full
 @each_member(FAMILIES)
 def test_model_to_estimator(assert_served_as_live):
     assert_served_as_live("conversion", "python", "cpp")
 
 
+@pytest.mark.full
 @pytest.mark.layer("litert")
 @each_member(CONVERTIBLE)
 def test_litert(assert_served_as_live):
     assert_served_as_live("archive", "litert")
 
 
+@pytest.mark.full
 @pytest.mark.layer("onnx")
 @each_member(CONVERTIBLE)
 def test_onnx(assert_served_as_live):
@@ -100,6 +106,7 @@ def test_model_export_of_sparse_or_ragged(keras, live, tmp_path, assert_matches)
     assert_matches(tf.nest.flatten(loaded.serve(*live.inputs)), live.outputs, same_dtype=True)
 
 
+@pytest.mark.full
 @each_of(SIGNATURES)
 @pytest.mark.parametrize("path", ["export", "saved_model"])
 def test_signatures(keras, path, name, tmp_path, assert_as_recorded):

@@ -33,6 +33,7 @@ def test_file_of_2_15(keras, entry, kind, files_of_2_15, assert_matches):
     assert_matches(entry.call(loaded), recorded_answer(entry)["outputs"], **entry.rules)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("entry", "kind"), files_of(READ_BACK))
 def test_own_file(keras, entry, kind, tmp_path, assert_matches):
     if entry.is_too_new_for(keras):
@@ -42,6 +43,7 @@ def test_own_file(keras, entry, kind, tmp_path, assert_matches):
     assert_matches(answer_of(entry, loaded), answer_of(entry, model), **entry.rules)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("entry", "kind"), files_of(READ_BY_KERAS_2))
 def test_file_read_by_keras_2(keras, entry, kind, tmp_path, assert_matches):
     model = entry.build(keras)

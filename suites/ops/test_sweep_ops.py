@@ -123,11 +123,13 @@ def test_kernel(assert_answers_as_recorded):
     assert_answers_as_recorded(paths.KERNEL)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(("op", "part"), cases(paths.XLA))
 def test_xla(assert_answers_as_recorded):
     assert_answers_as_recorded(paths.XLA)
 
 
+@pytest.mark.full
 @pytest.mark.layer("litert")
 @pytest.mark.parametrize(("op", "part"), cases(paths.LITERT))
 def test_litert(assert_answers_as_recorded):
@@ -136,6 +138,7 @@ def test_litert(assert_answers_as_recorded):
     assert_answers_as_recorded(paths.LITERT)
 
 
+@pytest.mark.full
 @pytest.mark.layer("onnx")
 @pytest.mark.parametrize(("op", "part"), cases(paths.ONNX))
 def test_onnx(assert_answers_as_recorded):

@@ -95,6 +95,7 @@ def test_an_op_gives_tensorflows_answer(op, converted_answer, folder, assert_mat
     assert_matches(converted_answer(folder, x), function(tf.constant(x)), same_dtype=True, atol=1e-5)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_keras_layer_gives_the_models_answer(
     keras, layer, converted_answer, exported, tmp_path_factory, assert_matches

@@ -11,6 +11,7 @@ from harness.compat.keras import load_keras
 from harness.reference import estimator, keras_conversion
 
 from ..loaders import LOADERS, signatures_of
+from ..slow import with_slow
 from .keras_models import KINDS, PATHS, as_input, numbers, stack
 
 
@@ -36,7 +37,7 @@ def served(call, folder, batch):
 
 
 @pytest.mark.parametrize("loader", LOADERS)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", with_slow(KINDS, "lstm", "attention"))
 def test_gives_the_models_predictions_each_time(keras, export, kind, loader, exported, request, assert_matches):
     key = request.node.name.replace(f"-{loader}", "")
     if key not in exported:
@@ -114,6 +115,7 @@ print(tf.saved_model.load(sys.argv[1]).signatures["serving_default"](x=tf.zeros(
 """
 
 
+@pytest.mark.full
 def test_a_keras_2_model_fitted_with_legacy_adam_loads_without_tf_keras(tmp_path):
     keras = load_keras(2)
     model, batch = stack(keras, numbers(2, 1), keras.layers.Dense(1, name="y"))

@@ -13,6 +13,7 @@ import pytest
 import tensorflow as tf
 
 from ..loaders import LOADERS, serialized, session_loader, signatures_of
+from ..slow import with_slow
 from . import grid_models
 from .functions import Point, number
 from .keras_models import KINDS, as_input
@@ -67,7 +68,7 @@ def test_signatures_and_values_are_those_of_tensorflows_writer(serialization, up
     )
 
 
-@pytest.mark.parametrize("kind", ["convolution", "lookup", "lstm"])
+@pytest.mark.parametrize("kind", with_slow(["convolution", "lookup", "lstm"], "lstm"))
 def test_keras_model_behind_a_serving_function(serialization, keras, kind, folder, assert_matches):
     model, batch = KINDS[kind](keras)
     root = tf.Module()

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import pytest
 import tensorflow as tf
 from hypothesis import Phase, given, settings
 
@@ -25,6 +26,7 @@ def observe(save, tree, folder):
     return observed
 
 
+@pytest.mark.full
 def test_a_generated_model_loads_as_tensorflows_export_does(serialization, upstream, tmp_path, assert_matches):
     @settings(max_examples=12, phases=[Phase.generate])  # Shrinking would outlast the timeout.
     @given(BLUEPRINTS)

@@ -164,6 +164,7 @@ print(float(tape.gradient(y, x)))
 """
 
 
+@pytest.mark.full
 def test_another_process_gets_a_custom_gradient_and_what_it_captures(serialization, folder):
     """This process knows the gradient by its name, whether or not it was saved."""
     factor = tf.Variable(10.0)
