@@ -1,8 +1,13 @@
 """What a Keras object gives to a SavedModel."""
 
+import tensorflow as tf
+
 from harness.compat import keras_models, trackables
 from harness.compat.functions import Function, Trace
 from harness.compat.types import Trackable
+
+DEFAULT_SIGNATURE = "_default_save_signature"
+"""The child under which Keras offers a function to serve."""
 
 _KERAS_OWN_FUNCTIONS = ("train_function", "test_function", "predict_function", "train_tf_function")
 
@@ -22,12 +27,25 @@ def traced_children(keras_object: Trackable, cache: trackables.ChildrenCache) ->
         layers = list(keras_object._flatten_layers())
     attributes = [dict(vars(layer)) for layer in layers]
     try:
-        return trackables.children(keras_object, cache)
+        return _with_declared_dtypes(keras_object, trackables.children(keras_object, cache))
     except Exception as error:
         for layer, before in zip(layers, attributes, strict=True):
             vars(layer).clear()
             vars(layer).update(before)
         raise KerasTracingError(type(keras_object).__name__) from error
+
+
+def _with_declared_dtypes(model: Trackable, children: dict[str, Trackable]) -> dict[str, Trackable]:
+    """Keras 3.3 and 3.4 give each input of the default signature the compute dtype, even ids and strings."""
+    offered = children.get(DEFAULT_SIGNATURE)
+    if not isinstance(offered, Function) or not offered.input_signature:
+        return children
+    specs, inputs = tf.nest.flatten(offered.input_signature), getattr(model, "inputs", None) or []
+    if len(specs) != len(inputs) or all(spec.dtype == each.dtype for spec, each in zip(specs, inputs, strict=True)):
+        return children
+    declared = [tf.TensorSpec(spec.shape, each.dtype, spec.name) for spec, each in zip(specs, inputs, strict=True)]
+    signature = tf.nest.pack_sequence_as(offered.input_signature, declared)
+    return children | {DEFAULT_SIGNATURE: tf.function(offered.python_function, input_signature=signature)}
 
 
 def untraced_children(keras_object: Trackable) -> dict[str, Trackable]:

@@ -76,3 +76,20 @@ def test_an_archive_has_the_names_and_dtypes_that_it_is_given(keras_3, tmp_path,
     archive.write_out(str(tmp_path))
     signature = signatures_of(tmp_path)["serving_default"]
     assert_matches([signature["inputs"], list(signature["outputs"])], [{"ids": "int64 (None, 4)"}, ["steps"]])
+
+
+def test_an_archive_takes_the_parts_of_a_sparse_input(keras, tmp_path, assert_matches):
+    entry = MODELS["Dense-sparse"]
+    model, (rows,) = entry.build(keras), entry.tensors()
+    width = rows.shape[1]
+
+    def serve(indices, values, count):
+        return model(tf.sparse.reshape(tf.SparseTensor(indices, values, tf.stack([count, width])), [-1, width]))
+
+    archive = keras.export.ExportArchive()
+    archive.track(model)
+    parts = [tf.TensorSpec([None, 2], tf.int64), tf.TensorSpec([None], rows.dtype), tf.TensorSpec([], tf.int64)]
+    archive.add_endpoint("serve", serve, parts)
+    archive.write_out(str(tmp_path))
+    loaded = tf.saved_model.load(tmp_path)
+    assert_matches(loaded.serve(rows.indices, rows.values, rows.dense_shape[0]), entry.call(model))

@@ -1,5 +1,9 @@
 """The remedies that the expectations about layers and files give, each shown to bring back the answers of TF 2.15."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 import tensorflow as tf
 
@@ -162,3 +166,20 @@ def test_normalization_is_finalized_after_loading(keras_3, file_of_2_15, assert_
     model = keras_3.models.load_model(file_of_2_15("h5", entry))
     model.layers[-1].finalize_state()
     assert_old_outputs(entry, entry.call(model))
+
+
+def test_boundaries_that_are_given_survive_a_keras_file(tmp_path, assert_matches):
+    keras, values = load_keras(2), tf.constant([[1.0], [2.0], [3.0], [4.0]])
+    adapted = keras.layers.Discretization(num_bins=2)
+    adapted.adapt(values)
+    given = keras.layers.Discretization(bin_boundaries=[float(each) for each in adapted.bin_boundaries])
+    keras.Sequential([keras.Input((1,)), given]).save(tmp_path / "model.keras")
+    assert_matches(keras.models.load_model(tmp_path / "model.keras")(values), adapted(values))
+
+
+@pytest.mark.full
+@pytest.mark.usefixtures("keras_3")
+def test_spectral_normalization_runs_where_tf_keras_means_keras_2():
+    layer = "tf.keras.layers.SpectralNormalization(tf.keras.layers.Dense(1, kernel_initializer='ones'))"
+    command = [sys.executable, "-c", f"import tensorflow as tf; print({layer}(tf.ones([1, 2])).numpy().item())"]
+    assert subprocess.check_output(command, env=os.environ | {"TF_USE_LEGACY_KERAS": "1"}).split() == [b"2.0"]

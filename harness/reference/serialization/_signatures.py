@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import tensorflow as tf
 
-from harness.compat import trackables
+from harness.compat import keras_trackables, trackables
 from harness.compat.functions import (
     Function,
     Trace,
@@ -22,7 +22,6 @@ from harness.reference.serialization._cached_reads import wrap_cached_variables
 Signatures: TypeAlias = TfFunction | Trace | Mapping[str, TfFunction | Trace]
 """A function with fixed inputs, which becomes the default signature, or several by name."""
 
-_KERAS_DEFAULT = "_default_save_signature"
 # What a user can declare of a `tf.function`, and a converter or a runtime looks for on the function that it calls.
 # `_noinline` is about the one function, and stays there.
 _INHERITED_ATTRIBUTES = (
@@ -88,8 +87,8 @@ def default_signatures(children: Mapping[str, Trackable]) -> Signatures:
     if children.get("signatures"):
         return children["signatures"]
     functions = {name: child for name, child in children.items() if isinstance(child, Function | Trace)}
-    if _KERAS_DEFAULT in functions:
-        return functions[_KERAS_DEFAULT]
+    if keras_trackables.DEFAULT_SIGNATURE in functions:
+        return functions[keras_trackables.DEFAULT_SIGNATURE]
     servable = [function for function in functions.values() if _can_be_served(function)]
     if len(servable) == 1:
         return servable[0]
