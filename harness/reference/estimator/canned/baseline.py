@@ -14,10 +14,13 @@ def baseline_network(
     """Return the same logits for each example. The features only tell how many examples there are.
 
     Raises:
-        ValueError: There is no feature but the weights, which may be one number for the whole batch.
+        ValueError: There is no feature.
     """
     weight_name = getattr(weight_column, "key", weight_column)
-    sizes = [tf.shape(feature)[0] for name, feature in checked_features(features).items() if name != weight_name]
+    features = checked_features(features)
+    # The weights count the examples only if nothing else does, as one weight may stand for the whole batch.
+    counted = [feature for name, feature in features.items() if name != weight_name] or features.values()
+    sizes = [tf.shape(feature)[0] for feature in counted]
     if not sizes:
         raise ValueError("A baseline has no feature from which to count the examples. Give it at least one.")
     batch_size, *other_sizes = sizes
