@@ -41,6 +41,16 @@ def test_an_activation_may_be_left_out_or_named(private, activation, logits, ass
     assert_matches(with_every_weight(-1.0, deep_logits(private, activation=activation)), logits)
 
 
+def test_an_embeddings_initializer_may_be_a_class(private, assert_matches):
+    ids = columns.categorical_column_with_identity("ids", 3)
+    deep_logits(
+        private, {"ids": [[0]]}, feature_columns=[columns.embedding_column(ids, 2, initializer=tf.ones_initializer)]
+    )
+    (table,) = (variable for variable in v1.global_variables() if "embedding" in variable.name)
+    with v1.train.MonitoredSession() as session:
+        assert_matches(session.run(table), [[1.0, 1.0]] * 3)
+
+
 def test_the_ids_of_a_linear_model_count_by_their_weights(private, assert_matches):
     column = columns.weighted_categorical_column(columns.categorical_column_with_identity("ids", 3), "weights")
     given = {"ids": tf.constant([[0, 1], [2, 2]]), "weights": tf.constant([[0.5, 2.0], [1.0, 3.0]])}

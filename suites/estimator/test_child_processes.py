@@ -69,6 +69,7 @@ def printed_by_child(estimator, implementation, tmp_path):
     return run
 
 
+@pytest.mark.full
 def test_a_child_finds_estimator_by_its_public_and_private_paths(printed_by_child):
     facts = printed_by_child(PATHS)
     assert facts == dict.fromkeys(facts, True)

@@ -42,6 +42,11 @@ def test_a_warm_start_may_be_from_a_checkpoint_or_from_an_export(export):
     assert served(first) == served(export(warm_start_from=first)) == [[3], [6]]
 
 
+def test_a_checkpoint_with_no_global_step_counts_as_step_0(private, tmp_path):
+    tf.train.Checkpoint(w=tf.Variable(3.0)).save(str(tmp_path / "objects"))
+    assert private("estimator")._load_global_step_from_checkpoint_dir(str(tmp_path)) == 0
+
+
 def test_a_warm_start_from_an_empty_folder_has_nothing_to_export(export, tmp_path):
     with pytest.raises(ValueError):
         export(warm_start_from=str(tmp_path))

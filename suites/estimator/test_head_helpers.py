@@ -59,6 +59,18 @@ def test_a_v1_head_that_takes_the_mean_has_no_summary_of_an_average(private):
     assert [summary.op.name for summary in v1.get_collection(v1.GraphKeys.SUMMARIES)] == ["loss"]
 
 
+@pytest.mark.usefixtures("graph")
+def test_a_multi_head_serves_the_predictions_of_a_head_that_has_no_predict_signature(estimator):
+    class RegressingOnly(estimator.RegressionHead):
+        def create_estimator_spec(self, *args, **kwargs):
+            spec = super().create_estimator_spec(*args, **kwargs)
+            return spec._replace(export_outputs={"serving_default": spec.export_outputs["regression"]})
+
+    head = estimator.MultiHead([RegressingOnly(name="a"), estimator.RegressionHead(name="b")])
+    outputs = head.create_estimator_spec({}, "infer", tf.constant(LOGITS)).export_outputs
+    assert sorted(outputs["predict"].outputs) == ["a/predictions", "b/predictions"]
+
+
 def trained_with_no_variables(estimator):
     optimizer = load_keras(2).optimizers.legacy.SGD()
     estimator.RegressionHead(2).create_estimator_spec({}, "train", tf.constant(LOGITS), tf.zeros([2, 2]), optimizer)

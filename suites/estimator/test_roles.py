@@ -96,3 +96,22 @@ def test_an_evaluator_does_not_take_an_error_of_its_own_for_a_deleted_checkpoint
     specs = estimator.TrainSpec(line.batches(), 1), estimator.EvalSpec(line.batches(0), start_delay_secs=0)
     with pytest.raises(ValueError, match="no batch"):
         estimator.train_and_evaluate(model_as("evaluator"), *specs)
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_an_evaluator_ends_short_of_max_steps_once_the_chief_has_marked_the_end(estimator, model_as, tmp_path):
+    line.model(estimator, tmp_path).train(line.batches(1))
+
+    def input_fn():
+        (tmp_path / "training_ended").touch()
+        return line.batches(1)()
+
+    receiver = line.raw_receiver(estimator)
+    exporters = [estimator.LatestExporter("latest", receiver), estimator.FinalExporter("final", receiver)]
+    specs = (
+        estimator.TrainSpec(line.batches(), 9),
+        estimator.EvalSpec(input_fn, exporters=exporters, start_delay_secs=0),
+    )
+    metrics, _ = estimator.train_and_evaluate(model_as("evaluator"), *specs)
+    assert metrics["loss"] == line.loss_after(1)
+    assert sorted(path.parent.name for path in tmp_path.glob("export/*/*")) == ["final", "latest"]

@@ -99,6 +99,44 @@ def test_an_update_that_needs_a_feed_is_left_to_whoever_feeds_it(estimator, tmp_
     assert model.train(line.batches(1)).get_variable_value("w") == line.weight_after(1)
 
 
+@pytest.mark.usefixtures("only_the_reference")
+def test_an_assignment_among_the_update_ops_runs_unless_the_model_has_a_use_for_it(estimator, tmp_path):
+    def add_updates(predicted):
+        updates = [v1.get_variable(name, initializer=0, trainable=False).assign_add(1) for name in ("left", "taken")]
+        v1.get_collection_ref(v1.GraphKeys.UPDATE_OPS).extend(updates)
+        tf.add(updates[1], 1, name="for_another_mode")
+
+    model = line.model(estimator, tmp_path, {"scaffold": add_updates}, checkpoint_save_graph_def=False)
+    model.train(line.batches(2))
+    assert [model.get_variable_value(name) for name in ("left", "taken")] == [2, 0]
+
+
+def adding_to_the_step(estimator, folder, increment, **settings):
+    def model_fn(features, mode):
+        with tf.control_dependencies([features]):
+            train_op = v1.train.get_global_step().assign_add(increment)
+        return estimator.EstimatorSpec(mode, loss=tf.constant(0.0), train_op=train_op)
+
+    return estimator.Estimator(model_fn, folder, estimator.RunConfig(checkpoint_save_graph_def=False, **settings))
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_a_step_that_is_written_and_never_advances_is_an_error_if_there_is_a_limit(estimator, tmp_path):
+    model = adding_to_the_step(estimator, tmp_path, 0, save_checkpoints_secs=None)
+    with warned(1, "did not advance"):
+        model.train(lambda: tf.data.Dataset.range(2))
+    with pytest.raises(ValueError, match="never reaches"):
+        model.train(lambda: tf.constant(0), steps=1)
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_a_trained_model_with_no_new_data_stays_as_it_is_with_a_warning(estimator, tmp_path):
+    model = adding_to_the_step(estimator, tmp_path, 1).train(lambda: tf.data.Dataset.range(2))
+    with warned(1, "no batch"):
+        model.train(lambda: tf.data.Dataset.range(0))
+    assert model.get_variable_value("global_step") == 2
+
+
 def test_a_listener_stops_training_that_a_hook_watches(estimator, tmp_path):
     class StopAtTwo(v1.train.CheckpointSaverListener):
         def after_save(self, session, global_step_value):
@@ -152,6 +190,14 @@ def test_state_that_only_a_checkpoint_holds_cannot_be_evaluated_in_memory(estima
     model = line.model(estimator, tmp_path, {"scaffold": add_table}, save_checkpoints_secs=None)
     with pytest.raises(ValueError):
         model.train(line.batches(1), [estimator.experimental.InMemoryEvaluatorHook(model, line.batches(1))])
+
+
+def test_an_audio_summary_in_an_unknown_encoding_is_a_value_error(estimator, tmp_path):
+    def add_summary(predicted):
+        tf.summary.audio("sound", predicted[None], sample_rate=8000, encoding="mp3")
+
+    with pytest.raises(ValueError, match="mp3"):
+        line.model(estimator, tmp_path, {"scaffold": add_summary}).train(line.batches(1))
 
 
 def test_a_keras_metric_in_an_eager_spec_gives_its_value_so_far(estimator, only_the_reference, assert_matches):

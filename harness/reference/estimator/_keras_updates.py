@@ -76,14 +76,6 @@ def running_keras_updates() -> Iterator[None]:
         _run_forgotten_keras_2_updates(record)
 
 
-def ops_that_nothing_runs(ops: Sequence[tf.Operation]) -> list[tf.Operation]:
-    """Return those of `ops` on which no other op depends."""
-    if not ops:
-        return []
-    awaited = {earlier for op in ops[0].graph.get_operations() for earlier in op.control_inputs}
-    return [op for op in ops if op not in awaited and not any(output.consumers() for output in op.outputs)]
-
-
 def _needs_help() -> bool:
     """Return whether ops are being added to a model_fn's graph, and not to a `tf.function` or another thread's."""
     if tf.executing_eagerly() or graphs.orders_its_own_ops(_v1.get_default_graph()):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
+from harness.reference.estimator._dependencies import AccessOrder
 from harness.reference.estimator._spec import EstimatorSpec
 from harness.reference.estimator._types import MetricPair, Scaffold
 
@@ -24,6 +25,8 @@ def _merged_metric(name: str, pairs: Sequence[MetricPair]) -> MetricPair:
     """Return the value and all the updates. TensorFlow's metrics give each replica the same value, that of them all."""
     values, updates = zip(*pairs, strict=True)
     value = tf.nest.map_structure(lambda *tensors: _common_value(name, tensors), *values)
+    # Under central storage the replicas share a variable. Keras 3 adds by a read and a write, so they must take turns.
+    AccessOrder().add(getattr(update, "op", update) for update in tf.nest.flatten(updates))
     return value, tf.group(updates)
 
 
