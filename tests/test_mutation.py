@@ -74,8 +74,8 @@ def cases_for(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "cases"),
-    [("return x", ["low", "alike"]), ("return 0", []), ("LIMIT = 3", ["low", "high", "alike"])],
-    ids=["reached", "not_reached", "on_import"],
+    [("return x", ["low", "alike"]), ("return 0", ["low", "high", "alike"]), ("LIMIT = 3", ["low", "high", "alike"])],
+    ids=["reached", "not_seen", "on_import"],
 )
 def test_a_fault_meets_the_cases_that_reach_it_the_quick_and_unlike_first(cases_for, text, cases):
     assert cases_for(text) == cases

@@ -25,7 +25,8 @@ class Reach:
     def cases_for(self, fault: Fault) -> dict[str, float]:
         """Return the cases that run a fault's statement, in the order to try them, with the seconds that each takes.
 
-        A statement that runs on import may matter to any case that uses its file.
+        A statement that runs on import may matter to any case that uses its file. So may one that no case is seen to
+        run, since AutoGraph runs a copy of each function that it converts.
         """
         by_line = self.data.contexts_by_lineno(str(REFERENCE / fault.file))
         paths: dict[str, set[int]] = defaultdict(set)
@@ -34,7 +35,7 @@ class Reach:
                 for case in cases:
                     paths[case].add(line)
         reaching = {case for line in _statement_lines(fault) for case in by_line.get(line, ())}
-        if _ON_IMPORT in reaching:
+        if _ON_IMPORT in reaching or not reaching:
             reaching = set(paths or self.seconds)
         return {case: self.seconds[case] for case in self._in_order(reaching, paths)}
 

@@ -62,9 +62,7 @@ def _fate(trial: Trial, reaching: dict[str, float]) -> str:
         return f"not counted. {trial.problem}"
     if trial.case:
         return f"caught by {trial.case}"
-    if not reaching:
-        return "SURVIVES, as no case reaches it"
-    return f"SURVIVES {len(affordable(reaching))} of the {len(reaching)} cases that reach it"
+    return f"SURVIVES {len(affordable(reaching))} of the {len(reaching)} cases that may reach it"
 
 
 def _caught(trials: Sequence[Trial]) -> int:

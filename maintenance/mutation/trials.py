@@ -44,8 +44,6 @@ class Trials:
                 self.done[fault] = self._try(worker, fault, cases)
 
     def _try(self, worker: Worker, fault: Fault, cases: dict[str, float]) -> Trial:
-        if not cases:
-            return Trial(fault, "")
         failure = _first_failure(worker, cases, {fault.file: fault.source})
         if _SLIP.search(failure.error) or (failure.error and not failure.case):
             return Trial(fault, "", f"The fault is not valid code: {_first_line(failure)}")
