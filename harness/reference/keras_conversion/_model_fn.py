@@ -77,7 +77,10 @@ class KerasModelFn:
         else:
             values = graph_model.call(_steps.results, (), metric_set="running")
             loss = graph_model.call(_steps.test_alone, batch, metric_set="alone")
-        metrics = self._metrics(dict(values), update, output_names=list(predictions))
+        values = dict(values)
+        if not self.traced.tracks_loss_in(_steps.test, batch):  # Then the Estimator averages what the step returns.
+            values.pop("loss", None)
+        metrics = self._metrics(values, update, output_names=list(predictions))
         return EstimatorSpec(
             mode, predictions, loss, eval_metric_ops=metrics, scaffold=self._scaffold(graph_model, mode, config)
         )

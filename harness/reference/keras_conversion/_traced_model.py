@@ -65,6 +65,13 @@ class TracedModel:
         with eagerly():
             return keras_models.metric_variables(self.model)
 
+    def tracks_loss_in(self, step: Step, data: Nest) -> bool:
+        """Return whether the step updates the metric named `loss`. Keras 3 has one even if a user's step does not."""
+        captured_ids = {id(capture) for capture in self.trace(step, data).captured_inputs}
+        with eagerly():
+            variables = [each for metric in self.model.metrics if metric.name == "loss" for each in metric.variables]
+        return any(id(backend_variable(variable).handle) in captured_ids for variable in variables)
+
     def optimizer_variables(self) -> list[tf.Variable]:
         """Return the variables that the model's optimizers have so far."""
         return [
