@@ -81,8 +81,8 @@ def test_a_fault_meets_the_cases_that_reach_it_the_quick_and_unlike_first(cases_
     assert cases_for(text) == cases
 
 
-def trial(case="", survives="", problem=""):
-    return Trial(table.Fault("system", "file.py", "fault", 0, "a", "b", survives), case, problem)
+def trial(case="", survives="", problem="", error=""):
+    return Trial(table.Fault("system", "file.py", "fault", 0, "a", "b", survives), case, problem, error)
 
 
 @pytest.mark.parametrize(
@@ -104,5 +104,6 @@ def test_the_gates(others, missed_branches, problem):
 
 def test_a_drawn_fault_that_is_not_valid_code_counts_on_neither_side():
     trials = [trial("case"), trial(), trial(problem="It is not valid.")]
+    trials.append(trial("case", error="TypeError: f() missing 1 required positional argument: 'a'"))
     *_, share = summary.of_draw(trials, {trials[0].fault: {"case": 1.0}}, seed=1)
-    assert share == "1 of 2 (50.0%) drawn faults caught, and 1 not counted"
+    assert share == "1 of 2 (50.0%) drawn faults caught, and 2 not counted"

@@ -4,6 +4,7 @@ import ast
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import coverage
 
@@ -28,16 +29,27 @@ class Reach:
         A statement that runs on import may matter to any case that uses its file. So may one that no case is seen to
         run, since AutoGraph runs a copy of each function that it converts.
         """
-        by_line = self.data.contexts_by_lineno(str(REFERENCE / fault.file))
-        paths: dict[str, set[int]] = defaultdict(set)
-        for line, cases in by_line.items():
+        file = REFERENCE / fault.file
+        by_line = self.data.contexts_by_lineno(str(file))
+        paths = self._paths_through(file)
+        reaching = {case for line in _statement_lines(fault) for case in by_line.get(line, ())}
+        if reaching and _ON_IMPORT not in reaching:
+            cases = self._in_order(reaching, paths)
+        elif paths:
+            cases = self._in_order(set(paths), paths)
+        else:  # No case is seen to use the file at all. Those that use its folder are the likeliest.
+            near = {case for neighbour in file.parent.glob("*.py") for case in self._paths_through(neighbour)}
+            cases = self._in_order(near, paths) + self._in_order(set(self.seconds) - near, paths)
+        return {case: self.seconds[case] for case in cases}
+
+    def _paths_through(self, file: Path) -> dict[str, set[int]]:
+        """Return the lines of a file that each case runs, other than those that run on import."""
+        paths = defaultdict(set)
+        for line, cases in self.data.contexts_by_lineno(str(file)).items():
             if _ON_IMPORT not in cases:
                 for case in cases:
                     paths[case].add(line)
-        reaching = {case for line in _statement_lines(fault) for case in by_line.get(line, ())}
-        if _ON_IMPORT in reaching or not reaching:
-            reaching = set(paths or self.seconds)
-        return {case: self.seconds[case] for case in self._in_order(reaching, paths)}
+        return paths
 
     def _in_order(self, cases: set[str], paths: dict[str, set[int]]) -> list[str]:
         """Return the quickest first. But of those that run the same lines, the nth counts as n times as slow."""

@@ -1,5 +1,6 @@
 """What a mutation run prints, and the gates that it must pass."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -10,6 +11,7 @@ from maintenance.mutation.trials import Trial
 
 _LEAST_SHARE = 0.95
 _WIDEST_CODE = 100
+_MISSING_ARGUMENT = re.compile(r"TypeError: \S+ missing \d+ required")
 
 
 def of_branches(reach: Reach) -> Iterator[str]:
@@ -38,7 +40,7 @@ def of_draw(trials: Sequence[Trial], reaching: Mapping[Fault, dict[str, float]],
         yield f"    {fault.name}: {_fate(trial, reaching[fault])}"
         yield f"        - {textwrap.shorten(fault.old, _WIDEST_CODE)}"
         yield f"        + {textwrap.shorten(fault.new, _WIDEST_CODE)}"
-    counted = [trial for trial in trials if not trial.problem]
+    counted = [trial for trial in trials if not _why_not_counted(trial)]
     yield f"{_share(_caught(counted), len(counted))} drawn faults caught, and {len(trials) - len(counted)} not counted"
 
 
@@ -58,11 +60,18 @@ def problems(trials: Sequence[Trial], reach: Reach) -> Iterator[str]:
 
 
 def _fate(trial: Trial, reaching: dict[str, float]) -> str:
-    if trial.problem:
-        return f"not counted. {trial.problem}"
+    if reason := _why_not_counted(trial):
+        return f"not counted. {reason}"
     if trial.case:
         return f"caught by {trial.case}"
     return f"SURVIVES {len(affordable(reaching))} of the {len(reaching)} cases that may reach it"
+
+
+def _why_not_counted(trial: Trial) -> str:
+    """A draw may drop an argument that has no default, which any run of the line would show."""
+    if _MISSING_ARGUMENT.match(trial.error):
+        return trial.error
+    return trial.problem
 
 
 def _caught(trials: Sequence[Trial]) -> int:

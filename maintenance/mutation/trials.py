@@ -13,16 +13,17 @@ from maintenance.mutation.table import Fault
 
 _SECONDS_FOR_A_FAULT = 3600.0
 # Errors of the fault's own making, which any run of its line would show. They are no credit to the suites.
-_SLIP = re.compile(r"\b(NameError|UnboundLocalError|SyntaxError):|TypeError: \S+ missing \d+ required")
+_SLIP = re.compile(r"\b(NameError|UnboundLocalError|SyntaxError):")
 
 
 @dataclass(frozen=True)
 class Trial:
-    """`case` caught the fault, if any did. With a `problem`, the trial shows nothing."""
+    """`case` caught the fault with `error`, if any did. With a `problem`, the trial shows nothing."""
 
     fault: Fault
     case: str
     problem: str = ""
+    error: str = ""
 
 
 @dataclass
@@ -52,7 +53,7 @@ class Trials:
             if unchanged.error:
                 return Trial(fault, "", f"{failure.case} fails without the fault too: {_first_line(unchanged)}")
             self._sound.add(failure.case)
-        return Trial(fault, failure.case)
+        return Trial(fault, failure.case, error=_first_line(failure))
 
 
 def _first_failure(worker: Worker, cases: dict[str, float], sources: dict[str, str]) -> FirstFailure:
