@@ -34,7 +34,7 @@ def can_import(name):
     except ImportError:
         return False
 
-print(json.dumps({
+facts = {
     "a class of v1": estimator.Estimator is v1.estimator.Estimator,
     "a class of v2": dnn.DNNClassifierV2 is tf.estimator.DNNClassifier is not dnn.DNNClassifier,
     "a function of v2": parsing_utils.regressor_parse_example_spec_v2 is tf.estimator.regressor_parse_example_spec,
@@ -45,7 +45,14 @@ print(json.dumps({
     "no unknown name": not hasattr(dnn, "unknown"),
     "no unknown module": not can_import("tensorflow_estimator.python.estimator.unknown"),
     "its own harness": importlib.import_module("harness").OWNER == "the program",
-}))
+}
+"""
+# Upstream's adanet cannot be imported as it is.
+ADANET_PATHS = """
+import adanet.core.estimator
+from adanet.subnetwork.generator import Builder
+facts["adanet's version"] = adanet.__version__ == "0.9.0"
+facts["adanet's classes"] = (adanet.core.estimator.Estimator, Builder) == (adanet.Estimator, adanet.subnetwork.Builder)
 """
 
 
@@ -70,8 +77,9 @@ def printed_by_child(estimator, implementation, tmp_path):
 
 
 @pytest.mark.full
-def test_a_child_finds_estimator_by_its_public_and_private_paths(printed_by_child):
-    facts = printed_by_child(PATHS)
+def test_a_child_finds_estimator_by_its_public_and_private_paths(printed_by_child, implementation):
+    code = PATHS + (ADANET_PATHS if implementation == "reference" else "")
+    facts = printed_by_child(f"{code}\nprint(json.dumps(facts))")
     assert facts == dict.fromkeys(facts, True)
 
 
