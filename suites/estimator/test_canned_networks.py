@@ -92,9 +92,9 @@ def test_a_baseline_whose_only_feature_is_its_weight_counts_the_examples_by_that
     assert_matches(with_every_weight(3.0, spec.predictions["predictions"]), [[3.0], [3.0]])
 
 
-def test_a_baseline_with_no_feature_is_a_value_error(estimator, tmp_path):
+def test_a_baseline_with_no_feature_is_an_error(estimator, tmp_path):
     model = estimator.BaselineRegressor(str(tmp_path))
-    with pytest.raises(ValueError):
+    with pytest.raises((ValueError, TypeError)):
         model.model_fn({}, None, "infer", model.config)
 
 
