@@ -17,13 +17,14 @@ from harness.models.fleet import Fleet, lost_model
 from harness.models.inputs.choose import Origin
 from harness.models.inputs.edges import edge_requests
 from harness.models.inputs.files import RawRequest, read_requests, save_requests
-from harness.models.inputs.fit import fit_requests
+from harness.models.inputs.fit import fit_requests, fit_warmup
 from harness.models.inputs.request import Request, RequestsBySignature
 from harness.models.judgement import Judgement
 from harness.models.runs.plan import SignaturePlan, plan_model
 from harness.models.runs.run import Backend, SignatureRun
 from harness.models.runs.runner import RunSettings, run_plans
 from harness.models.savedmodel.model import SavedModel
+from harness.models.serving.in_runs import put_warmups, with_serving
 from harness.results.faults import stopped_by
 from harness.results.model import Part, Result, Run
 from harness.results.status import Status
@@ -107,6 +108,7 @@ def check_fleet(
             requests = raw_requests
             if model_settings.inputs:
                 requests = read_once(model_settings.inputs)
+            fit_warmup(model)  # A server refuses a model for a bad warmup file, whatever other requests there are.
             candidate = Candidate(model, fit_requests(model, requests), model_settings)
         except Exception as error:
             checked.problems.append(lost_model(model.path_as_given, error, label))
@@ -120,7 +122,9 @@ def check_fleet(
         if packages and targets_with:
             group_settings = dataclasses.replace(group_settings, targets=targets_with(packages))
         group = check_candidates(candidates, group_settings)
-        checked.results_by_model.update(group.results_by_model)
+        warmups = put_warmups([candidate.model for candidate in candidates.values()], group_settings)
+        for label, results in group.results_by_model.items():
+            checked.results_by_model[label] = with_serving(results, fleet, label, warmups)
         checked.answered.update(group.answered)
         parts += group.parts
         if len(groups) > 1:

@@ -12,6 +12,7 @@ from harness.models.repair.offer import offer_repair
 from harness.models.runs.run import SignatureRun
 from harness.models.savedmodel.file_rules.missing_asset import UNFETCHED_ASSET
 from harness.models.savedmodel.file_rules.outside_file import OUTSIDE_FILE
+from harness.models.serving.in_runs import server_findings
 from harness.portability.rules.refused_setting import NEEDS_ONEDNN
 from harness.results.status import Status
 
@@ -64,7 +65,9 @@ def check_run(
     peers = _peers(run, all_runs)
     judgement = failure_of(run, peers) or _compared(run, peers, tolerances or {})
     measures = {"inputs": run.plan.origin.value, **run.timings, **NOTHING_COMPARED, **judgement.measures}
-    return Judgement(judgement.status, [*judgement.findings, *_warnings(run)], measures)
+    return Judgement(
+        judgement.status, [*judgement.findings, *_warnings(run), *server_findings(run, judgement.status)], measures
+    )
 
 
 def _peers(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> list[SignatureRun]:

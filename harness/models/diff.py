@@ -13,6 +13,8 @@ from harness.models.runs.plan import SignaturePlan, plan_pairs
 from harness.models.runs.run import SignatureRun
 from harness.models.runs.runner import RunSettings, run_plans
 from harness.models.savedmodel.model import SavedModel
+from harness.models.serving.in_diff import judge_warmup, with_serving
+from harness.models.serving.warmup import WARMUP_FILE
 from harness.models.tables.compare import compare_assets, compare_tables
 from harness.results.faults import Fault
 from harness.results.model import Run
@@ -57,11 +59,18 @@ def diff_models(old: SavedModel, new: SavedModel, raw_requests: Sequence[RawRequ
             new_plans[plans.old] = plans.new
 
     runs = run_plans({target: [*new_plans, *new_plans.values()]}, settings)
-    for old_plan, new_plan in new_plans.items():
-        for old_run, new_run in zip(runs.by_plan[old_plan], runs.by_plan[new_plan], strict=False):
-            compare = functools.partial(_compare_values, old_run, new_run, settings)
-            subject = about(Aspect.VALUES, old_plan.signature, old_run.backend.loader.value)
-            judgements[subject] = Judgement.contained(compare, old_plan.signature)
+    pairs = [
+        pair
+        for old_plan, new_plan in new_plans.items()
+        for pair in zip(runs.by_plan[old_plan], runs.by_plan[new_plan], strict=False)
+    ]
+    for old_run, new_run in pairs:
+        compare = functools.partial(_compare_values, old_run, new_run, settings)
+        subject = about(Aspect.VALUES, old_run.plan.signature, old_run.backend.loader.value)
+        judgements[subject] = Judgement.contained(compare, old_run.plan.signature)
+    judgements = with_serving(judgements, old, new, pairs)
+    if warmup := judge_warmup(new, settings):
+        judgements[about(Aspect.ASSET, WARMUP_FILE)] = warmup
 
     signatures = [plan.signature for plan in new_plans if any(run.answers for run in runs.by_plan[plan])]
     contents = functools.partial(_compare_contents, old, new, signatures, settings)

@@ -40,6 +40,8 @@ def failure_of(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement
         return _explained(Status.RUN_FAILED, failure, run, all_runs)
     if run.fault and run.fault.status is Status.CONVERT_FAILED and _is_for_servers_only(run):
         return Judgement(Status.UNSUPPORTED, [FOR_SERVERS_ONLY.at(signature=plan.signature)])
+    if run.fault and run.backend.loader.converts and run.fault.status in (Status.CONVERT_FAILED, Status.LOAD_FAILED):
+        return _explained_conversion(Judgement.of_fault(run.fault, plan.signature), run)
     if run.fault:
         return Judgement.of_fault(run.fault, plan.signature)
     if run.load_error:
@@ -82,7 +84,7 @@ def _can_never_run(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> bool:
 
 def _breaks_predicted_by_inspect(run: SignatureRun) -> list[Finding]:
     verdict = run.plan.model.portability.get(run.backend.runtime)
-    if verdict is None or run.backend.loader.converts:
+    if verdict is None:
         return []
     if verdict.status is Outlook.BREAKS:
         return verdict.causes[:_MOST_CAUSES_SHOWN]
@@ -96,6 +98,24 @@ def _explained(status: Status, failure: Finding, run: SignatureRun, all_runs: Se
     if causes := _breaks_predicted_by_inspect(run):
         return Judgement(status, [failure, *causes, *offer_repair(run.plan.model, run.backend.runtime)])
     return Judgement(status, [dataclasses.replace(failure, remedy=_general_remedy(run, all_runs))])
+
+
+def _explained_conversion(failure: Judgement, run: SignatureRun) -> Judgement:
+    """Return a converter's failure with the causes that the rules know, which its own error seldom names.
+
+    One that lists the ops that it lacks has said why, and gets only what is known of those ops.
+    """
+    model, runtime = run.plan.model, run.backend.runtime
+    lacking = [op for finding in failure.findings if isinstance(ops := finding.facts.get("ops"), list) for op in ops]
+    if lacking and runtime in model.portability:
+        causes = [cause for cause in model.portability[runtime].causes if cause.op in lacking][:_MOST_CAUSES_SHOWN]
+        own = failure.findings
+    else:
+        causes = _breaks_predicted_by_inspect(run)
+        own = [dataclasses.replace(finding, remedy="") for finding in failure.findings]
+    if not causes:
+        return failure
+    return Judgement(failure.status, [*own, *causes, *offer_repair(model, runtime)])
 
 
 def _general_remedy(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> str:

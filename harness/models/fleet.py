@@ -45,6 +45,8 @@ def read_fleet(paths: Sequence[str], shard: tuple[int, int] = (1, 1)) -> Fleet:
         raise BadInputError(f"Shard {number}/{shards} has no model. Use at most {len(fleet.locations)} shards.")
     for label, location in share:
         try:
+            if location.problem:
+                raise BadInputError(location.problem)
             fleet.models[label] = read_model(location.path)
         except Exception as error:
             fleet.unreadable.append(lost_model(location.path, error, label))

@@ -6,6 +6,7 @@ import pytest
 
 from harness.models.savedmodel.read import read_model
 from harness.models.savedmodel.variables_index import read_index
+from harness.models.serving.in_files import graph_warnings
 from harness.portability.rules.pinned_device import is_elsewhere
 
 from ..projects import by_runtime
@@ -123,7 +124,8 @@ def test_what_tf_serving_cannot_be_asked_for_is_a_warning(hazards):
     signature.inputs["x"].composite_tensor.components.add(name="x:0")
     sparse = signature.outputs["y"].coo_sparse
     sparse.indices_tensor_name = sparse.values_tensor_name = sparse.dense_shape_tensor_name = "Sin:0"
-    assert kinds(model) == ("ok", ["not_tagged_serve", "unfeedable_input", "unfetchable_output"])
+    warnings = [warning.kind for warning in graph_warnings(model)]
+    assert (kinds(model), warnings) == (("ok", []), ["not_tagged_serve", "unfeedable_input", "unfetchable_output"])
 
 
 def test_an_asset_that_git_lfs_never_fetched(hazards, tmp_path):

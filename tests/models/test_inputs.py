@@ -18,12 +18,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from harness.models.inputs import files
-from harness.models.inputs.choose import WARMUP_FILE, Origin, choose_requests
+from harness.models.inputs.choose import Origin, choose_requests
 from harness.models.inputs.examples import serialize_example
 from harness.models.inputs.files import read_requests, save_requests
 from harness.models.inputs.fit import fit_requests
 from harness.models.inputs.records import checksum
 from harness.models.savedmodel.model import SavedModel
+from harness.models.serving.warmup import WARMUP_FILE
 from harness.portability.graph import Graph
 from harness.portability.protos import message
 from harness.results.errors import BadInputError

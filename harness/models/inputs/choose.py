@@ -4,14 +4,10 @@ import contextlib
 from dataclasses import dataclass
 from enum import Enum
 
-from harness.models.inputs.files import read_warmup
-from harness.models.inputs.fit import fit_requests
+from harness.models.inputs.fit import fit_warmup
 from harness.models.inputs.generate import generate_requests
 from harness.models.inputs.request import Request, RequestsBySignature, UnsupportedInputError, parts_of
 from harness.models.savedmodel.model import SavedModel
-from harness.results.errors import BadInputError
-
-WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
 
 
 class Origin(Enum):
@@ -44,7 +40,7 @@ def choose_requests(model: SavedModel, signature: str, given: RequestsBySignatur
     """
     if signature in given:
         return ChosenRequests([given[signature]], Origin.GIVEN)
-    warmup = _warmup_requests(model).get(signature)
+    warmup = _warmup_requests(model, signature)
     if not warmup:
         return ChosenRequests(generate_requests(model, signature), Origin.GENERATED)
     if all(map(_is_blank, warmup)):  # It was written to warm a server up, and would hide a change in most weights.
@@ -53,15 +49,14 @@ def choose_requests(model: SavedModel, signature: str, given: RequestsBySignatur
     return ChosenRequests([warmup], Origin.WARMUP)
 
 
-def _warmup_requests(model: SavedModel) -> RequestsBySignature:
-    path = model.folder / WARMUP_FILE
-    if not path.exists():
-        return {}
-    raw_requests = read_warmup(path)
-    try:
-        return fit_requests(model, raw_requests)
-    except BadInputError as error:
-        raise BadInputError(f"TF Serving will refuse this model for its {WARMUP_FILE}. {error}") from None
+def _warmup_requests(model: SavedModel, signature: str) -> list[Request]:
+    """Return those with the shapes that the signature declares. A server takes others too, and Python does not."""
+    specs = model.input_specs(signature)
+    return [
+        request
+        for request in fit_warmup(model).get(signature, [])
+        if all(specs[name].takes(parts_of(value)[0].shape) for name, value in request.items())
+    ]
 
 
 def _is_blank(request: Request) -> bool:

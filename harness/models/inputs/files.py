@@ -12,17 +12,16 @@ import numpy as np
 
 from harness.compat.types import Array
 from harness.models.inputs.json_requests import format_request, parse_requests
-from harness.models.inputs.prediction_logs import NotALogError, requests_in_log
+from harness.models.inputs.prediction_logs import NotALogError, read_log
 from harness.models.inputs.raw import Form, RawRequest
 from harness.models.inputs.records import read_records, starts_with_record
 from harness.models.inputs.request import RequestsBySignature
 from harness.results.errors import BadInputError
 from harness.results.files import read_bytes, write_text
 
-__all__ = ["Form", "RawRequest", "read_requests", "read_warmup", "save_requests"]
+__all__ = ["Form", "RawRequest", "read_requests", "save_requests"]
 
 MOST_BYTES = 256 << 20
-_MOST_WARMUP_RECORDS = 1000
 _RECORDS_IN_A_REQUEST = 256
 _ZLIB_CHUNK = 1 << 16
 _NPZ_MAGIC, _NPY_MAGIC, _GZIP_MAGIC = b"PK", b"\x93NUMPY", b"\x1f\x8b"
@@ -46,20 +45,6 @@ def read_requests(path: Path) -> list[RawRequest]:
     except _UnreadableError as error:
         raise BadInputError(f"Cannot read inputs from {path}: {error}") from None
     return requests
-
-
-def read_warmup(path: Path) -> list[RawRequest]:
-    """Return the requests of a model's own warmup file, or raise BadInputError where TF Serving would refuse it."""
-    try:
-        content = _read(path)
-        if not starts_with_record(content) and content.startswith((_GZIP_MAGIC, *_ZLIB_MAGICS)):
-            raise _UnreadableError("it is compressed, and TF Serving reads only a plain one. Unpack it.")
-        records = _records(content)
-        if len(records) > _MOST_WARMUP_RECORDS:
-            raise _UnreadableError(f"TF Serving refuses over {_MOST_WARMUP_RECORDS:,} records in one. Keep fewer.")
-        return _logged_requests(records)
-    except _UnreadableError as error:
-        raise BadInputError(f"Cannot read the warmup file {path}: {error}") from None
 
 
 def save_requests(path: Path, requests: RequestsBySignature, are_real: bool) -> None:
@@ -188,7 +173,7 @@ def _record_requests(records: list[bytes]) -> list[RawRequest]:
 
 def _is_log(record: bytes) -> bool:
     try:
-        requests_in_log(record)
+        read_log(record)
     except ValueError as error:
         return not isinstance(error, NotALogError)
     return True
@@ -199,7 +184,7 @@ def _logged_requests(records: list[bytes]) -> list[RawRequest]:
     requests = []
     for number, record in enumerate(records, 1):
         try:
-            requests += requests_in_log(record)
+            requests += read_log(record).requests
         except NotALogError:
             raise _UnreadableError(f"record {number} is no PredictionLog with a request. {remedy}") from None
         except ValueError as error:

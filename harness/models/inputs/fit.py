@@ -8,7 +8,7 @@ from harness.compat.types import Array
 from harness.models.graph.dataflow import Flow, Scope
 from harness.models.inputs.arrays import as_array
 from harness.models.inputs.examples import example_from_json
-from harness.models.inputs.raw import DEFAULT_SIGNATURE, Form, RawRequest
+from harness.models.inputs.raw import DEFAULT_SIGNATURE, Api, Form, RawRequest
 from harness.models.inputs.request import (
     MOST_ELEMENTS,
     Request,
@@ -20,10 +20,20 @@ from harness.models.savedmodel.features import features_in
 from harness.models.savedmodel.model import SavedModel
 from harness.models.savedmodel.specs import Layout, TensorSpec
 from harness.models.savedmodel.tensors import array_of, element_count
+from harness.models.serving.classify_regress import api_for_examples
+from harness.models.serving.warmup import WARMUP_FILE, read_warmup
 from harness.portability.protos import TensorProto, dtype_name
 from harness.results.errors import BadInputError
 
 _MOST_MISMATCHES_SHOWN = 3
+
+
+class SentRequest(dict[str, Value]):
+    """A request that reaches a server through an API which asks more of the answer than Predict over gRPC does."""
+
+    def __init__(self, request: Request, api: Api) -> None:
+        super().__init__(request)
+        self.api = api
 
 
 class _OtherNamesError(ValueError):
@@ -47,7 +57,7 @@ def fit_requests(model: SavedModel, raw_requests: Sequence[RawRequest]) -> Reque
             except (ValueError, TypeError, OverflowError, UnsupportedInputError) as error:
                 mismatches[signature] = error
             else:
-                requests.setdefault(signature, []).append(request)
+                requests.setdefault(signature, []).append(_as_sent(request, model, signature, raw))
         if len(mismatches) == len(candidates):
             cause = (
                 _describe_mismatches(mismatches) or f"it names {raw.signature!r}, and the signatures are {signatures}"
@@ -56,6 +66,37 @@ def fit_requests(model: SavedModel, raw_requests: Sequence[RawRequest]) -> Reque
                 f"Request {number} does not fit {model.path_as_given}: {cause}. See `tfharness inspect`."
             )
     return requests
+
+
+def fit_warmup(model: SavedModel) -> RequestsBySignature:
+    """Return a model's warmup requests as arrays. They have the shapes that the file gives, as the server feeds them.
+
+    Raises:
+        BadInputError: TF Serving would refuse the model for that file.
+    """
+    requests: RequestsBySignature = {}
+    for number, raw in enumerate(read_warmup(model).requests, 1):
+        signature = raw.signature or DEFAULT_SIGNATURE
+        try:
+            request: Request = (
+                {"inputs": np.array(raw.content, object)} if raw.api else {**_tensors(model, signature, raw)}
+            )
+        except ValueError as error:
+            raise BadInputError(f"Cannot use request {number} of {WARMUP_FILE}: {error}. Write it again.") from None
+        requests.setdefault(signature, []).append(_as_sent(request, model, signature, raw))
+    return requests
+
+
+def _as_sent(request: Request, model: SavedModel, signature: str, raw: RawRequest) -> Request:
+    """Return a request with its API, if a server would send it to that signature."""
+    api = raw.api
+    if raw.form is Form.ROWS:
+        api = Api.INSTANCES
+    elif raw.form is Form.EXAMPLES:
+        api = api_for_examples(model, signature)
+    if api and signature == (raw.signature or DEFAULT_SIGNATURE):
+        return SentRequest(request, api)
+    return request
 
 
 def _describe_mismatches(mismatches: Mapping[str, Exception]) -> str:
@@ -67,8 +108,9 @@ def _fit(model: SavedModel, signature: str, raw: RawRequest) -> Request:
     specs = model.input_specs(signature)
     columns = raw.content
     if raw.form is Form.TENSORS:
-        tensors = {**model.graph.signatures[signature].defaults, **raw.content}
-        columns = {name: _tensor_values(name, tensor, specs.get(name)) for name, tensor in tensors.items()}
+        columns = _tensors(model, signature, raw)
+    elif raw.form is Form.SERIALIZED:
+        columns = np.array(raw.content, object)
     elif raw.form is Form.EXAMPLES:
         columns = _examples(raw.content, _features_of(model, signature))
     elif raw.form is Form.ROWS and isinstance(raw.content[0], dict):
@@ -88,6 +130,12 @@ def _ignores_extra_keys(raw: RawRequest, signature: str) -> bool:
     """Return whether keys that are no input are ignored, as TF Serving ignores them in JSON's `inputs`."""
     is_json = not any(isinstance(column, np.ndarray) for column in raw.content.values())
     return is_json and signature == (raw.signature or DEFAULT_SIGNATURE)
+
+
+def _tensors(model: SavedModel, signature: str, raw: RawRequest) -> dict[str, Array]:
+    specs = model.input_specs(signature)
+    tensors = {**model.graph.signatures[signature].defaults, **raw.content}
+    return {name: _tensor_values(name, tensor, specs.get(name)) for name, tensor in tensors.items()}
 
 
 def _tensor_values(name: str, tensor: TensorProto, spec: TensorSpec | None) -> Array:

@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import tensorflow as tf
 
 from harness.compat.types import Array, Proto
 from harness.findings import FindingKind, Json
@@ -64,9 +65,11 @@ def _converted_signature(folder: str, tags: list[str], signature: str) -> Conver
         raise LoaderError(Status.LOAD_FAILED, RUNTIME_REFUSES.at(error=describe_error(error))) from None
     inputs = {argument.name for argument in session.get_inputs()}
     outputs = [argument.name for argument in session.get_outputs()]
+    new_names = _input_names(folder, tags, signature)
 
     def call(request: dict[str, Array]) -> dict[str, Array]:
-        feeds = {name: _with_text(array) for name, array in request.items() if name in inputs}
+        renamed = {new_names.get(name, name): array for name, array in request.items()}
+        feeds = {name: _with_text(array) for name, array in renamed.items() if name in inputs}
         return dict(zip(outputs, session.run(outputs, feeds), strict=True))
 
     return call
@@ -89,6 +92,12 @@ def _convert(folder: str, tags: list[str], signature: str) -> bytes:
         except Exception as error:
             raise LoaderError(Status.CONVERT_FAILED, CONVERTER_FAILED.at(error=describe_error(error))) from None
         return file.read_bytes()
+
+
+def _input_names(folder: str, tags: list[str], signature: str) -> dict[str, str]:
+    """Return what tf2onnx calls each input: the name in its loaded spec, which TensorFlow puts in lower case."""
+    _, specs = tf.saved_model.load(folder, tags).signatures[signature].structured_input_signature or ((), {})
+    return {name: spec.name for name, spec in specs.items() if isinstance(spec, tf.TensorSpec) and spec.name}
 
 
 def _nodes(graph: Proto) -> Iterator[Proto]:

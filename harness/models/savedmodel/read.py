@@ -1,12 +1,16 @@
 """Finding and parsing a SavedModel, with a cause for each way that a path can fail to be one."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 
 from harness.models.savedmodel.file_rules.missing_asset import LFS_POINTER
+from harness.models.savedmodel.folder import is_model, leads_nowhere
 from harness.models.savedmodel.model import SavedModel
+from harness.models.serving.model_config import CONFIG_NAME, ConfiguredModel, is_config, read_config
+from harness.models.serving.versions import newest_version
 from harness.portability import ops
 from harness.portability.graph import Graph
 from harness.portability.protos import Proto, message
@@ -22,7 +26,8 @@ def read_model(given: str) -> SavedModel:
     """Return the model at a path.
 
     Args:
-        given: A model's folder, its saved_model.pb or .pbtxt, or a parent of numbered versions, whose newest is taken.
+        given: A model's folder, its saved_model.pb or .pbtxt, or else a base path or a server's config, from which
+            the version that TF Serving would serve is taken.
 
     Raises:
         BadInputError: It is no SavedModel, or a damaged one.
@@ -39,6 +44,9 @@ def read_model(given: str) -> SavedModel:
 
 
 def _locate(path: Path) -> Path:
+    _refuse_link_to_nowhere(path)
+    if is_config(path):
+        return _locate_version(_only_version(path, read_config(path)))
     if not path.exists():
         raise BadInputError(f"{path} does not exist. Give a SavedModel's folder.")
     if path.suffix in (".h5", ".hdf5", ".keras") and path.is_file():
@@ -47,14 +55,51 @@ def _locate(path: Path) -> Path:
         if path.name not in _FILE_NAMES:
             raise BadInputError(f"{path} is not a saved_model.pb or .pbtxt. Give a SavedModel's folder.")
         return path
-    versions = [child for child in path.iterdir() if child.name.isdecimal() and child.is_dir()]
-    versions.sort(key=lambda version: int(version.name))
-    for folder in (path, *versions[-1:]):
-        if files := [folder / name for name in _FILE_NAMES if (folder / name).is_file()]:
-            return files[0]
+    if not is_model(path) and is_config(path / CONFIG_NAME):
+        own = [model for model in read_config(path / CONFIG_NAME) if model.base and model.base.samefile(path)]
+        if own:
+            return _locate_version(_only_version(path / CONFIG_NAME, own))
+    if file := _graph_file(path):
+        return file
     if (path / "checkpoint").exists() or any(path.glob("*.index")):
         raise BadInputError(f"{path} holds a checkpoint, which has weights and no graph. Export a SavedModel from it.")
-    raise BadInputError(f"{(versions or [path])[-1]} has no saved_model.pb. Give the folder that does.")
+    if newest := newest_version(path):
+        return _locate_version(newest)
+    raise BadInputError(f"{path} has no saved_model.pb. Give the folder that does.")
+
+
+def _only_version(config: Path, models: Sequence[ConfiguredModel]) -> Path:
+    if problems := [problem for model in models for problem in model.problems]:
+        raise BadInputError(" ".join(problems))
+    served = [version for model in models for version in model.versions]
+    if len(served) > 1:
+        raise BadInputError(f"{config} serves {len(served)} versions of models. Name one, such as {served[-1]}.")
+    return served[0]
+
+
+def _locate_version(version: Path) -> Path:
+    _refuse_link_to_nowhere(version)
+    if file := _graph_file(version):
+        return file
+    raise BadInputError(
+        f"{version} has no saved_model.pb. TF Serving would choose it by its name, and fail to load it. "
+        "Complete it, or move it away."
+    )
+
+
+def _graph_file(folder: Path) -> Path | None:
+    for name in _FILE_NAMES:
+        _refuse_link_to_nowhere(folder / name)
+        if (folder / name).is_file():
+            return folder / name
+    return None
+
+
+def _refuse_link_to_nowhere(path: Path) -> None:
+    if leads_nowhere(path):
+        raise BadInputError(
+            f"{path} is a link to {path.readlink()}, which leads nowhere. Mount or restore that, or delete the link."
+        )
 
 
 def _parse(file: Path) -> Proto:

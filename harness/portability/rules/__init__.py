@@ -26,7 +26,6 @@ RULES = (
     "empty_queue",
     "graph_version",
     "unknown_object",
-    "tf_serving",
 )
 """The files of this folder, in the order in which their findings are shown."""
 
