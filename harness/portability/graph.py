@@ -94,6 +94,14 @@ class Graph:
         """Return a signature's inputs, with the dtypes and shapes that the graph really takes."""
         return {name: self._as_built(info) for name, info in self.signatures[signature].inputs.items()}
 
+    def outputs(self, signature: str) -> dict[str, TensorInfo]:
+        """Return a signature's outputs as the graph really gives them. A shape that nothing records is unknown."""
+        outputs = {name: self._as_built(info) for name, info in self.signatures[signature].outputs.items()}
+        for info in outputs.values():
+            if not info.HasField("tensor_shape"):
+                info.tensor_shape.unknown_rank = True
+        return outputs
+
     def is_misdeclared(self, info: TensorInfo) -> bool:
         """Return whether a signature declares a shape that its tensor does not have."""
         return not _are_compatible(self._as_built(info).tensor_shape, info.tensor_shape)

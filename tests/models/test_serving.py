@@ -195,6 +195,14 @@ def test_a_signature_must_fit_the_api_that_its_method_name_declares(user):
     assert [finding.signature for finding in findings_without_a_run(model)] == ["doubles", "flat", "scores"]
 
 
+def test_an_output_that_declares_no_shape_is_not_taken_for_a_scalar(user):
+    model = read_model(str(user.folder / "examples"))
+    definition = model.graph.signatures["outputs"]
+    definition.method_name = "tensorflow/serving/regress"
+    definition.outputs["outputs"].ClearField("tensor_shape")
+    assert findings_without_a_run(model) == []
+
+
 def test_xla_is_a_warning_unless_the_old_model_needed_it_too(user):
     assert outcome(user, "inspect", "compiled") == (1, {"needs_xla!"})
     assert outcome(user, "check", "compiled", "--inputs", "rows.json") == (1, {"needs_xla!"})

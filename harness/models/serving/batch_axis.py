@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from harness.findings import Finding, FindingKind
 from harness.models.savedmodel.model import SavedModel
+from harness.models.savedmodel.specs import specs_of
 from harness.portability.protos import Shape
 
 RULES_OUT_BATCHING = FindingKind(
@@ -32,9 +33,8 @@ def notes(model: SavedModel) -> Iterator[Finding]:
     for signature in model.graph.signatures:
         if not takes_batches(model, signature):
             continue
-        outputs = {name: spec.shape for name, spec in model.output_specs(signature).items() if spec.is_dense}
-        for name, shape in outputs.items():
-            if shape is not None and shape[:1] != (None,):
+        for name, spec in specs_of(model.graph.outputs(signature)).items():
+            if spec.is_dense and spec.shape is not None and spec.shape[:1] != (None,):
                 reason = f"the output `{name}` has no batch axis"
                 yield RULES_OUT_BATCHING.at(signature=signature, output=name, reason=reason)
                 break

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from harness.findings import Finding, FindingKind
 from harness.models.inputs.raw import API_BY_METHOD, Api
 from harness.models.savedmodel.model import SavedModel
-from harness.models.savedmodel.specs import TensorSpec
+from harness.models.savedmodel.specs import TensorSpec, specs_of
 from harness.portability.protos import Shape
 
 API_REFUSES = FindingKind(
@@ -42,7 +42,7 @@ def warnings(model: SavedModel) -> Iterator[Finding]:
 
 def signature_misfit(api: Api, model: SavedModel, signature: str) -> str:
     """Return why an API fails on a signature whatever the request, or nothing."""
-    inputs, outputs = model.input_specs(signature), model.output_specs(signature)
+    inputs, outputs = model.input_specs(signature), specs_of(model.graph.outputs(signature))
     if list(inputs) != ["inputs"]:
         return f"it needs one input, named `inputs`, and there are {list(inputs)}"
     if inputs["inputs"].dtype != "string" or not inputs["inputs"].is_dense:

@@ -17,7 +17,7 @@ NEEDS_XLA = FindingKind(
 )
 
 # Any other op named Xla... exists only in the compiler.
-_HAVE_A_PLAIN_KERNEL = {"XlaSharding", "XlaSplitND", "XlaConcatND", "XlaClusterOutput"}
+_HAVE_A_PLAIN_KERNEL = {"XlaSplitND", "XlaConcatND", "XlaClusterOutput"}
 
 
 def warnings(graph: Graph) -> Iterator[Finding]:
