@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from harness.compare.tolerance import Override
 from harness.findings import Finding, FindingKind
 from harness.models.agreement import NOTHING_COMPARED, Agreement, Outcome, Policy, agree
-from harness.models.failures import failure_of
+from harness.models.failures import failure_of, with_cause_of_wrong_values
 from harness.models.judgement import Judgement
 from harness.models.loaders import LoaderName
 from harness.models.repair.offer import offer_repair
@@ -63,7 +63,7 @@ def check_run(
         tolerances: The user's own, by output.
     """
     peers = _peers(run, all_runs)
-    judgement = failure_of(run, peers) or _compared(run, peers, tolerances or {})
+    judgement = failure_of(run, peers) or with_cause_of_wrong_values(_compared(run, peers, tolerances or {}), run)
     measures = {"inputs": run.plan.origin.value, **run.timings, **NOTHING_COMPARED, **judgement.measures}
     return Judgement(
         judgement.status, [*judgement.findings, *_warnings(run), *server_findings(run, judgement.status)], measures

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from harness.findings import Finding, FindingKind
 from harness.models.agreement import errors_that_count, failure_by_chance
 from harness.models.judgement import Judgement
+from harness.models.loaders import LoaderName
 from harness.models.repair.offer import offer_repair
 from harness.models.runs.plan import GIVE_INPUTS, request_template
 from harness.models.runs.run import SignatureRun
 from harness.portability.inspection import Outlook
 from harness.portability.ops import EXAMPLE_PARSERS
 from harness.portability.rules.refused_setting import NEEDS_ONEDNN
+from harness.portability.rules.uninitialized_resource import UNRESTORED_VARIABLE
 from harness.results.status import Status
 
 LOAD_FAILED = FindingKind("load_failed", "At load: {error}")
@@ -62,6 +64,21 @@ def failure_of(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> Judgement
         finding = NO_INPUT_WORKED.at(signature=plan.signature, error=run.first_error, template=template)
         return Judgement(Status.NO_INPUTS, [finding])
     return None
+
+
+def with_cause_of_wrong_values(judgement: Judgement, run: SignatureRun) -> Judgement:
+    """Return the judgement on a run's answers, with the cause if LiteRT's are wrong and the rules know why.
+
+    Its converter opens a model as the Session loader does, and says nothing of a variable that this never restores.
+    """
+    if run.backend.loader is not LoaderName.LITERT or judgement.status not in (Status.DIFFERS, Status.RUN_FAILED):
+        return judgement
+    causes = [cause for cause in _breaks_predicted_by_inspect(run) if cause.kind == UNRESTORED_VARIABLE.name]
+    if not causes:
+        return judgement
+    symptoms = [dataclasses.replace(finding, remedy="") for finding in judgement.findings]
+    offer = offer_repair(run.plan.model, run.backend.runtime)
+    return dataclasses.replace(judgement, findings=[*symptoms, *causes, *offer])
 
 
 def _is_for_servers_only(run: SignatureRun) -> bool:

@@ -19,7 +19,7 @@ from .test_inputs import records
 from .warm import WarmProject
 
 MODELS = """
-import tensorflow as tf
+import keras, tensorflow as tf
 PAIRS, EXAMPLES = tf.TensorSpec([None, 2], name="x"), tf.TensorSpec([None], tf.string, "inputs")
 
 def save(name, **functions):
@@ -42,6 +42,7 @@ save("examples",
     twice=(EXAMPLES, lambda inputs: {"outputs": tf.tile(parsed(inputs), [2, 1])}),
 )
 save("capitals", serving_default=(tf.TensorSpec([None], name="Age"), lambda age: {"y": age * 2}))
+tf.saved_model.save(keras.Sequential([keras.Input((2,)), keras.layers.Dense(2)]), "unrestored")
 save("python", serving_default=(PAIRS, lambda x: {"y": tf.numpy_function(abs, [x], tf.float32)}))
 """
 CLASSIFY, REGRESS, MULTI_INFERENCE, PREDICT = 2, 3, 4, 6
@@ -244,3 +245,9 @@ def test_a_converter_is_fed_an_input_with_a_capital_and_its_failure_gets_the_kno
     converted = [each for each in json.loads(finished.out)["results"] if each["subject"]["loader"] != "python"]
     assert [each["status"] for each in converted] == ["ok", "ok", "convert_failed", "convert_failed"]
     assert all("python_call" in [finding["kind"] for finding in each["findings"]] for each in converted[2:])
+
+
+def test_litert_s_wrong_values_get_the_known_cause(user):
+    finished = user.run("check", "unrestored", "--tf", "2.22", "--loader", "onnx,litert", "--jobs", "1", "--json")
+    (litert,) = (each for each in json.loads(finished.out)["results"] if each["subject"]["loader"] == "litert")
+    assert {"unrestored_variable", "repairable"} <= {finding["kind"] for finding in litert["findings"]}
