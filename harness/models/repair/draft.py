@@ -5,21 +5,14 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
+from harness.models.repair.body import Body
 from harness.models.savedmodel.model import SavedModel
 from harness.models.savedmodel.read import read_model
-from harness.portability.protos import FunctionDef, MetaGraphDef, NodeDef, Proto
+from harness.portability.protos import MetaGraphDef, NodeDef
 from harness.portability.snapshot import Snapshot
 
 _OUTDATED_BY_AN_EDIT = ("saved_model.pbtxt", "fingerprint.pb")
-
-
-class Body(NamedTuple):
-    """The repeated field of the nodes at the top of a graph, or of those in one function."""
-
-    nodes: Proto
-    function: FunctionDef | None = None
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from harness.models.repair.draft import Body
-from harness.portability import ops
+from harness.models.repair.body import Body
 from harness.portability.protos import AttrValue, NodeDef, message
 
 INT32, STRING, INT64, BOOL = 3, 7, 9, 10  # Their numbers in TensorFlow's `DataType`.
@@ -30,15 +29,15 @@ class Splice:
     def __init__(self, body: Body, node: NodeDef) -> None:
         self._body = body
         self._node = node
-        self._taken = {other.name for other in body.nodes}
         self._anchor: list[str] = []
         self.inputs: list[str] = [reference for reference in node.input if not reference.startswith("^")]
 
     def add(self, op: str, *inputs: str, argument: str = "output", **attributes: AttrValue) -> str:
         """Add a node, and return the reference to its first output, whose argument has the name `argument`."""
-        added = self._body.nodes.add(name=self._new_name(op), op=op, input=inputs, device=self._node.device)
+        node = message("NodeDef")(name=self._name_for(op), op=op, input=inputs, device=self._node.device)
         for name, value in attributes.items():
-            added.attr[name].CopyFrom(value)
+            node.attr[name].CopyFrom(value)
+        added = self._body.add(node)
         return self.reference(Output(added.name, argument))
 
     def integers(self, values: int | Sequence[int]) -> str:
@@ -54,19 +53,19 @@ class Splice:
 
     def anchor_to(self, slot: int, dtype_number: int) -> None:
         """Keep later constants in the frame of an input, as a node inside a TF 1 loop needs."""
-        if any(other.op in ops.V1_ENTERS for other in self._body.nodes):
+        if self._body.has_v1_loop:
             anchor = self.add("Identity", self.inputs[slot], T=dtype(dtype_number))
             self._anchor = [f"^{anchor.partition(':')[0]}"]
 
     def add_original(self) -> NodeDef:
         """Add a copy of the node under a new name, with `inputs` as they now are, and return it for more edits."""
-        copy = self._body.nodes.add()
+        copy = message("NodeDef")()
         copy.CopyFrom(self._node)
-        copy.name = self._new_name(copy.op)
+        copy.name = self._name_for(copy.op)
         copy.input[: len(self.inputs)] = self.inputs
         for name in _BOUND_TO_THE_OLD_OUTPUTS:
             copy.attr.pop(name, None)
-        return copy
+        return self._body.add(copy)
 
     def reference(self, output: Output) -> str:
         """Return how a node of this body names that output as its input."""
@@ -91,20 +90,8 @@ class Splice:
         else:
             node.op = "IdentityN"
             node.attr["T"].list.type.extend(dtypes)
-        self._rename({f"{node.name}:{name}:0": f"{node.name}:output:{place}" for place, name in enumerate(results)})
+        renamed = {f"{node.name}:{name}:0": f"{node.name}:output:{place}" for place, name in enumerate(results)}
+        self._body.rename_outputs(node, renamed)
 
-    def _rename(self, references: Mapping[str, str]) -> None:
-        function = self._body.function
-        if function is None or all(old == new for old, new in references.items()):
-            return
-        for other in function.node_def:
-            other.input[:] = [references.get(reference, reference) for reference in other.input]
-        for name, reference in list(function.ret.items()):
-            function.ret[name] = references.get(reference, reference)
-
-    def _new_name(self, op: str) -> str:
-        name = f"{self._node.name}/repair/{op}"
-        while name in self._taken:
-            name += "_"
-        self._taken.add(name)
-        return name
+    def _name_for(self, op: str) -> str:
+        return f"{self._node.name}/repair/{op}"

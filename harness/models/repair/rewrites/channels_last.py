@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from harness.findings import Finding, FindingKind
-from harness.models.repair.draft import Body, Draft
+from harness.models.repair.body import Body
+from harness.models.repair.draft import Draft
 from harness.models.repair.splice import INT32, Output, Splice, dtype
 from harness.portability.protos import NodeDef, attribute, message
 from harness.portability.rules.missing_kernel import MISSING_KERNEL

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from harness.findings import Finding, FindingKind
-from harness.models.repair.draft import Body, Draft
+from harness.models.repair.body import Body
+from harness.models.repair.draft import Draft
 from harness.models.repair.splice import BOOL, INT32, INT64, Output, Splice, dtype
 from harness.portability.protos import NodeDef, attribute, message
 
