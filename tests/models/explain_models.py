@@ -75,6 +75,20 @@ def generated(root, seed, is_new, changed):
     return network, truth
 
 
+def deep(root, is_new):
+    """Return 100 residual layers. NEW names and scales each otherwise, and has another activation in the third."""
+    kernels = variable(root, "kernels", np.random.default_rng(0).normal(0, 0.1, (100, WIDTH, WIDTH)))
+
+    def network(x):
+        for number, kernel in enumerate(tf.unstack(kernels)):
+            with tf.name_scope(f"{'block' if is_new else 'layer'}_{number}"):
+                branch = tf.nn.elu(x @ kernel) if is_new and number == 2 else tf.tanh(x @ kernel)
+                x += branch / 4 if is_new else branch * 0.25
+        return {"y": x}
+
+    return network
+
+
 def by_hand(root, is_new):
     """Return the signatures that each show one kind of cause."""
     weight = variable(root, "weight", 3.0 if is_new else 2.0)
@@ -163,6 +177,8 @@ if __name__ == "__main__":
     for side, is_new in (("old", False), ("new", True)):
         root = new_root()
         save(root, f"{side}/by_hand", by_hand(root, is_new))
+        root = new_root()
+        save(root, f"{side}/deep", {"serve": (deep(root, is_new), ROWS)})
         for seed in range(40):
             root, name = new_root(), f"changed_{seed}" if seed < 30 else f"equal_{seed}"
             network, truths[name] = generated(root, seed, is_new, changed=seed < 30)

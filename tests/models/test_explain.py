@@ -79,6 +79,15 @@ def test_it_finds_nothing_between_models_that_are_equal_but_for_names_and_struct
     assert [explain(f"equal_{seed}").status for seed in range(30, 40)] == ["same"] * 10
 
 
+def test_in_a_deep_model_it_names_the_one_change_once_and_plots_every_layer(explain):
+    judgement = explain("deep")
+    named = [finding for finding in judgement.findings if finding.kind in ("first_difference", "also_differs")]
+    assert [(finding.facts["layer"], finding.op) for finding in named] == [("block_2", "Elu")]
+    errors = [point["error"] for point in judgement.measures["errors"] if point["node"].endswith("/add")]
+    assert len(errors) == 100
+    assert max(errors[:2]) < 1e-5 < 1e-3 < min(errors[2:])
+
+
 def test_a_v1_loop_is_one_op_and_hides_nothing_before_it(explain):
     in_the_loop, before_it = (explain("v1", signature).findings for signature in ("rows", "scaled"))
     assert (in_the_loop[0].facts["layer"], in_the_loop[1].kind) == ("rows/while", "block_differs")

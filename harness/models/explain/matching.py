@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.compat.types import Array
-from harness.models.explain.distance import Distance, distance, rounding_of, sample_of, squeezed, typical_size
+from harness.models.explain.distance import Distance, distance, rounding_of
+from harness.models.explain.summaries import Form, SampleIndex, Summary
 from harness.models.tables.contents import Table, TableChange
 from harness.models.worker.messages import InlinedSignature, Role, Step
 from harness.walk import walk
@@ -23,14 +24,6 @@ class Pair(NamedTuple):
 
     old: int
     new: int
-
-
-class _Summary(NamedTuple):
-    """What is kept in memory of a value. Only values of one `form` can agree."""
-
-    form: tuple[object, ...]
-    sample: Array
-    typical: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,16 +57,24 @@ class Trace:
         return set(walk(steps, lambda step: self[step].inputs))
 
     @functools.cached_property
-    def summaries(self) -> list[_Summary]:
+    def summaries(self) -> list[Summary]:
         """The summary of each step."""
         return [self._summary(step) for step in range(len(self.inlined.steps))]
 
     @functools.cached_property
-    def by_form(self) -> dict[tuple[object, ...], list[int]]:
+    def by_form(self) -> dict[Form, SampleIndex]:
         """The steps that have each form."""
-        steps = defaultdict(list)
+        groups: defaultdict[Form, dict[int, Summary]] = defaultdict(dict)
         for step, summary in enumerate(self.summaries):
-            steps[summary.form].append(step)
+            groups[summary.form][step] = summary
+        return {form: SampleIndex(summaries) for form, summaries in groups.items()}
+
+    @functools.cached_property
+    def by_path(self) -> dict[str, list[int]]:
+        """The steps that have each path."""
+        steps = defaultdict(list)
+        for number, step in enumerate(self.inlined.steps):
+            steps[step.path].append(number)
         return steps
 
     @functools.cached_property
@@ -81,12 +82,10 @@ class Trace:
         contents = self.inlined.tables.contents
         return {node: Table.of(node, [part.unpack() for part in parts]) for node, parts in contents.items()}
 
-    def _summary(self, step: int) -> _Summary:
+    def _summary(self, step: int) -> Summary:
         if self[step].role is Role.TABLE:
-            return _Summary((Role.TABLE,), np.zeros(0), 0.0)
-        value = self.value(step)
-        form = (self[step].from_inputs, value.dtype.kind == "S", *squeezed(value.shape))
-        return _Summary(form, sample_of(value), typical_size(value))
+            return Summary((Role.TABLE,), np.zeros(0), typical=0.0, rounding=0.0)
+        return Summary.of(self.value(step), self[step])
 
 
 @dataclass(frozen=True)
@@ -96,6 +95,7 @@ class Matching:
     old: Trace
     new: Trace
     _distances: dict[Pair, Distance] = field(default_factory=dict)
+    _matches: dict[tuple[Trace, int], Pair | None] = field(default_factory=dict)
 
     def distance(self, pair: Pair) -> Distance:
         """Return how far apart two steps' values are."""
@@ -109,22 +109,29 @@ class Matching:
 
     def match(self, trace: Trace, step: int) -> Pair | None:
         """Return a step with the nearest step of the other side that agrees with it, if any does."""
-        for _, pair in self._candidates(trace, step, agreeing=True):
-            if self.agree(pair):
-                return pair
-        return None
+        if (trace, step) not in self._matches:
+            self._matches[trace, step] = self._find_match(trace, step)
+        return self._matches[trace, step]
 
     def nearest(self, trace: Trace, step: int) -> Pair | None:
         """Return a step with the other side's step of that path, or else with the step whose value looks nearest."""
-        candidates = [pair for _, pair in self._candidates(trace, step, agreeing=False)]
-        same_path = [pair for pair in candidates if self.old[pair.old].path == self.new[pair.new].path]
-        return next(iter([*same_path, *candidates]), None)
+        other, summary = self._other(trace), trace.summaries[step]
+        if summary.form not in other.by_form:
+            return None
+        same_path = [
+            one for one in other.by_path.get(trace[step].path, []) if other.summaries[one].form == summary.form
+        ]
+        candidates = same_path or other.by_form[summary.form].most_like(summary)
+        return min(self._pairs(trace, step, candidates), key=self._rank)
 
     def has_match_in_old(self, value: Array, like: int) -> bool:
         """Return whether a new value for NEW's step `like` agrees with any step of OLD."""
+        summary = Summary.of(value, self.new[like])
+        if summary.form not in self.old.by_form:
+            return False
         return any(
             distance(self.old.value(step), value, self.old.summaries[step].typical).error <= self._tolerance(step)
-            for step in self.old.by_form.get(self.new.summaries[like].form, ())
+            for step in self.old.by_form[summary.form].may_agree_with(summary)
         )
 
     def table_change(self, pair: Pair) -> TableChange | None:
@@ -134,20 +141,29 @@ class Matching:
             return None
         return TableChange.between(old, new)
 
-    def _candidates(self, trace: Trace, step: int, agreeing: bool) -> list[tuple[tuple[float, bool], Pair]]:
-        """Return the step's pairs with those of its form, nearest sample first, and then those of the same op."""
-        form = trace.summaries[step].form
+    def _find_match(self, trace: Trace, step: int) -> Pair | None:
+        other, summary = self._other(trace), trace.summaries[step]
+        if summary.form not in other.by_form:
+            return None
+        candidates = self._pairs(trace, step, other.by_form[summary.form].may_agree_with(summary))
+        for sample_error, _, pair in sorted(map(self._rank, candidates)):
+            if sample_error <= self._tolerance(pair.old) and self.agree(pair):
+                return pair
+        return None
+
+    def _other(self, trace: Trace) -> Trace:
+        return self.new if trace is self.old else self.old
+
+    def _pairs(self, trace: Trace, step: int, others: Iterable[int]) -> list[Pair]:
         if trace is self.old:
-            pairs = [Pair(step, other) for other in self.new.by_form.get(form, ())]
-        else:
-            pairs = [Pair(other, step) for other in self.old.by_form.get(form, ())]
-        ranked = []
-        for pair in pairs:
-            old, new = self.old.summaries[pair.old], self.new.summaries[pair.new]
-            error = distance(old.sample, new.sample, old.typical).error
-            if not agreeing or error <= self._tolerance(pair.old):
-                ranked.append(((error, self.old[pair.old].op != self.new[pair.new].op), pair))
-        return sorted(ranked)
+            return [Pair(step, other) for other in others]
+        return [Pair(other, step) for other in others]
+
+    def _rank(self, pair: Pair) -> tuple[float, bool, Pair]:
+        """Return the key that puts the nearest samples first, and among those the steps of the same op."""
+        old, new = self.old.summaries[pair.old], self.new.summaries[pair.new]
+        error = distance(old.sample, new.sample, old.typical).error
+        return error, self.old[pair.old].op != self.new[pair.new].op, pair
 
     def _tolerance(self, old: int) -> float:
         return rounding_of(self.old[old].dtype)

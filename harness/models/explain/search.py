@@ -5,17 +5,16 @@ each side, as far as the tensors that have a match on the other. Ops that differ
 so are never reached.
 """
 
-import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from harness.models.explain.matching import Matching, Pair, Trace
+from harness.models.explain.unmatched import UnmatchedFinder
 from harness.models.worker.messages import Role
 from harness.portability.ops import COMMUTATIVE
 from harness.walk import walk
 
-_MOST_UNMATCHED_OPS = 12
 _JUMP = 1000  # An error that grows by this much in one op is taken to begin there.
 
 
@@ -45,31 +44,15 @@ class Suspect:
         return cls(pair, [pair.old], [pair.new], inputs)
 
 
-@dataclass(frozen=True)
-class _UnmatchedOps:
-    """The first ops of one side that have no match, as far as they are in one layer.
-
-    Attributes:
-        ops: Their steps.
-        matches: The tensors that they read, each with its match.
-        first_op: The type of the first of them.
-        next_op: The type of the op that follows them.
-    """
-
-    ops: list[int]
-    matches: list[Pair]
-    first_op: str
-    next_op: str
-
-    def is_extra_beside(self, other: "_UnmatchedOps") -> bool:
-        """Return whether the other side goes straight on to the op that follows these."""
-        return self.first_op != other.first_op == self.next_op
-
-
 def find_suspects(matching: Matching, ends: Pair) -> list[Suspect]:
     """Return the places that make two tensors differ, earliest first. There is at least one."""
     suspects = {suspect.ends: suspect for suspect in reversed(list(_Search(matching).run(ends)))}
-    return sorted(suspects.values(), key=lambda suspect: min([suspect.ends.new, *suspect.new_ops]))
+    by_first_ops: dict[
+        tuple[int | None, int | None], Suspect
+    ] = {}  # Each layer after a difference may lead back to it.
+    for suspect in sorted(suspects.values(), key=lambda suspect: min([suspect.ends.new, *suspect.new_ops])):
+        by_first_ops.setdefault((min(suspect.old_ops, default=None), min(suspect.new_ops, default=None)), suspect)
+    return list(by_first_ops.values())
 
 
 def find_origin(matching: Matching, pair: Pair, reader: Pair) -> Suspect:
@@ -94,12 +77,14 @@ class _Difference(NamedTuple):
     reader: Pair
 
 
-@dataclass
 class _Search:
     """One walk back. `suspects` holds what was found at each difference that it has examined."""
 
-    matching: Matching
-    suspects: dict[_Difference, list[Suspect]] = field(default_factory=dict)
+    def __init__(self, matching: Matching) -> None:
+        self.matching = matching
+        self.suspects: dict[_Difference, list[Suspect]] = {}
+        self._unmatched_in_old = UnmatchedFinder(matching, matching.old)
+        self._unmatched_in_new = UnmatchedFinder(matching, matching.new)
 
     def run(self, ends: Pair) -> Iterator[Suspect]:
         old, new = self.matching.old, self.matching.new
@@ -132,10 +117,9 @@ class _Search:
         """Return the ops behind a pair of tensors, as far as the nearest ones that agree."""
         if self._is_same_op(pair) and all(map(self.matching.agree, inputs := self._inputs(pair))):
             return Suspect.at(pair, inputs)
-        old, new = self.matching.old, self.matching.new
-        old_ops, _ = self._unmatched(old, pair.old, passes_end=True)
-        new_ops, matches = self._unmatched(new, pair.new, passes_end=True)
-        return Suspect(pair, old_ops, new_ops, list(matches.values()))
+        old_ops, _ = self._unmatched_in_old.all_ops(pair.old)
+        new_ops, matches = self._unmatched_in_new.all_ops(pair.new)
+        return Suspect(pair, old_ops, new_ops, matches)
 
     def _is_same_op(self, pair: Pair) -> bool:
         old, new = self.matching.old[pair.old], self.matching.new[pair.new]
@@ -175,10 +159,7 @@ class _Search:
                 yield self._difference(one, reader)
 
     def _through_other_ops(self, pair: Pair, reader: Pair) -> Iterator[Suspect | _Difference]:
-        old, new = (
-            self._first_unmatched_ops(self.matching.old, pair.old),
-            self._first_unmatched_ops(self.matching.new, pair.new),
-        )
+        old, new = self._unmatched_in_old.first_ops(pair.old), self._unmatched_in_new.first_ops(pair.new)
         if not old.ops and not new.ops:
             yield Suspect(reader, [reader.old], [reader.new], is_rewired=True)
             return
@@ -203,44 +184,6 @@ class _Search:
         from_inputs = [pair for pair in self._inputs(first) if self.matching.new[pair.new].from_inputs]
         return bool(from_inputs) and all(map(self.matching.agree, from_inputs))
 
-    def _first_unmatched_ops(self, trace: Trace, end: int) -> _UnmatchedOps:
-        unmatched, matches = self._unmatched(trace, end)
-        in_layer = [step for step in unmatched if _is_within(trace[step].layer, trace[unmatched[0]].layer)]
-        ops = in_layer[:_MOST_UNMATCHED_OPS]
-        read = dict.fromkeys(source for step in ops for source in trace[step].inputs)
-        later_ops = [trace[step].op for step in unmatched if step not in ops]
-        first_op = trace[ops[0]].op if ops else ""
-        return _UnmatchedOps(
-            ops, [matches[source] for source in read if source in matches], first_op, next(iter(later_ops), "")
-        )
-
-    def _unmatched(self, trace: Trace, end: int, passes_end: bool = False) -> tuple[list[int], dict[int, Pair]]:
-        """Return the ops behind `end` that have no match, in order, and the steps with a match that they start from."""
-
-        @functools.cache
-        def match_of(step: int) -> Pair | None:
-            return None if passes_end and step == end else self._sure_match(trace, step)
-
-        def sources(step: int) -> list[int]:
-            if match_of(step):
-                return []
-            return [source for source in trace[step].inputs if trace[source].from_inputs == trace[end].from_inputs]
-
-        unmatched, matches = [], {}
-        for step in walk([end], sources, depth_first=True):
-            if match := match_of(step):
-                matches[step] = match
-            elif trace[step].inputs:
-                unmatched.append(step)
-        return sorted(unmatched), matches
-
-    def _sure_match(self, trace: Trace, step: int) -> Pair | None:
-        """Return a step with its match, unless they may agree by chance."""
-        match = self.matching.match(trace, step)
-        if match and (trace.is_distinctive(step) or self.matching.old[match.old].op == self.matching.new[match.new].op):
-            return match
-        return None
-
     def _has_distinctive_match(self, trace: Trace, step: int) -> bool:
         return trace[step].from_inputs and trace.is_distinctive(step) and self.matching.match(trace, step) is not None
 
@@ -257,7 +200,3 @@ class _Search:
         reached = walk(ops, lambda step: [source for source in trace[step].inputs if not trace[source].from_inputs])
         weights = (step for step in sorted(reached) if trace[step].role in (Role.VARIABLE, Role.TABLE))
         return [step for step in weights if self.matching.match(trace, step) is None]
-
-
-def _is_within(layer: str, outer: str) -> bool:
-    return layer == outer or layer.startswith(f"{outer}/")
