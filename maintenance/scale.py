@@ -23,6 +23,7 @@ from harness.workers.jobs import Job
 from maintenance import task
 
 _WRITER = "2.15"  # Later runtimes load what it writes.
+_DEPTHS = (20, 200)
 _WRITING_SCRIPT = Path(__file__).with_name("scale_models.py")
 
 
@@ -70,8 +71,24 @@ def explain(folder: Path) -> Iterator[Cost]:
         yield _measure(f"{command}, ResNet-50", folder, [command, "resnet_0", "resnet_1"], ExitCode.FAILURE)
 
 
+def depth(folder: Path) -> Iterator[Cost]:
+    """Explain a change near the inputs of a residual network, and of one that is ten times as deep."""
+    _write(folder, *(f"residual_{layers}" for layers in _DEPTHS))
+    for layers in _DEPTHS:
+        words = ["explain", f"residual_{layers}/old", f"residual_{layers}/new", "--tf", _WRITER]
+        yield _measure(f"explain, {layers} residual layers", folder, words, ExitCode.FAILURE)
+
+
+def repair(folder: Path) -> Iterator[Cost]:
+    """Move the channels last in a convolutional network, and in one that is ten times as deep."""
+    _write(folder, *(f"nchw_{layers}" for layers in _DEPTHS))
+    for layers in _DEPTHS:
+        words = ["repair", f"nchw_{layers}", f"nhwc_{layers}", "--tf", _WRITER]
+        yield _measure(f"repair, {layers} channels-first layers", folder, words)
+
+
 MEASUREMENTS: dict[str, Callable[[Path], Iterator[Cost]]] = {
-    measurement.__name__: measurement for measurement in (outputs, weights, fleet, explain)
+    measurement.__name__: measurement for measurement in (outputs, weights, fleet, explain, depth, repair)
 }
 
 

@@ -48,6 +48,32 @@ def resnet(folder: Path, changed: int) -> None:
     _save(folder, list(network.variables), network, tf.TensorSpec([None, 224, 224, 3], name="x"))
 
 
+def residual(folder: Path, depth: int) -> None:
+    """Write two networks of that many residual layers, `old` and `new`. One activation near the inputs differs."""
+    kernels = tf.Variable(tf.random.normal([depth, 16, 16], stddev=0.1))
+
+    def network(x: tf.Tensor, second_activation: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
+        for layer in range(depth):
+            activation = second_activation if layer == 1 else tf.tanh
+            x += 0.2 * activation(x @ kernels[layer])
+        return x
+
+    _save(folder / "old", [kernels], lambda x: network(x, tf.tanh))
+    _save(folder / "new", [kernels], lambda x: network(x, tf.nn.elu))
+
+
+def nchw(folder: Path, depth: int) -> None:
+    """Write a network of that many residual convolutions, with the channels first."""
+    kernels = tf.Variable(tf.random.normal([depth, 3, 3, 4, 4], stddev=0.02))
+
+    def network(x: tf.Tensor) -> tf.Tensor:
+        for kernel in tf.unstack(kernels):
+            x += 0.2 * tf.tanh(tf.nn.conv2d(x, kernel, 1, "SAME", data_format="NCHW"))
+        return x
+
+    _save(folder, [kernels], network, tf.TensorSpec([None, 4, 8, 8], name="x"))
+
+
 def _save(
     folder: Path, variables: list[tf.Variable], function: Callable[[tf.Tensor], tf.Tensor], spec: tf.TensorSpec = _ROWS
 ) -> None:
@@ -56,10 +82,10 @@ def _save(
     tf.saved_model.save(root, str(folder), tf.function(function, autograph=False).get_concrete_function(spec))
 
 
+_WRITERS = {writer.__name__: writer for writer in (logits, weights, small, resnet, residual, nchw)}
+
 if __name__ == "__main__":
     tf.random.set_seed(0)
     for name in sys.argv[2:]:
         kind, size = name.split("_")
-        {"logits": logits, "weights": weights, "small": small, "resnet": resnet}[kind](
-            Path(sys.argv[1], name), int(size)
-        )
+        _WRITERS[kind](Path(sys.argv[1], name), int(size))
