@@ -133,6 +133,12 @@ def scale(session: nox.Session) -> None:
     _maintain(session, "scale")
 
 
+@nox.session
+def power(session: nox.Session) -> None:
+    """Seed changes in published models, and measure how many `diff` catches with no requests given."""
+    _maintain(session, "power")
+
+
 @nox.session(name="add-release")
 def add_release(session: nox.Session) -> None:
     """Add a TensorFlow release to the matrix, and report what changed: `nox -s add-release -- 2.23`."""
