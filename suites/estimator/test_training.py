@@ -112,6 +112,15 @@ def test_event_files_have_the_summaries_and_the_pace(estimator, tmp_path, assert
     assert len(line.scalars_in(tmp_path, "global_step/sec")) == 2
 
 
+def test_a_nan_loss_stops_training_though_the_weights_are_sound(estimator, tmp_path):
+    def model_fn(features, mode):
+        step = tf.compat.v1.train.get_global_step().assign_add(1)
+        return estimator.EstimatorSpec(mode, loss=tf.constant(float("nan")), train_op=step)
+
+    with pytest.raises(estimator.NanLossDuringTrainingError):
+        estimator.Estimator(model_fn, str(tmp_path)).train(lambda: {"x": tf.ones([1])}, steps=3)
+
+
 def test_a_nan_loss_stops_training_and_is_not_saved(estimator, tmp_path):
     with pytest.raises(estimator.NanLossDuringTrainingError):
         line.model(estimator, tmp_path).train(lambda: ({"x": tf.constant([[float("nan")]])}, tf.ones([1, 1])), steps=3)
