@@ -35,6 +35,7 @@ status as its kind."""
 _HEADINGS = {
     "portability": "What `inspect` finds in a graph",
     "models/savedmodel": "What `inspect` finds in a model's files",
+    "models/serving": "TF Serving's rules",
     "models/loaders": "Loading and converting a model",
     "models/interface.py": "Signatures, in `diff`",
     "models/tables": "Tables and assets, in `diff`",

@@ -24,7 +24,10 @@ def add_output(parser: argparse.ArgumentParser) -> None:
 def add_models(parser: argparse.ArgumentParser) -> None:
     """Add the MODEL... arguments."""
     parser.add_argument(
-        "models", nargs="+", metavar="MODEL", help="a model's folder or saved_model.pb, or a folder of models"
+        "models",
+        nargs="+",
+        metavar="MODEL",
+        help="a model's folder or saved_model.pb, a folder of models, or a models.config",
     )
 
 

@@ -59,6 +59,13 @@ _TOLERANCES = {
     # A few ops against the function that they spell, closely enough to tell the exact gelu from the approximate one.
     Profile.FORMULA: {"float32": Tolerance(2e-6, 5e-7)},
 }
+JITTER = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-21, "float64": 2.0**-50}
+"""The share by which the operands of each op are moved, to learn how far rounding can move a model's answer.
+
+It is four of the last bits, and one in 16 bits, where kernels round only their result.
+"""
+JITTER_MARGIN = 4
+"""Two answers may lie apart by this many times as much as jitter moved them."""
 ROUNDINGS_IN_A_SUM = 8
 """How many of the last bits of its largest term a sum may be off by, and still be called rounding."""
 SHARE_OF_A_FEW_OPS = 0.1

@@ -6,10 +6,19 @@ from tensorflow.core.protobuf import saved_model_pb2 as saved_model
 from tensorflow.core.protobuf import saved_object_graph_pb2 as object_graph
 from tensorflow.core.protobuf import struct_pb2 as structures
 from tensorflow.core.protobuf import trackable_object_graph_pb2 as checkpoint_graph
+from tensorflow.python.saved_model.loader_impl import parse_saved_model
 
 from harness.compat.types import Nest, Proto
 
-__all__ = ["checkpoint_graph", "encode_structure", "fingerprint", "object_graph", "saved_model", "structures"]
+__all__ = [
+    "checkpoint_graph",
+    "encode_structure",
+    "fingerprint",
+    "object_graph",
+    "parse_saved_model",
+    "saved_model",
+    "structures",
+]
 
 
 def encode_structure(structure: Nest) -> Proto:

@@ -9,9 +9,10 @@ import numpy as np
 from harness.compare.tolerance import Override
 from harness.findings import Finding, FindingKind, Json
 from harness.models import interface
-from harness.models.answers import RANDOM_OUTPUT, OutputComparison
+from harness.models.answers import RANDOM_OUTPUT, OutputComparison, shown_by
 from harness.models.edge_answers import compare_edges
-from harness.models.inputs.request import Value, parts_of
+from harness.models.inputs.reach import Reach
+from harness.models.inputs.request import Value, parts_of, size_of
 from harness.models.runs.plan import RequestId
 from harness.models.runs.run import SignatureRun
 from harness.models.savedmodel.weights import have_same_weights
@@ -43,6 +44,29 @@ WEIGHTS_DIFFER = FindingKind(
     "weights_differ",
     "The values that were compared agree, but the weights are not the same, and what was left out may show that.",
 )
+DIFFERENCE_NOT_REACHED = FindingKind(
+    "difference_not_reached",
+    "The values that were compared agree, but the models differ where no request got to: {places}.",
+    "Give a request that gets there with --inputs.",
+)
+EDIT_NOT_SHOWN = FindingKind(
+    "edit_not_shown",
+    "The values that were compared agree, but no request showed the effect of what has changed: {places}.",
+    "Give a request that depends on it with --inputs.",
+)
+NOT_SEARCHED = FindingKind(
+    "not_searched",
+    "How much of the graph the requests reach is not known, since its tapped copy did not run: {error}",
+    _GIVE_REAL_REQUESTS,
+    is_warning=True,
+)
+
+# What a pass rests on.
+REACHED = FindingKind(
+    "reached", "The requests reached {reached:,} of {reachable:,} branches, buckets and table regions."
+)
+NOT_ALL_REACHED = FindingKind("reached", REACHED.message + " Not reached: {places}.")
+IDLE_INPUTS = FindingKind("idle_inputs", "No request made {places} matter.")
 
 # What a comparison did not see.
 CONSTANT_ANSWER = FindingKind(
@@ -68,6 +92,8 @@ FAILS_BY_CHANCE = FindingKind(
 
 NOTHING_COMPARED: Mapping[str, Json] = {"requests_compared": 0, "elements_compared": 0}
 """The measures of a result about values, where no comparison was made."""
+
+_MOST_PLACES_NAMED = 3
 
 
 class Outcome(Enum):
@@ -107,7 +133,9 @@ class Agreement:
         warnings: What was not compared, and what else adds a doubt.
         requests, elements: How many were compared.
         edge_requests: How many of those both answered, if they count.
-        differing_requests: For each output whose values differ, the requests that show it.
+        differing_requests: For each output whose values differ, the requests that show it, the smallest first.
+        reach: How much of the graph the requests reach, if that is known.
+        notes: What a pass rests on.
     """
 
     outcome: Outcome
@@ -117,11 +145,13 @@ class Agreement:
     elements: int
     edge_requests: int | None
     differing_requests: dict[str, list[RequestId]]
+    reach: Reach | None = None
+    notes: list[Finding] = field(default_factory=list)
 
     @property
     def findings(self) -> list[Finding]:
-        """Its causes, and then its warnings."""
-        return [*self.causes, *self.warnings]
+        """Its causes, its notes, and then its warnings."""
+        return [*self.causes, *self.notes, *self.warnings]
 
     @property
     def measures(self) -> dict[str, Json]:
@@ -129,6 +159,8 @@ class Agreement:
         measures: dict[str, Json] = {"requests_compared": self.requests, "elements_compared": self.elements}
         if self.edge_requests is not None:
             measures["edge_requests_compared"] = self.edge_requests
+        if self.reach and not self.reach.error:
+            measures |= {"reached": self.reach.reached, "reachable": self.reach.reachable}
         return measures
 
 
@@ -141,11 +173,15 @@ def agree(baseline: SignatureRun, candidate: SignatureRun, policy: Policy) -> Ag
     requests = {request_id for output in outputs for request_id in output.compared}
 
     differing = [output for output in outputs if output.differences]
-    differing_requests = {output.name: list(output.differences) for output in differing}
+    differing_requests = {
+        output.name: sorted(output.differences, key=lambda key: (size_of(baseline.plan.request(key)), key))
+        for output in differing
+    }
     failures = _new_failures(baseline, candidate, policy)
     differences = [
         *_newly_varying(baseline, candidate, names),
         *(output.finding(policy.against) for output in differing),
+        *(shown_by(baseline.plan, request_ids[0]) for request_ids in list(differing_requests.values())[:1]),
     ]
     edge_requests = None
     if policy.compares_edges and elements:
@@ -168,7 +204,11 @@ def agree(baseline: SignatureRun, candidate: SignatureRun, policy: Policy) -> Ag
         outcome, causes = Outcome.INCONCLUSIVE, [doubt]
     else:
         outcome = Outcome.SAME
-    return Agreement(outcome, causes, warnings, len(requests), elements, edge_requests, differing_requests)
+    reach = baseline.plan.reach
+    notes = list(_what_was_reached(reach, baseline.plan.signature)) if reach and outcome is Outcome.SAME else []
+    return Agreement(
+        outcome, causes, warnings, len(requests), elements, edge_requests, differing_requests, reach, notes
+    )
 
 
 def errors_that_count(run: SignatureRun, others: Sequence[SignatureRun]) -> dict[RequestId, str]:
@@ -204,9 +244,29 @@ def _doubt(
     if not elements:
         return NO_VALUES.at(signature=signature)
     old, new = baseline.plan.model, candidate.plan.model
-    if warnings and old is not new and not have_same_weights(old, new, signature):
+    reach = baseline.plan.reach or Reach()
+    if reach.unproven:
+        return DIFFERENCE_NOT_REACHED.at(signature=signature, places=_some_of(reach.unproven))
+    if reach.small_edits:
+        return EDIT_NOT_SHOWN.at(signature=signature, places=_some_of(reach.small_edits))
+    if (warnings or reach.idle_fields) and old is not new and not have_same_weights(old, new, signature):
         return WEIGHTS_DIFFER.at(signature=signature)
     return None
+
+
+def _what_was_reached(reach: Reach, signature: str) -> Iterator[Finding]:
+    if reach.reachable and not reach.error:
+        kind = NOT_ALL_REACHED if reach.missed else REACHED
+        yield kind.at(
+            signature=signature, reached=reach.reached, reachable=reach.reachable, places=_some_of(reach.missed)
+        )
+    if reach.idle_fields:
+        yield IDLE_INPUTS.at(signature=signature, places=_some_of([f"`{label}`" for label in reach.idle_fields]))
+
+
+def _some_of(places: Sequence[str]) -> str:
+    named = "; ".join(places[:_MOST_PLACES_NAMED])
+    return f"{named}; and {len(places) - _MOST_PLACES_NAMED:,} more" if len(places) > _MOST_PLACES_NAMED else named
 
 
 def _compare_outputs(
@@ -224,10 +284,9 @@ def _compare_outputs(
         elif name in baseline.random_outputs | policy.random_outputs or names[name] in candidate.random_outputs:
             left_out.append(RANDOM_OUTPUT.at(signature=plan.signature, output=name))
         else:
-            output = OutputComparison(plan, name, policy.tolerances.get(name))
+            output = OutputComparison(baseline, candidate, name, names[name], policy.tolerances.get(name))
             for request_id in shared:
-                actual, expected = candidate.answers[request_id], baseline.answers[request_id]
-                output.add(request_id, actual.get(names[name]), expected.get(name))
+                output.add(request_id)
             outputs.append(output)
             left_out += output.left_out()
     return outputs, left_out
@@ -277,7 +336,7 @@ def _nan_answers(run: SignatureRun) -> Iterator[Finding]:
     """
     plan = run.plan
     if not plan.is_from_user:
-        for name in nan_in_every_example(list(run.answers.values())):
+        for name in nan_in_every_example(list(run.ordinary_answers.values())):
             yield NAN_ANSWER.at(signature=plan.signature, output=name, which="every generated example")
         return
     first_request: dict[str, RequestId] = {}
@@ -297,6 +356,8 @@ def _blind_spots(baseline: SignatureRun, candidate: SignatureRun, policy: Policy
             yield REQUEST_NOT_COMPARED.at(signature=plan.signature, number=number, against=policy.against, error=error)
     if by_chance := failure_by_chance([baseline, candidate]):
         yield by_chance
+    if plan.reach and plan.reach.error and baseline.answers and candidate.answers:
+        yield NOT_SEARCHED.at(signature=plan.signature, error=plan.reach.error)
     if _ignores_its_inputs(baseline):
         yield CONSTANT_ANSWER.at(signature=plan.signature)
 
@@ -310,7 +371,9 @@ def _ignores_its_inputs(run: SignatureRun) -> bool:
     for outputs in run.answers.values():
         for end in (0, -1):
             examples.add(tuple(part for value in outputs.values() for part in _example(value, end)))
-    return len(examples) == 1
+        if len(examples) > 1:
+            return False
+    return True
 
 
 def _example(value: Value, index: int) -> list[PackedArray]:

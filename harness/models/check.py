@@ -11,6 +11,7 @@ from harness.findings import FindingKind
 from harness.matrix.extras import Extra
 from harness.matrix.targets import Target
 from harness.models.agreement import NAN_ANSWER
+from harness.models.answers import SHOWN_BY
 from harness.models.check_signature import check_run
 from harness.models.config import Config, ModelSettings
 from harness.models.fleet import Fleet, lost_model
@@ -20,10 +21,12 @@ from harness.models.inputs.files import RawRequest, read_requests, save_requests
 from harness.models.inputs.fit import fit_requests, fit_warmup
 from harness.models.inputs.request import Request, RequestsBySignature
 from harness.models.judgement import Judgement
-from harness.models.runs.plan import SignaturePlan, plan_model
+from harness.models.runs.plan import RequestId, SignaturePlan, plan_model
 from harness.models.runs.run import Backend, SignatureRun
 from harness.models.runs.runner import RunSettings, run_plans
 from harness.models.savedmodel.model import SavedModel
+from harness.models.search.plans import searched
+from harness.models.search.rounding import measure_rounding
 from harness.models.serving.in_runs import put_warmups, with_serving
 from harness.results.faults import stopped_by
 from harness.results.model import Part, Result, Run
@@ -154,7 +157,14 @@ def check_candidates(candidates: Mapping[str, Candidate], settings: RunSettings)
             for backend in backends:
                 report(label, signature, backend, plan)
 
+    if settings.searches:
+        ends = list(dict.fromkeys([settings.targets[0], settings.targets[-1]]))
+        labels = dict(zip(searched(list(labels), ends, settings), labels.values(), strict=True))
     runs = run_plans({target: list(labels) for target in settings.targets}, settings)
+    if settings.searches:
+        measure_rounding(
+            (pair for plan in labels for pair in _with_the_first(runs.by_plan[plan])), settings.targets, settings
+        )
     checked.problems.extend(runs.lost_runtimes)
     checked.parts.extend(runs.parts)
     for plan, label in labels.items():
@@ -163,12 +173,26 @@ def check_candidates(candidates: Mapping[str, Candidate], settings: RunSettings)
         for run in runs_of_plan:
             judgement = Judgement.contained(functools.partial(check_run, run, runs_of_plan, tolerances), plan.signature)
             report(label, plan.signature, run.backend, judgement)
-        answered = {request_id for run in runs_of_plan for request_id in run.answers}
+        answered = {request_id for run in runs_of_plan for request_id in run.ordinary_answers}
+        answered |= _probes_in_findings(plan, checked.results_by_model[label])
         checked.answered[label][plan.signature] = [plan.request(request_id) for request_id in sorted(answered)]
         checked.answered[label][plan.signature] += _edge_requests_in_findings(
             plan, runs_of_plan, checked.results_by_model[label]
         )
     return checked
+
+
+def _with_the_first(runs: Sequence[SignatureRun]) -> list[tuple[SignatureRun, SignatureRun]]:
+    """Return each run that answered, behind the first one that did."""
+    answering = [run for run in runs if run.answers]
+    return [(answering[0], run) for run in answering[1:]]
+
+
+def _probes_in_findings(plan: SignaturePlan, results: Sequence[Result]) -> set[RequestId]:
+    """Return the probes that show a difference, so that they can be saved and put again."""
+    findings = [finding for result in results for finding in result.findings if finding.signature == plan.signature]
+    numbers = [finding.facts["number"] for finding in findings if finding.facts.get("origin") == "probe"]
+    return {request_id for request_id in plan.probe_ids if request_id.place + 1 in numbers}
 
 
 def _edge_requests_in_findings(
@@ -199,7 +223,7 @@ def _part_of(runtime: str, parts_of_groups: Sequence[Part], shard: tuple[int, in
 
 def _with_acceptance(result: Result, backend: Backend, settings: ModelSettings) -> Result:
     """Return a result that fails nothing, if each of its differences or of its NaN outputs is accepted."""
-    causes = [finding for finding in result.findings if not finding.is_warning]
+    causes = [finding for finding in result.findings if not finding.is_warning and finding.kind != SHOWN_BY.name]
     if result.status is not Status.DIFFERS and {cause.kind for cause in causes} != {NAN_ANSWER.name}:
         return result
     reasons = []

@@ -117,7 +117,9 @@ def _compared(run: SignatureRun, peers: Sequence[SignatureRun], tolerances: Mapp
         return Judgement(Status.INCONCLUSIVE, [NO_OTHER_ANSWERS.at(signature=run.plan.signature), *alone.warnings])
     if fullest.outcome is Outcome.INCONCLUSIVE:
         return Judgement(Status.INCONCLUSIVE, fullest.findings)
-    return Judgement(Status.OK if fullest.elements else Status.INCONCLUSIVE, warnings, fullest.measures)
+    if not fullest.elements:
+        return Judgement(Status.INCONCLUSIVE, warnings, fullest.measures)
+    return Judgement(Status.OK, [*alone.notes, *warnings], fullest.measures)
 
 
 def _name_of(other: SignatureRun, beside: SignatureRun) -> str:

@@ -9,10 +9,12 @@ from harness.models.agreement import NOTHING_COMPARED, Outcome, Policy, agree
 from harness.models.inputs.files import RawRequest
 from harness.models.inputs.fit import fit_requests
 from harness.models.judgement import Judgement
-from harness.models.runs.plan import SignaturePlan, plan_pairs
+from harness.models.runs.plan import plan_pairs
 from harness.models.runs.run import SignatureRun
 from harness.models.runs.runner import RunSettings, run_plans
 from harness.models.savedmodel.model import SavedModel
+from harness.models.search.plans import searched_pairs
+from harness.models.search.rounding import measure_rounding
 from harness.models.serving.in_diff import judge_warmup, with_serving
 from harness.models.serving.warmup import WARMUP_FILE
 from harness.models.tables.compare import compare_assets, compare_tables
@@ -51,24 +53,27 @@ def diff_models(old: SavedModel, new: SavedModel, raw_requests: Sequence[RawRequ
         judgements[about(Aspect.SIGNATURE, signature)] = Judgement.contained(compare, signature)
     judgements[about(Aspect.SIZE)] = Judgement.contained(functools.partial(interface.compare_size, old, new))
 
-    new_plans: dict[SignaturePlan, SignaturePlan] = {}
+    pairs = []
     for signature, plans in plan_pairs(old, new, fit_requests(old, raw_requests), settings.allow_writes).items():
         if isinstance(plans, Judgement):
             judgements[about(Aspect.VALUES, signature)] = plans
         elif plans is not None:
-            new_plans[plans.old] = plans.new
+            pairs.append(plans)
 
+    new_plans = dict(searched_pairs(pairs, target, settings))
     runs = run_plans({target: [*new_plans, *new_plans.values()]}, settings)
-    pairs = [
+    paired_runs = [
         pair
         for old_plan, new_plan in new_plans.items()
         for pair in zip(runs.by_plan[old_plan], runs.by_plan[new_plan], strict=False)
     ]
-    for old_run, new_run in pairs:
+    measure_rounding(paired_runs, [target], settings)
+    for old_run, new_run in paired_runs:
+        signature = old_run.plan.signature
         compare = functools.partial(_compare_values, old_run, new_run, settings)
-        subject = about(Aspect.VALUES, old_run.plan.signature, old_run.backend.loader.value)
-        judgements[subject] = Judgement.contained(compare, old_run.plan.signature)
-    judgements = with_serving(judgements, old, new, pairs)
+        subject = about(Aspect.VALUES, signature, old_run.backend.loader.value)
+        judgements[subject] = Judgement.contained(compare, signature)
+    judgements = with_serving(judgements, old, new, paired_runs)
     if warmup := judge_warmup(new, settings):
         judgements[about(Aspect.ASSET, WARMUP_FILE)] = warmup
 

@@ -57,7 +57,9 @@ def run_grid(models: GridModels, settings: RunSettings) -> Run:
         return Run("grid", problems)
 
     candidates = {model: candidate for each in written for model, candidate in each.candidates.items()}
-    checked = check_candidates({model.id: candidate for model, candidate in candidates.items()}, settings)
+    checked = check_candidates(
+        {model.id: candidate for model, candidate in candidates.items()}, dataclasses.replace(settings, searches=False)
+    )
     cells: list[Result] = []
     for model, candidate in candidates.items():
         try:

@@ -50,11 +50,14 @@ KEEP_VALUES = (
     | _family(
         """Cast ConcatV2 ExpandDims Pack Pad RaggedTensorToTensor Select SelectV2 Slice SparseFillEmptyRows
         SparseReshape SparseToDense Split SplitV Squeeze StaticRegexReplace StridedSlice StringLower StringSplit
-        StringSplitV2 StringStrip TensorArrayReadV3 TensorArrayScatterV3 TensorListFromTensor TensorListGetItem
+        StringSplitV2 StringStrip StringUpper RegexReplace
+        TensorArrayReadV3 TensorArrayScatterV3 TensorListFromTensor TensorListGetItem
         Transpose Unique Unpack"""
     )
 )
 """Change values so little that a use of an output says what the inputs should be."""
+COMPUTE_NOTHING = COPIES | CALLS | {"Const", "NoOp"}
+"""Only hold or pass on values, so that two graphs may differ in them and do the same."""
 SHAPE_QUERIES = _family("Shape ShapeN Size Rank")
 """Give the shape of their input, or a number made from it."""
 IGNORE_VALUES = SHAPE_QUERIES | {"ZerosLike", "OnesLike"}
@@ -87,6 +90,8 @@ ITERATORS = _family("Iterator IteratorV2")
 """Hold an iterator that `MakeIterator` must start."""
 EXAMPLE_PARSERS = _family("ParseExample ParseExampleV2 ParseSingleExample")
 """Parse their first input as `tf.Example`s."""
+SEQUENCE_PARSERS = _family("ParseSequenceExample ParseSequenceExampleV2 ParseSingleSequenceExample")
+"""Parse their first input as `tf.SequenceExample`s."""
 
 # Files.
 FILE_READS = _family(
@@ -128,6 +133,62 @@ TAKE_ANY_FIRST_INPUT = _family(
     "ArgMax ArgMin ExpandDims GatherV2 Pad Reshape Slice Squeeze StridedSlice Tile Transpose Unpack"
 )
 """Take sizes, axes or indices, but not as their first input."""
+SIZE_INPUTS = {
+    **dict.fromkeys(_family("Range LinSpace TensorListReserve TensorArrayV3") | V1_ENTERS, None),
+    **dict.fromkeys(_family("Fill RandomUniform RandomStandardNormal StatelessRandomUniformV2 Empty"), (0,)),
+    **dict.fromkeys(_family("Tile BroadcastTo Pad PadV2 MirrorPad OneHot Multinomial DecodePaddedRaw"), (1,)),
+    **dict.fromkeys(_family("ResizeBilinear ResizeBicubic ResizeArea ResizeNearestNeighbor"), (1,)),
+    **dict.fromkeys(_family("SegmentSum SegmentMean SegmentMax Bincount DenseBincount SparseToDense"), (1,)),
+    **dict.fromkeys(_family("UnsortedSegmentSum UnsortedSegmentMax ScatterNd SparseSegmentSum"), (2,)),
+    "RaggedRange": None,
+}
+"""The inputs that say how much an op allocates, or how long it runs. None stands for all."""
+MIX_FEATURES = _family("MatMul BatchMatMulV2 BatchMatMulV3 Einsum Conv2D Conv3D DepthwiseConv2dNative")
+"""Sum the products of values and weights, as a layer does."""
+ROUND_FLOATS = (
+    (SUMS_AND_PRODUCTS - {"Neg", "Reshape"})
+    | MIX_FEATURES
+    | _family(
+        """Acos Asin Atan2 Atanh Cholesky Conv2DBackpropInput Cos Div DivNoNan Erf Exp Expm1 FusedBatchNormV3 Log Log1p
+    LogSoftmax MatrixDeterminant MatrixInverse MatrixSolve Pow Prod Reciprocal Rsqrt Sigmoid Sin Softmax Softplus Sqrt
+    Square SquaredDifference Tan Tanh"""
+    )
+)
+"""Give a float that is rounded, so that another kernel or an equal formula may give its neighbour."""
+
+# Decisions.
+ORDER_COMPARISONS = _family("Greater GreaterEqual Less LessEqual")
+"""Say which of their two inputs is larger."""
+EQUALITIES = _family("Equal NotEqual")
+"""Say whether their two inputs are equal."""
+EXTREMES = _family("Maximum Minimum")
+"""Give the larger or the smaller of their two inputs, and so clip one at the other."""
+SELECTS = _family("Select SelectV2")
+"""Give their second input where the first is true, and else their third."""
+FLOAT_TESTS = _family("IsNan IsInf IsFinite")
+"""Say whether a float is no ordinary number."""
+SORTED_SEARCHES = _family("LowerBound UpperBound")
+"""Give the place of their second input among the sorted values of their first."""
+PATTERN_MATCHES = _family("RegexFullMatch StaticRegexFullMatch")
+"""Say whether a string matches a pattern."""
+TEXT_TRANSFORMS = _family("RegexReplace StaticRegexReplace StringLower StringUpper StringStrip")
+"""Tidy a string, and leave a tidy one as it is."""
+RIVALS = (
+    _family("Add AddV2 Sub Mul RealDiv DivNoNan FloorDiv FloorMod"),
+    _family("Relu Relu6 LeakyRelu Elu Selu Softplus Sigmoid Tanh"),
+    _family("Abs Square Sqrt Rsqrt Log Log1p Exp Expm1 Floor Ceil Round"),
+    _family("Sum Mean Max Min ArgMax ArgMin"),
+    _family("SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN"),
+    _family("LogicalAnd LogicalOr"),
+    _family("All Any"),
+    EQUALITIES,
+    EXTREMES,
+    FLOAT_TESTS,
+    SORTED_SEARCHES,
+)
+"""Families of ops that take the same inputs and compute something else, but for `Add`, which is the older `AddV2`."""
+TEXT_SPLITS = _family("StringSplit StringSplitV2")
+"""Cut strings into words, at the separator that is their second input."""
 
 # These two families are large and grow with each release, so they are known by their names.
 _RANDOM = re.compile(

@@ -139,6 +139,10 @@ def _fine(results: Sequence[Result]) -> ModelVerdict:
     cause = ""
     if elements_by_signature:
         cause = f"Values compared: {elements_by_signature.total():,}."
+    by_signature = {_signature(result): result.measures for result in results if "reachable" in result.measures}
+    reached, reachable = (sum(each[name] for each in by_signature.values()) for name in ("reached", "reachable"))
+    if reachable:
+        cause += f" Branches, buckets and table regions reached: {reached:,} of {reachable:,}."
     if untried := [result for result in results if result.status is Status.UNSUPPORTED]:
         cause = f"{cause} {_where(untried, results)}: not tried.".strip()
     return ModelVerdict(*_names(results), Outcome.FINE, cause=cause)

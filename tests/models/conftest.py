@@ -4,7 +4,9 @@ import subprocess
 
 import pytest
 
-from .warm import WarmProject, reusing_workers
+from maintenance.warm_workers import reusing_workers
+
+from .warm import WarmProject
 
 MORE = """
 import sys, tensorflow as tf

@@ -60,7 +60,7 @@ def judged(old, new, **policy):
     ("old", "new", "outcome", "kinds"),
     [
         (([1, 2], [3, 4]), ([1, 2], [3, 4.0001]), Outcome.SAME, []),
-        (([1, 2], [3, 4]), ([1, 2], [3, 4.01]), Outcome.DIFFERS, ["values_differ"]),
+        (([1, 2], [3, 4]), ([1, 2], [3, 4.01]), Outcome.DIFFERS, ["values_differ", "shown_by"]),
         (([1, 2], [3, 4]), ([1, 2], "Bad"), Outcome.FAILS, ["new_fails"]),
         (([1, 2], "Bad"), ([1, 2], "Bad"), Outcome.SAME, []),
         (([1, 2], [NAN, 4]), ([1, 2], [NAN, 4]), Outcome.SAME, ["nan_output"]),
@@ -111,8 +111,8 @@ def test_the_users_tolerance_decides(model_with):
 
 def test_text_that_may_echo_a_real_request_is_not_quoted(model_with):
     old, new = (run_of(model_with(), [b"a"], [text], origin=Origin.GIVEN, dtype=object) for text in (b"Ada", b"ADA"))
-    (cause,) = agree(old, new, Policy("OLD")).causes
-    assert (cause.kind, "ada" in repr(cause).lower()) == ("values_differ", False)
+    causes = agree(old, new, Policy("OLD")).causes
+    assert (causes[0].kind, "ada" in repr(causes).lower()) == ("values_differ", False)
 
 
 def test_a_failure_by_chance_is_no_change_unless_the_baseline_draws_nothing(model_with):

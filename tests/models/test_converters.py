@@ -63,16 +63,21 @@ def checked(user):
     )
 
 
+def shown_x(finding):
+    request = finding.get("facts", {}).get("request")
+    return request and json.loads(request)["inputs"]["x"]
+
+
 @pytest.mark.parametrize(
     ("name", "status", "findings"),
     [
-        ("sound[litert]", "ok", []),
-        ("sound[onnx]", "ok", []),
+        ("sound[litert]", "ok", [("reached", None)]),
+        ("sound[onnx]", "ok", [("reached", None)]),
         ("softplus[python]", "ok", []),
-        ("softplus[litert]", "differs", [("edge_values_differ", "large")]),
+        ("softplus[litert]", "differs", [("values_differ", None), ("shown_by", [100])]),
         ("softplus[onnx]", "ok", []),
         ("quotient[litert]", "ok", []),
-        ("quotient[onnx]", "differs", [("edge_values_differ", "negative")]),
+        ("quotient[onnx]", "differs", [("values_differ", None), ("shown_by", [-2])]),
         ("lengths[litert]", "convert_failed", [("needs_select_tf_ops", "StringLength")]),
         ("lengths[onnx]", "convert_failed", [("no_onnx_op", "StringLength")]),
         ("examples[onnx]", "unsupported", [("for_servers_only", None)]),
@@ -81,13 +86,13 @@ def checked(user):
 def test_a_converted_model_is_held_to_tensorflow(checked, name, status, findings):
     result = checked.results[f"mixed::{name}"]
     causes = [each for each in result.get("findings", []) if not each.get("is_warning")]
-    about = [(each["kind"], each.get("op") or each.get("facts", {}).get("request")) for each in causes]
+    about = [(each["kind"], each.get("op") or shown_x(each)) for each in causes]
     assert (result["status"], about) == (status, findings)
 
 
 def test_the_request_that_showed_a_difference_is_saved_and_the_converters_are_named(checked, user):
     saved = [json.loads(line) for line in (user.folder / "saved.jsonl").read_text().splitlines()]
-    assert [request["signature_name"] for request in saved if request["inputs"]["x"][0] in (100, -7)] == [
+    assert [request["signature_name"] for request in saved if request["inputs"]["x"] in ([100], [-2])] == [
         "quotient",
         "softplus",
     ]

@@ -80,9 +80,8 @@ def changes(finished):
     return {name: result["detail"] for name, result in finished.results.items() if result["status"] != "same"}
 
 
-def test_diff_sees_entries_and_defaults_that_no_request_reached(diff):
+def test_diff_sees_entries_and_defaults_whether_or_not_a_request_reaches_them(diff):
     changed = changes(diff("old", "new"))
-    assert not [name for name in changed if name.startswith("values")]
     assert {"asset words.txt", "asset note.txt", "table rows", "signature parse"} <= set(changed)
     for fact in (
         "(0 changed, 1 gone, 1 new): the key 'last' is gone",
@@ -106,6 +105,11 @@ def test_another_order_name_or_line_ending_is_no_change(diff):
 
 def test_diff_sees_the_method_and_the_table_of_a_v1_model_in_each_graph(diff):
     changed = changes(diff("v1_old", "v1_new"))
-    assert set(changed) == {"signature serve", "tags gpu,serve", "table hash_table", "asset v1.txt"}
+    assert {name for name in changed if "values" not in name} == {
+        "signature serve",
+        "tags gpu,serve",
+        "table hash_table",
+        "asset v1.txt",
+    }
     assert "and is `tensorflow/serving/regress`" in changed["tags gpu,serve"]
     assert "'w8999' is gone" in changed["table hash_table"]

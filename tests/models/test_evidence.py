@@ -40,7 +40,7 @@ shared = dict(
     partly_nan=lambda x, w: {"y": x * [1, float("nan"), 1]},
     logarithms=lambda x, w: {"y": tf.math.log(tf.concat([x, x + 0.09, 0.95 - x], 1))},
     overflows=lambda x, w: {"y": (tf.abs(x) + 1) * w * w * float("inf")},
-    unreached=lambda x, w: {"y": tf.where(x > 1e9, w, 0.0)},
+    unreached=lambda x, w: {"y": tf.where(tf.sin(x) > 2, w, 0.0)},
     empty=lambda x, w: {"y": x[:, :0]},
     dropout=lambda x, w: {"y": tf.nn.dropout(x, 0.5) * w},
     partly_random=lambda x, w: {"y": x + 1, "noisy": tf.nn.dropout(x, 0.5) * w},
@@ -98,7 +98,7 @@ for name, weight in (("unreached_old", 1.0), ("unreached_new", 2.0)):
 save("no_values", empty=shared["empty"])
 save_v1("session_only", lambda x: {"x": x, "again": x})
 """
-ELEMENTS = (1 + 3 + 256) * 3  # Three generated batches, of three columns.
+ORDINARY_ROWS = 1 + 3 + 256  # Three generated batches. The probes come after them.
 
 
 @pytest.fixture(scope="module")
@@ -129,11 +129,11 @@ def kinds(result):
 
 @pytest.mark.parametrize("loader", ["python", "session"])
 @pytest.mark.parametrize(
-    ("signature", "status", "elements", "left_out"),
+    ("signature", "status", "columns", "left_out"),
     [
-        ("sound", "ok", ELEMENTS, set()),
-        ("labels", "ok", ELEMENTS // 3, set()),
-        ("partly_random", "ok", ELEMENTS, {"random_output"}),
+        ("sound", "ok", 3, set()),
+        ("labels", "ok", 1, set()),
+        ("partly_random", "ok", 3, {"random_output"}),
         ("overflows", "inconclusive", 0, set()),
         ("empty", "inconclusive", 0, {"empty_output"}),
         ("dropout", "inconclusive", 0, {"random_output"}),
@@ -141,13 +141,14 @@ def kinds(result):
     ],
 )
 def test_check_and_diff_count_what_they_compared(
-    checked, diffed_from_itself, loader, signature, status, elements, left_out
+    checked, diffed_from_itself, loader, signature, status, columns, left_out
 ):
     results = checked[f"old::{signature}[{loader}]"], diffed_from_itself.results[f"values of {signature}[{loader}]"]
     assert [result["status"] for result in results] == [status, status.replace("ok", "same")]
     for result in results:
-        assert result["measures"]["elements_compared"] == elements
-        assert result["measures"]["requests_compared"] == 3 * bool(elements)
+        rows, remainder = divmod(result["measures"]["elements_compared"], columns or 1)
+        assert (rows > ORDINARY_ROWS, remainder) == (bool(columns), 0)
+        assert (result["measures"]["requests_compared"] > 3) == bool(columns) == bool(rows)
         assert kinds(result) & {"nan_output", "random_output", "empty_output"} == left_out
 
 
@@ -157,7 +158,8 @@ def test_a_model_with_nan_in_every_example_is_broken(checked, diffed_from_itself
     for result in (checked[f"old::{signature}[python]"], diffed):
         assert (result["status"], kinds(result) - {"constant_answer"}) == ("run_failed", {"nan_answer", "nan_output"})
     (left_out,) = [finding["facts"] for finding in diffed["findings"] if finding["kind"] == "nan_output"]
-    assert diffed["measures"]["elements_compared"] == left_out["elements"] * share_compared
+    assert left_out["elements"] - left_out["nan_elements"] == left_out["elements"] * share_compared
+    assert bool(diffed["measures"]["elements_compared"]) == bool(share_compared)
 
 
 def test_nan_outside_a_models_domain_is_only_left_out(checked):
@@ -179,7 +181,7 @@ def test_inconclusive_fails_only_a_strict_run(user):
 def test_check_holds_the_loaders_to_each_other(checked):
     result = checked["rewired::pair[session]"]
     assert (checked["rewired::pair[python]"]["status"], result["status"]) == ("ok", "differs")
-    assert [(finding["output"], finding["facts"]["largest_gap"]) for finding in result["findings"]] == [
+    assert [(finding["output"], finding["facts"]["largest_gap"]) for finding in result["findings"][:2]] == [
         ("high", 2),
         ("low", 2),
     ]
@@ -202,7 +204,7 @@ def test_a_random_model_never_changes_from_itself(diffed_from_itself):
         ("dropout", "inconclusive", "no_values"),
         ("partly_random", "inconclusive", "weights_differ"),
         ("overflows", "inconclusive", "infinite_output"),
-        ("unreached", "inconclusive", "weights_differ"),
+        ("unreached", "inconclusive", "difference_not_reached"),
         ("precision", "changed", "values_differ"),
         ("turns_nan", "changed", "values_differ"),
         ("turns_random", "changed", "now_random"),

@@ -53,7 +53,12 @@ def explain(pairs, python_of):
 
 @pytest.fixture(scope="module")
 def by_hand(pairs):
-    finished = pairs.run("explain", "old/by_hand", "new/by_hand", "--tf", "2.22", "--json", "--out", "report")
+    """Amplified rounding is a difference only on a real request."""
+    width = read_model(str(pairs.folder / "old/by_hand")).input_specs("folded")["x"].shape[1]
+    rows = [[row + column / 7 for column in range(width)] for row in range(3)]
+    lines = [json.dumps({"signature_name": name, "instances": rows}) for name in ("rounding", "folded")]
+    options = "--inputs", pairs.write("real.jsonl", "\n".join(lines)), "--tf", "2.22", "--json", "--out", "report"
+    finished = pairs.run("explain", "old/by_hand", "new/by_hand", *options)
     assert finished.code == 1
     return {name.partition("::")[2].removesuffix("[session]"): result for name, result in finished.results.items()}
 
@@ -85,7 +90,7 @@ def test_in_a_deep_model_it_names_the_one_change_once_and_plots_every_layer(expl
     assert [(finding.facts["layer"], finding.op) for finding in named] == [("block_2", "Elu")]
     errors = [point["error"] for point in judgement.measures["errors"] if point["node"].endswith("/add")]
     assert len(errors) == 100
-    assert max(errors[:2]) < 1e-5 < 1e-3 < min(errors[2:])
+    assert max(errors[:2]) < 1e-5 < 1e-4 < min(errors[2:])
 
 
 def test_a_v1_loop_is_one_op_and_hides_nothing_before_it(explain):

@@ -51,7 +51,8 @@ def test_a_model_is_freed_from_its_machine_and_its_source_is_untouched(broken):
     before = contents(broken.folder / "tied")
     code, result, kinds = repair(broken, "tied", "served/tied/1", "--tf", "2.22")
     assert (code, result["status"]) == (0, "repaired"), result
-    assert set(kinds) == {"cleared_pins", "moved_channels", "added_asset", "embedded_file", "compared", "written"}
+    changes = {"cleared_pins", "moved_channels", "added_asset", "embedded_file"}
+    assert set(kinds) == {*changes, "compared", "reached", "written"}
     assert result["measures"]["elements_compared"] > 1000
     assert contents(broken.folder / "tied") == before
     assets = contents(broken.folder / "served/tied/1/assets")

@@ -14,6 +14,7 @@ from harness.models.loaders import LoaderName
 from harness.models.runs.plan import PlanPair, plan_pairs
 from harness.models.runs.runner import Runs, RunSettings
 from harness.models.savedmodel.model import SavedModel
+from harness.models.search.plans import Search
 from harness.models.worker.client import ModelWorker, Tasks, launch_in
 from harness.results.errors import BadInputError
 from harness.results.faults import Fault, stopped_by
@@ -102,6 +103,9 @@ class _Share:
 
     def _explain(self, tasks: Tasks[Judgement], plans: PlanPair, job: Job, *workers: ModelWorker) -> Judgement:
         job.announce(f"{len(tasks.outcomes)}/{len(self.pairs)}")
+        search = Search(plans.old, plans.new.model)
+        search.run(workers[0])
+        plans = search.pair()
         if workers != tuple(session.worker for session in self._sessions):  # They are the first, or replace lost ones.
             names = [target.name for target in self.settings.targets]
             if len(names) == 1:
@@ -109,4 +113,5 @@ class _Share:
             models = [plan.model for plan in plans]
             self._sessions = list(map(ModelSession, names, models, tasks.worker_launches, workers))
         old, new = self._sessions
+        old.forget_the_load()
         return explain_signature(old, new, plans, self.settings.tolerances, job)

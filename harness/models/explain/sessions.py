@@ -42,6 +42,10 @@ class ModelSession:
             self.worker.demand(order, Reply)
             self._loaded = order
 
+    def forget_the_load(self) -> None:
+        """Note that the worker has since loaded something else."""
+        self._loaded = None
+
     def inline(self, signature: str, opens_compiled: bool) -> InlinedSignature:
         """Return a signature's steps, which `fetch` and `record` then run."""
         tables = lookup_tables(self.model.graph, [signature])

@@ -11,14 +11,14 @@ from harness.models.explain.draws import draws_behind, share_draws
 from harness.models.explain.locate import locate
 from harness.models.explain.sessions import ModelSession, OutputQuery
 from harness.models.graph.effects import draws_at_load
-from harness.models.inputs.json_requests import format_request
 from harness.models.inputs.privacy import without_text_of
-from harness.models.inputs.request import from_parts, parts_of
+from harness.models.inputs.request import from_parts
 from harness.models.judgement import Judgement
 from harness.models.loaders import LoaderName
 from harness.models.runs.exercise import Exercise
 from harness.models.runs.plan import PlanPair, RequestId, SignaturePlan
 from harness.models.runs.run import Backend, SignatureRun
+from harness.models.search import rounding
 from harness.models.worker.client import ModelError
 from harness.results.status import Status
 from harness.workers.jobs import Job
@@ -29,7 +29,6 @@ CALL_FAILED = FindingKind("call_failed", "{side} fails when it is called: {error
 NO_INPUT_WORKED = FindingKind(
     "no_input_worked", "No generated input worked on either side: {error}", "Give real requests with --inputs."
 )
-SHOWN_BY = FindingKind("shown_by", "It shows on the {origin} request {number}: {text}")
 NOT_LOCATED = FindingKind("not_located", "The op was not found, since the graph could not be inlined and run: {error}")
 DRAWS_SHARED = FindingKind(
     "draws_shared",
@@ -40,8 +39,6 @@ DRAWS_NOT_SHARED = FindingKind(
     "random_op", "`{node}` ({op}) is random, and its draws could not be given to both sides.", is_warning=True
 )
 
-_LONGEST_REQUEST_SHOWN = 200
-_MOST_ELEMENTS_KEPT = 1000
 _MOST_RANDOM_OPS_SHOWN = 3
 _STATUSES = {
     Outcome.FAILS: Status.RUN_FAILED,
@@ -64,6 +61,10 @@ def explain_signature(
     names = interface.new_output_names(old.model, new.model, plans.old.signature)
     both = _Both(old, new, _exercised(old, plans.old), _exercised(new, plans.new), names, tolerances)
     random = both.random_outputs
+    for measurement in rounding.measurements_for([(both.old_run, both.new_run)]):
+        session = old if measurement.is_baseline else new
+        measurement.carry_out(session.worker)
+        session.open(anew=True)
     try:
         both, notes = both.with_shared_draws()
     except ModelError:  # It may fail by chance, too.
@@ -153,8 +154,9 @@ class _Both:
     def failure(self) -> Judgement | None:
         """Return the judgement on a side that fails, which leaves no two answers to explain."""
         for session, run, other in ((self.new, self.new_run, self.old_run), (self.old, self.old_run, self.new_run)):
-            for error in errors_that_count(run, [other]).values():
-                return Judgement(Status.RUN_FAILED, [CALL_FAILED.at(side=session.name, error=error)])
+            for request_id, error in errors_that_count(run, [other]).items():
+                if run is self.new_run or not run.plan.is_probe(request_id):  # NEW may take more than OLD does.
+                    return Judgement(Status.RUN_FAILED, [CALL_FAILED.at(side=session.name, error=error)])
         if not self.old_run.answers and not self.new_run.answers:
             return Judgement(Status.NO_INPUTS, [NO_INPUT_WORKED.at(error=self.old_run.first_error)])
         return None
@@ -170,29 +172,12 @@ def _located(both: _Both, agreement: Agreement, random: Set[str], job: Job) -> J
     """Return where the sides part, on the smallest request that shows the first output to differ."""
     plan = both.old_run.plan
     output, requests = next(iter(agreement.differing_requests.items()))
-    request_id = min(requests, key=lambda request_id: _size(plan, request_id))
+    request_id = requests[0]
     at_outputs = [replace(cause, remedy="") for cause in agreement.causes]
-    findings = [*at_outputs, _shown_by(plan, request_id), *agreement.warnings]
+    findings = [*at_outputs, *agreement.warnings]
     try:
         located = locate(*both.queries(request_id, output), output in random, job)
     except ModelError as error:
         cause = without_text_of(plan.request(request_id), str(error)) if plan.is_from_user else str(error)
         return Judgement(Status.DIVERGES, [NOT_LOCATED.at(error=cause), *findings], agreement.measures)
     return Judgement(Status.DIVERGES, [*located.findings, *findings], {**agreement.measures, "errors": located.errors})
-
-
-def _size(plan: SignaturePlan, request_id: RequestId) -> int:
-    return sum(part.size for value in plan.request(request_id).values() for part in parts_of(value))
-
-
-def _shown_by(plan: SignaturePlan, request_id: RequestId) -> Finding:
-    """Return the finding that names a request. A small generated one is there whole, and a real one never."""
-    request = plan.request(request_id)
-    shapes = {name: [list(part.shape) for part in parts_of(value)] for name, value in request.items()}
-    text = ", ".join(f"`{name}` of shape {' and '.join(map(str, parts))}" for name, parts in shapes.items()) + "."
-    line = None
-    if not plan.is_from_user and _size(plan, request_id) <= _MOST_ELEMENTS_KEPT:
-        line = format_request(plan.signature, request)
-        if len(line) <= _LONGEST_REQUEST_SHOWN:
-            text = line
-    return SHOWN_BY.at(origin=plan.origin.value, number=request_id.place + 1, text=text, request=line)

@@ -53,6 +53,15 @@ class Scope:
                 readers[name].append(_Reader(output or "0", node, slot))
         return readers
 
+    @functools.cached_property
+    def results(self) -> dict[str, list[tuple[int, str]]]:
+        """The function's results, by the node or argument that gives them: the place of each, and which output."""
+        results = defaultdict(list)
+        for place, argument in enumerate(self.function.signature.output_arg if self.function else ()):
+            name, _, output = self.function.ret.get(argument.name, "").partition(":")
+            results[name].append((place, output or "0"))
+        return results
+
     def callee(self, node: NodeDef, function: str) -> "Scope":
         """Return the scope of the call that `node` makes to `function`."""
         if (node.name, function) not in self._callees:
@@ -66,6 +75,16 @@ class Site:
 
     scope: Scope
     node: NodeDef
+
+    @property
+    def function_name(self) -> str:
+        """The function that the node is in, or nothing at the top of the graph."""
+        return self.scope.function.signature.name if self.scope.function else ""
+
+    @property
+    def result(self) -> "Flow":
+        """The values that come out of the node."""
+        return Flow(self.scope, self.node.name)
 
     def source(self, slot: int) -> "Site | None":
         """Return the node that an input comes from, through copies and calls."""
@@ -117,27 +136,39 @@ class Flow(NamedTuple):
     def uses(self) -> Iterator[tuple[Site, int]]:
         """Yield each node that these values reach, with the slot of the input that they are, nearest first."""
         for flow in itertools.islice(walk([self], _next_flows), _MOST_STEPS):
-            for reader in _readers_of(flow):
-                yield Site(flow.scope, reader.node), reader.slot
+            yield from flow.readers()
 
-
-def _readers_of(flow: Flow) -> list[_Reader]:
-    readers = flow.scope.readers.get(flow.name, [])
-    return [reader for reader in readers if flow.outputs is None or reader.output in flow.outputs]
+    def readers(self) -> Iterator[tuple[Site, int]]:
+        """Yield each node that takes these very values, with the slot of the input that they are."""
+        for reader in self.scope.readers.get(self.name, []):
+            if self.outputs is None or reader.output in self.outputs:
+                yield Site(self.scope, reader.node), reader.slot
 
 
 def _next_flows(flow: Flow) -> Iterator[Flow]:
-    yield from _out_to_caller(flow)
-    for reader in _readers_of(flow):
-        yield from _through_node(flow.scope, reader.node, reader.slot)
+    yield from out_to_caller(flow)
+    for site, slot in flow.readers():
+        if keeps_values(site, slot):
+            yield site.result
+        yield from into_callees(site, slot)
 
 
-def _through_node(scope: Scope, node: NodeDef, slot: int) -> Iterator[Flow]:
-    """Yield where the values of a node's input go on to: its outputs, or the argument of a function that it calls."""
-    if node.op in ops.KEEP_VALUES and (slot == 0 or node.op not in ops.REARRANGE_FIRST_INPUT):
-        yield Flow(scope, node.name)
-    is_call = node.op in ops.CALLS | ops.BRANCHES | ops.LOOPS or node.op in scope.graph.functions
-    if not is_call or scope.depth >= _DEEPEST_CALL:
+def keeps_values(site: Site, slot: int) -> bool:
+    """Return whether the values of a node's input come out of it much as they went in."""
+    op = site.node.op
+    return op in ops.KEEP_VALUES and (slot == 0 or op not in ops.REARRANGE_FIRST_INPUT)
+
+
+def is_call(site: Site) -> bool:
+    """Return whether a node hands its inputs to functions."""
+    op = site.node.op
+    return op in ops.CALLS or op in ops.BRANCHES or op in ops.LOOPS or op in site.scope.graph.functions
+
+
+def into_callees(site: Site, slot: int) -> Iterator[Flow]:
+    """Yield the argument that a node's input becomes, in each function that the node calls."""
+    scope, node = site.scope, site.node
+    if not is_call(site) or scope.depth >= _DEEPEST_CALL:
         return
     place = slot - first_argument_slot(node)
     for function in scope.graph.called_by(node):
@@ -146,11 +177,22 @@ def _through_node(scope: Scope, node: NodeDef, slot: int) -> Iterator[Flow]:
             yield Flow(scope.callee(node, function), arguments[place].name)
 
 
-def _out_to_caller(flow: Flow) -> Iterator[Flow]:
-    caller, function = flow.scope.caller, flow.scope.function
-    if caller is None or caller.node.op in ops.LOOPS:
-        return
-    for place, output in enumerate(function.signature.output_arg):
-        if function.ret.get(output.name, "").partition(":")[0] == flow.name:
-            # The top of a graph names an output by its number, and a function by its argument too.
-            yield Flow(caller.scope, caller.node.name, (str(place), f"output:{place}"))
+def out_to_caller(flow: Flow) -> Iterator[Flow]:
+    """Yield the outputs of a call that the values are, if its function returns them. A loop's are left out."""
+    caller = flow.scope.caller
+    if caller is not None and caller.node.op not in ops.LOOPS:
+        yield from (output_of(caller, place) for place in returned_as(flow))
+
+
+def returned_as(flow: Flow) -> list[int]:
+    """Return the places of the values among the results of the function that they are in."""
+    return [
+        place
+        for place, output in flow.scope.results.get(flow.name, [])
+        if flow.outputs is None or output in flow.outputs
+    ]
+
+
+def output_of(site: Site, place: int) -> Flow:
+    """Return one output of a call. The top of a graph names it by its number, and a function by its argument too."""
+    return Flow(site.scope, site.node.name, (str(place), f"output:{place}"))

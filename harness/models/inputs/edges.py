@@ -6,9 +6,9 @@ from enum import Enum
 import numpy as np
 
 from harness.compat.types import Array
-from harness.models.graph.dataflow import Flow, Scope, Site
+from harness.models.graph.dataflow import Flow, Site
 from harness.models.graph.effects import random_op
-from harness.models.inputs.constraints import constraints_on
+from harness.models.inputs.fields import Field, SignatureFields
 from harness.models.inputs.flattened import flattened_inputs
 from harness.models.inputs.request import Request
 from harness.models.savedmodel.model import SavedModel
@@ -49,29 +49,27 @@ def edge_requests(model: SavedModel, signature: str, answered: Request) -> dict[
     graph = model.graph
     if random_op(graph, signature) or any(_changes_state(use.node.op) for use in graph.by_signature[signature]):
         return {}
-    scope = Scope(graph)
     flattened = flattened_inputs(model.input_specs(signature))
     structure = {name for one_input in flattened for name in one_input.parts if name != one_input.values}
     requests: dict[Edge, Request] = {}
-    for place, (name, info) in enumerate(sorted(graph.inputs(signature).items())):
+    for place, (name, field) in enumerate(SignatureFields(model, signature).inputs.items()):
         array = answered.get(name)
         if not isinstance(array, np.ndarray) or not array.size or name in structure:
             continue
-        for edge, values in _values_for(array, Flow.of_tensor(scope, info.name), model).items():
+        for edge, values in _values_for(array, field).items():
             rotated = np.roll(values, -2 * place)  # So that two inputs meet with unlike signs.
             requests.setdefault(edge, dict(answered))[name] = _filled(array, rotated)
     return {edge: requests[edge] for edge in Edge if edge in requests}
 
 
-def _values_for(array: Array, flow: Flow, model: SavedModel) -> dict[Edge, Sequence[float]]:
-    if array.dtype.kind not in "fiu":
+def _values_for(array: Array, field: Field) -> dict[Edge, Sequence[float]]:
+    if array.dtype.kind not in "fiu" or field.is_mask:
         return {}
-    constraints = constraints_on(flow, model.folder / "assets")
-    if constraints.id_limit:
-        return {Edge.ZERO: (0,), Edge.BOUNDARY: (constraints.id_limit - 1, 0)}
+    if field.id_limit:
+        return {Edge.ZERO: (0,), Edge.BOUNDARY: (field.id_limit - 1, 0)}
     if array.dtype.kind == "f":
         return _FLOATS
-    uses = _uses_as_a_number(flow)
+    uses = _uses_as_a_number(field.flow)
     if uses is None:
         return {}
     left_out = set()

@@ -1,6 +1,7 @@
 """Serialized `tf.Example`s."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 from google.protobuf.message import DecodeError
 
@@ -8,16 +9,32 @@ from harness.models.inputs.arrays import as_array
 from harness.models.savedmodel.specs import TensorSpec
 from harness.portability.protos import Proto, message
 
+FeatureValues: TypeAlias = tuple[str, Sequence[bytes | float]]
+"""A dtype, and the values of one feature."""
+
 LIST_BY_DTYPE = {"string": "bytes_list", "float32": "float_list", "int64": "int64_list"}
 _DTYPE_BY_JSON_TYPE = {str: "string", bytes: "string", float: "float32", int: "int64", bool: "int64"}
 _WORDING = {"string": "a string", "float32": "a number with a decimal point, as in 1.0", "int64": "a whole number"}
 
 
-def serialize_example(features: Mapping[str, tuple[str, Sequence[bytes | float]]]) -> bytes:
-    """Return the `tf.Example` that has these features, each given as its dtype and its values."""
+def serialize_example(features: Mapping[str, FeatureValues]) -> bytes:
+    """Return the `tf.Example` that has these features."""
     example = message("Example")()
     for key, (dtype, values) in features.items():
         getattr(example.features.feature[key], LIST_BY_DTYPE[dtype]).value.extend(values)
+    return example.SerializeToString(deterministic=True)
+
+
+def serialize_sequence_example(
+    context: Mapping[str, FeatureValues], lists: Mapping[str, Sequence[FeatureValues]]
+) -> bytes:
+    """Return the `tf.SequenceExample` that has these features in its context, and these for its steps."""
+    example = message("SequenceExample")()
+    for key, (dtype, values) in context.items():
+        getattr(example.context.feature[key], LIST_BY_DTYPE[dtype]).value.extend(values)
+    for key, steps in lists.items():
+        for dtype, values in steps:
+            getattr(example.feature_lists.feature_list[key].feature.add(), LIST_BY_DTYPE[dtype]).value.extend(values)
     return example.SerializeToString(deterministic=True)
 
 

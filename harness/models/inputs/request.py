@@ -34,6 +34,11 @@ def parts_of(value: Value) -> list[Array]:
     return [value]
 
 
+def size_of(values: Request | Outputs) -> int:
+    """Return the count of elements in a request or an answer."""
+    return sum(part.size for value in values.values() for part in parts_of(value))
+
+
 def strings_in(value: Value) -> list[bytes]:
     """Return the elements of a value that holds strings."""
     return [text for part in parts_of(value) if part.dtype == object for text in part.flat]

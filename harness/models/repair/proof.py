@@ -16,6 +16,8 @@ from harness.models.runs.plan import SignaturePlan
 from harness.models.runs.run import SignatureRun
 from harness.models.runs.runner import Runs, RunSettings, run_plans
 from harness.models.savedmodel.model import SavedModel
+from harness.models.search.plans import searched
+from harness.models.search.rounding import measure_rounding
 from harness.portability.compiled import compiled_calls
 from harness.results.errors import BadInputError, CancelledError, EnvironmentFailedError
 from harness.results.status import ExitCode, Status
@@ -79,7 +81,10 @@ def prove(
         signature = interface.compare_signature(plan.model, copy, plan.signature)
         if signature.status is not Status.SAME:
             raise UnrepairableError(*signature.findings)
-    copy_plans = [dataclasses.replace(plan, model=copy) for plan in plans]
+    # The search is on the copy, since a Session may not run the source at all.
+    source = plans[0].model
+    copy_plans = searched([dataclasses.replace(plan, model=copy) for plan in plans], settings.targets, settings)
+    plans = [dataclasses.replace(plan, model=source) for plan in copy_plans]
     plans_by_target = {settings.targets[0]: list(copy_plans)}
     plans_by_target.setdefault(references[0], []).extend(plans)
     runs = run_whole(plans_by_target, settings)
@@ -91,6 +96,14 @@ def prove(
             later_runs = run_whole({reference: unanswered}, settings)
             source_runs |= {plan: _answering(later_runs, plan) for plan in unanswered}
 
+    paired_runs = [
+        (source_run, copy_run)
+        for plan, copy_plan in zip(plans, copy_plans, strict=True)
+        for source_run in source_runs[plan]
+        for copy_run in runs.by_plan[copy_plan]
+    ]
+    measure_rounding(paired_runs, [*references, settings.targets[0]], settings)
+
     findings: list[Finding] = []
     agreements = []
     for plan, copy_plan in zip(plans, copy_plans, strict=True):
@@ -99,7 +112,7 @@ def prove(
             findings.append(SOURCE_RUNS_NOWHERE.at(signature=plan.signature, runtimes=tried))
             continue
         agreements.append(_fullest_agreement(source_runs[plan], runs.by_plan[copy_plan], settings))
-        findings += agreements[-1].warnings
+        findings += [*agreements[-1].notes, *agreements[-1].warnings]
         if not agreements[-1].elements:
             findings.append(NOTHING_TO_COMPARE.at(signature=plan.signature))
         else:  # Any reason why the two cannot be called the same.

@@ -25,6 +25,7 @@ from harness.models.runs.runner import RunSettings
 from harness.models.savedmodel.file_rules.missing_asset import UNFETCHED_ASSET
 from harness.models.savedmodel.file_rules.outside_file import OUTSIDE_FILE
 from harness.models.savedmodel.model import SavedModel
+from harness.models.search.plans import searched
 from harness.portability import snapshot
 from harness.portability.compatibility import release_most_like_writer
 from harness.portability.inspection import Outlook
@@ -111,6 +112,7 @@ class _Repair:
 
     def _attempt(self, destination: Path, plans: Sequence[SignaturePlan], uncompilable: set[str]) -> Judgement:
         if not uncompilable and not any(map(has_repair, self._findings(self.source))):
+            plans = searched(plans, self.settings.targets, self.settings)
             require_running(plans, run_whole({self.settings.targets[0]: plans}, self.settings), self.settings)
             return Judgement(Status.OK, [NOTHING_TO_DO.at()])
 

@@ -38,7 +38,7 @@ class Exercise:
         self.run = dataclasses.replace(self.run, **changes)
 
     def put_requests(self, worker: ModelWorker) -> None:
-        """Put each group of the plan, until one has an answer. NaN may only mean that a group was not valid."""
+        """Put each group until one has an answer, and then the probes. NaN may only mean that a group was not valid."""
         answers: dict[RequestId, Outputs] = {}
         errors: dict[RequestId, str] = {}
         self.update(answers=answers, errors=errors)
@@ -58,10 +58,16 @@ class Exercise:
         for request_id in answers:
             self._look_for_state(request_id, worker)
         self._take_draws_as_random()
+        for request_id in self._plan.probe_ids if answers else ():
+            reply = self._call(request_id, worker)
+            if reply.outputs is not None:
+                answers[request_id] = self._plan.unpack_answer(reply.outputs)
+            elif not self._draws:  # Else it may have failed by chance.
+                self.update(errors={**self.run.errors, request_id: reply.error})
 
     def put_edge_requests(self, worker: ModelWorker) -> None:
         """Put each edge request once. They have the shapes of the last request that was answered."""
-        plan, like = self._plan, max(self.run.answers)
+        plan, like = self._plan, max(self.run.ordinary_answers)
         answers: dict[EdgeId, Outputs] = {}
         errors: dict[EdgeId, str] = {}
         self.update(edge_answers=answers, edge_errors=errors)
@@ -85,7 +91,7 @@ class Exercise:
             if request_id not in seen:
                 self._note_random(self._changed(self.run.answers.get(request_id, {}), reply))
             seen.add(request_id)
-            if self._draws:
+            if self._draws and not self._plan.is_probe(request_id):
                 self._note_repeat(request_id, reply)
         self._take_draws_as_random()
 

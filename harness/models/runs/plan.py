@@ -1,12 +1,14 @@
 """Which requests to put to each signature of a model, or why there are none."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from harness.findings import FindingKind
 from harness.models import interface
 from harness.models.graph.effects import file_writer
 from harness.models.inputs.choose import Origin, choose_requests
+from harness.models.inputs.reach import Reach
 from harness.models.inputs.request import Outputs, Request, RequestsBySignature, UnsupportedInputError
 from harness.models.judgement import Judgement
 from harness.models.savedmodel.model import SavedModel
@@ -33,12 +35,22 @@ class RequestId(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SignaturePlan:
-    """One signature, and groups of requests for it. They are put in order, until one has an answer."""
+    """One signature, and the requests for it.
+
+    Attributes:
+        groups: Groups of ordinary requests. They are put in order, until one has an answer.
+        probes: Generated requests with special values, which are put once each after that.
+        reach: How much of the graph all those reach, if a search has measured it.
+        rounding: How far jitter moved each element of an answer. It is filled for requests on which two runs differ.
+    """
 
     model: SavedModel
     signature: str
     groups: list[list[Request]]
     origin: Origin
+    probes: list[Request] = field(default_factory=list)
+    reach: Reach | None = None
+    rounding: dict[RequestId, Outputs] = field(default_factory=dict, init=False, repr=False)
     _arrays: dict[PackedArray, PackedArray] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -48,7 +60,25 @@ class SignaturePlan:
 
     def request(self, request_id: RequestId) -> Request:
         """Return one of its requests."""
-        return self.groups[request_id.group][request_id.place]
+        group = self.probes if self.is_probe(request_id) else self.groups[request_id.group]
+        return group[request_id.place]
+
+    @property
+    def probe_ids(self) -> list[RequestId]:
+        """Where its probes stand: in a group after the last."""
+        return [RequestId(len(self.groups), place) for place in range(len(self.probes))]
+
+    def is_probe(self, request_id: RequestId) -> bool:
+        """Return whether a request is one of its probes."""
+        return request_id.group == len(self.groups)
+
+    def for_model(self, model: SavedModel, names: Mapping[str, str]) -> "SignaturePlan":
+        """Return the same requests for another model, which calls the inputs by `names`."""
+
+        def renamed(requests: list[Request]) -> list[Request]:
+            return [{names[name]: value for name, value in request.items()} for request in requests]
+
+        return replace(self, model=model, groups=list(map(renamed, self.groups)), probes=renamed(self.probes))
 
     def unpack_answer(self, packed: PackedValues) -> Outputs:
         """Return an answer that shares the memory of any equal one, so that more runtimes and loaders cost none."""
@@ -102,8 +132,7 @@ def _pair(old_plan: SignaturePlan, new: SavedModel, allow_writes: bool) -> PlanP
         return None
     if not allow_writes and (refusal := _refusal_to_write(new, signature)):
         return refusal
-    groups = [[{names[name]: request[name] for name in request} for request in group] for group in old_plan.groups]
-    return PlanPair(old_plan, SignaturePlan(new, signature, groups, old_plan.origin))
+    return PlanPair(old_plan, old_plan.for_model(new, names))
 
 
 def _refusal_to_write(model: SavedModel, signature: str) -> Judgement | None:

@@ -72,6 +72,11 @@ class SignatureRun:
         return self.load_error or next(iter(self.errors.values()), "")
 
     @property
+    def ordinary_answers(self) -> dict[RequestId, Outputs]:
+        """Its answers to all but the probes."""
+        return {key: outputs for key, outputs in self.answers.items() if not self.plan.is_probe(key)}
+
+    @property
     def has_random_op(self) -> bool:
         """Whether its signature draws random numbers."""
         return random_op(self.plan.model.graph, self.plan.signature) is not None

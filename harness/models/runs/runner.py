@@ -37,6 +37,7 @@ class RunSettings:
         loaders: How the models are opened.
         tries_edges: Whether a signature that answers generated requests also gets edge requests.
         tolerances: The user's own, by output.
+        searches: Whether `check` first searches each model for the requests that reach all of it.
     """
 
     targets: Sequence[Target]
@@ -47,6 +48,7 @@ class RunSettings:
     loaders: Sequence[LoaderName] = DEFAULT_LOADERS
     tries_edges: bool = False
     tolerances: Mapping[str, Override] = field(default_factory=dict)
+    searches: bool = True
 
 
 @dataclass(frozen=True)

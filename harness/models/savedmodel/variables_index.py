@@ -6,7 +6,7 @@ from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
-from harness.portability.protos import message
+from harness.portability.protos import Proto, message
 
 _FOOTER_BYTES = 48
 _UNCOMPRESSED = 0
@@ -18,10 +18,24 @@ class CompressedIndexError(Exception):
 
 @dataclass(frozen=True)
 class VariablesIndex:
-    """The keys of the stored tensors, and the least size of each data file, by its name."""
+    """The `BundleEntryProto` of each stored tensor by its key, and the names of the data files by their numbers."""
 
-    keys: set[bytes]
-    bytes_by_file: dict[str, int]
+    entries: dict[bytes, Proto]
+    files: dict[int, str]
+
+    @property
+    def keys(self) -> set[bytes]:
+        """The keys of the stored tensors."""
+        return set(self.entries)
+
+    @property
+    def bytes_by_file(self) -> dict[str, int]:
+        """The least size of each data file, by its name."""
+        sizes: dict[str, int] = {}
+        for entry in self.entries.values():
+            name = self.files[entry.shard_id]
+            sizes[name] = max(sizes.get(name, 0), entry.offset + entry.size)
+        return sizes
 
 
 def read_index(file: Path) -> VariablesIndex:
@@ -34,14 +48,11 @@ def read_index(file: Path) -> VariablesIndex:
     try:
         values = dict(_table(file.read_bytes()))
         shards = message("BundleHeaderProto").FromString(values.pop(b"")).num_shards
-        entries = list(map(message("BundleEntryProto").FromString, values.values()))
+        entries = {key: message("BundleEntryProto").FromString(value) for key, value in values.items()}
     except (LookupError, DecodeError):
         raise ValueError(f"{file} is damaged") from None
-    bytes_by_file: dict[str, int] = {}
-    for entry in entries:
-        name = f"{file.stem}.data-{entry.shard_id:05}-of-{shards:05}"
-        bytes_by_file[name] = max(bytes_by_file.get(name, 0), entry.offset + entry.size)
-    return VariablesIndex(set(values), bytes_by_file)
+    numbers = {entry.shard_id for entry in entries.values()}
+    return VariablesIndex(entries, {number: f"{file.stem}.data-{number:05}-of-{shards:05}" for number in numbers})
 
 
 def _table(content: bytes) -> Iterator[tuple[bytes, bytes]]:

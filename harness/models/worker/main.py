@@ -19,6 +19,7 @@ from harness.models.worker.arrays import PackedArray, pack, unpack
 from harness.models.worker.messages import Order, Reply
 from harness.models.worker.probe import Probe
 from harness.models.worker.tables import read_tables
+from harness.models.worker.taps import TappedModel
 from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.faults import Fault
 from harness.workers.channel import Channel
@@ -49,6 +50,7 @@ class _ModelHolder:
     model: Loader | None = None
     folder: str = ""
     probe: Probe | None = None
+    tapped: TappedModel | None = None
 
     def carry_out(self, order: Order) -> Reply:
         match order:
@@ -58,6 +60,13 @@ class _ModelHolder:
                 return self._load(order.folder, lambda: session.load(order.folder, order.tags, order.has_grappler))
             case messages.Call():
                 return self._call(order)
+            case messages.LoadTapped():
+                self._drop_the_model()
+                self.tapped = TappedModel(order)
+                return Reply()
+            case messages.Observe():
+                assert self.tapped is not None
+                return self.tapped.observe(order)
             case messages.ReadTables():
                 return read_tables(self._session_loader().session, order.sources)
             case messages.InlineFunctions():
@@ -74,9 +83,12 @@ class _ModelHolder:
                 return _write_model(order)
         raise TypeError(f"{type(order).__name__} is not an order about a model.")
 
-    def _load(self, folder: str, load: Callable[[], Loader]) -> Reply:
-        self.model = self.probe = None
+    def _drop_the_model(self) -> None:
+        self.model = self.probe = self.tapped = None
         gc.collect()  # A model is full of cycles, and would stay in memory beside the next.
+
+    def _load(self, folder: str, load: Callable[[], Loader]) -> Reply:
+        self._drop_the_model()
         start = time.perf_counter()
         self.model, self.folder = load(), folder
         return Reply(seconds=time.perf_counter() - start)

@@ -190,6 +190,73 @@ class Record(Order):
     folder: str
 
 
+# Taps.
+
+OWN_RESULT = -1
+"""Stands among a watch's slots for what its node gives."""
+
+
+@dataclass(frozen=True)
+class Watch:
+    """A number inside a graph, and the intervals that it is to be seen in.
+
+    Attributes:
+        function, node: Where it is. The function is empty at the top of the graph.
+        slots: The node's input that is the number, or two whose difference is. Unequal strings differ by 1.
+        intervals: The least and the greatest value of each.
+        is_absolute: Whether its sign is dropped.
+    """
+
+    function: str
+    node: str
+    slots: tuple[int, ...]
+    intervals: tuple[tuple[float, float], ...]
+    is_absolute: bool = False
+
+
+@dataclass(frozen=True)
+class Jitter:
+    """A float input of a node, which is to be moved by about as much as rounding might."""
+
+    function: str
+    node: str
+    slot: int
+
+
+@dataclass(frozen=True)
+class LoadTapped(Order):
+    """Load a model in a session, with taps on some of its inner tensors."""
+
+    folder: str
+    tags: list[str]
+    watches: list[Watch] = field(default_factory=list)
+    jitters: list[Jitter] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Observe(Order):
+    """Put a request to the tapped model, and send `Observed`.
+
+    `pattern` chooses how the jitters move each element. Its negative moves each the other way, and 0 moves none.
+    `watches` are the places of those to report on.
+    """
+
+    signature: str
+    request: PackedValues
+    pattern: int = 0
+    watches: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Observed(Reply):
+    """An answer, with the CPU's `seconds`.
+
+    `offsets` has, for each interval of each watch, 0 if it was reached, and else how far above it the number stayed.
+    """
+
+    offsets: dict[int, list[float]] = field(default_factory=dict)
+
+
 # Writing models.
 
 
