@@ -350,3 +350,11 @@ def test_a_table_that_no_layer_holds_is_refused(convert, keras):
     model.compile("sgd", "mse")
     with pytest.raises(NotImplementedError, match="table"):
         predictions(convert(model), Y)
+
+
+def test_a_model_beside_the_path_of_a_sound_file_is_a_value_error(convert, keras, tmp_path):
+    model = keras.Sequential([keras.Input((2,)), dense(keras, name="y")])
+    model.compile(keras.optimizers.SGD(), keras.losses.MeanSquaredError())
+    model.save(str(tmp_path / "saved.h5"))
+    with pytest.raises(ValueError):
+        convert(keras_model=model, keras_model_path=str(tmp_path / "saved.h5"))
