@@ -47,6 +47,17 @@ def test_an_evaluator_passes_over_a_diverged_classifier(ensemble, estimator, sea
     assert metrics["best_ensemble_index_0"] == 1
 
 
+@pytest.mark.full
+@pytest.mark.usefixtures("only_the_reference")
+def test_a_metric_that_refuses_nan_is_given_none(estimator, search, fixed):
+    def metric_fn(labels, predictions):
+        return {"checked": v1.metrics.mean(tf.debugging.check_numerics(predictions["logits"], "logits"))}
+
+    model = search(fixed(2, "nan"), head=estimator.BinaryClassHead(), metric_fn=metric_fn)
+    metrics = model.train(batches(IS_POSITIVE), steps=1).evaluate(batches(IS_POSITIVE), steps=1)
+    assert metrics["checked"] == pytest.approx(np.mean(logits_of(2)), abs=1e-6)
+
+
 def test_a_candidate_that_its_last_step_ruins_does_not_win(ensemble, search, fixed, assert_matches):
     model = search([ruined_by_a_step(ensemble), *fixed(3)], steps=1)
     assert_matches(predicted(model.train(batches(), steps=1)), logits_of(3))
