@@ -88,6 +88,12 @@ def changed_modulus(root, modulus, x):
     return x % modulus
 
 
+@pair({"x": tf.TensorSpec([None, 12], tf.int64)}, tf.nn.relu, tf.nn.relu6)
+def changed_activation_that_only_rare_ids_reach(root, activation, x):
+    embedding = np.random.RandomState(0).uniform(-1, 1, 900).astype("float32")
+    return activation(0.7 * tf.reduce_sum(tf.gather(embedding, x) * ([1, -1] * 6), axis=1))
+
+
 @pair(IDS, 512, 513)
 def changed_slice_end(root, end, x):
     return tf.reduce_sum(x[:, :end] + 1, axis=1)

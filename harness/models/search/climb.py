@@ -15,6 +15,7 @@ from harness.models.inputs.recipe import Recipe
 _Item = TypeVar("_Item")
 
 _SECANT_STEPS = 5
+_SWAPS = 8
 _FARTHEST = 1e12
 
 
@@ -44,8 +45,11 @@ class Climb:
         """Go on until the region is reached, or no call is left."""
         best, offset = start, self._measure(start)
         movable = [field for field in self.fields if _can_slide(field)]
+        of_ids = [field for field in self.fields if field.id_limit]
         while offset and self.calls > 0:
-            if movable and math.isfinite(offset):
+            if of_ids and math.isfinite(offset):
+                best, offset = self._swap_ids(best, offset, self._one_of(of_ids))
+            if offset and movable and math.isfinite(offset):
                 best, offset = self._slide(best, offset, self._one_of(movable))
             if offset:
                 jumped = self._jump(best)
@@ -72,6 +76,20 @@ class Climb:
         if self.earlier and self.random.random() < 0.5:
             fixed |= self._one_of(self.earlier).fixed
         return replace(recipe, fixed=fixed, seed=int(self.random.integers(1 << 30)))
+
+    def _swap_ids(self, recipe: Recipe, offset: float, field: Field) -> tuple[Recipe, float]:
+        """Ids have no order to follow, so draw a few of them anew, and keep those that come nearer."""
+        ids = self.values_of(recipe).values.last_values.get(field.label, np.zeros(0)).ravel()
+        for _ in range(_SWAPS if ids.size else 0):
+            swapped = ids.copy()
+            places = self.random.integers(ids.size, size=1 + ids.size // 10)
+            swapped[places] = self.random.integers(field.id_limit or 1, size=places.size)
+            changed = replace(recipe, fixed={**recipe.fixed, field.label: swapped})
+            if abs(new_offset := self._measure(changed)) < abs(offset):
+                recipe, offset, ids = changed, new_offset, swapped
+            if not offset:
+                break
+        return recipe, offset
 
     def _slide(self, recipe: Recipe, offset: float, field: Field) -> tuple[Recipe, float]:
         """Move one field along a line, by the secant method. Behind sums and products that lands in one step."""
