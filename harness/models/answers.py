@@ -193,6 +193,8 @@ def differ_on(baseline: SignatureRun, candidate: SignatureRun, request_ids: Iter
     answered = [key for key in request_ids if key in baseline.answers and key in candidate.answers]
     differing: set[RequestId] = set()
     for name, new_name in interface.new_output_names(plan.model, candidate.plan.model, plan.signature).items():
+        if name in baseline.random_outputs or new_name in candidate.random_outputs:
+            continue
         output = OutputComparison(baseline, candidate, name, new_name)
         for request_id in answered:
             output.add(request_id, unknown_moves=np.zeros(()))

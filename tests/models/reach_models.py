@@ -152,6 +152,22 @@ def same_before_an_ill_conditioned_op(root, tenth, x):
     return tf.concat([tf.tan(1000 * tenth(x)), flag(tenth(x) > 1.3), tf.tanh(x)], axis=1)
 
 
+@pair(FLOATS, lambda x: x / 10, lambda x: x * 0.1)
+def same_before_an_ill_conditioned_op_with_state(root, tenth, x):
+    calls = kept(root, "calls", lambda: tf.Variable(0.0)).assign_add(1.0)
+    return tf.tan(1000 * tenth(x)) + calls
+
+
+@pair(FLOATS, lambda x: x / 10, lambda x: x * 0.1)
+def same_before_an_ill_conditioned_op_with_an_idle_draw(root, tenth, x):
+    return tf.tan(1000 * tenth(x)) + tf.floor(tf.random.uniform([]) / 2)
+
+
+@pair(FLOATS, 1.0, 1.01)
+def changed_step_of_a_state(root, step, x):
+    return tf.tanh(x) + kept(root, "calls", lambda: tf.Variable(0.0)).assign_add(step)
+
+
 @pair(FLOATS, lambda x: x > 40, lambda x: tf.less(40.0, x))
 def same_comparison_turned_round(root, is_large, x):
     return tf.where(is_large(x), x, -x)

@@ -5,7 +5,8 @@ nearly zero or a threshold that the value sits on, amplifies the jitter just as 
 """
 
 import contextlib
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -21,7 +22,7 @@ from harness.models.runs.plan import RequestId, SignaturePlan
 from harness.models.runs.run import SignatureRun
 from harness.models.runs.runner import RunSettings
 from harness.models.search.tasks import carry_out
-from harness.models.worker.arrays import PackedValues, pack, unpack
+from harness.models.worker.arrays import pack, unpack
 from harness.models.worker.client import ModelError, ModelWorker
 from harness.models.worker.messages import Jitter, LoadTapped, Observe, Reply
 from harness.portability import ops
@@ -39,27 +40,25 @@ def measure_rounding(pairs: Iterable[RunPair], targets: Sequence[Target], settin
     """Fill the `rounding` of the plans of each baseline and candidate that differ, on the runs' own `targets`."""
     waiting = measurements_for(pairs)
     for target in targets:
-        tasks = [measurement.carry_out for measurement in waiting if measurement.runtime == target.name]
-        waiting = [measurement for measurement in waiting if measurement.runtime != target.name]
+        tasks = [measurement.carry_out for measurement in waiting if measurement.run.backend.runtime == target.name]
+        waiting = [measurement for measurement in waiting if measurement.run.backend.runtime != target.name]
         carry_out(tasks, target, settings, "measuring rounding")
 
 
 def measurements_for(pairs: Iterable[RunPair]) -> list["Measurement"]:
     """Return one measurement for each plan whose rounding bears on a verdict.
 
-    State or chance would pass for rounding. And a new model is excused only on probes, which no client need ever send.
+    A new model is excused only on probes, which no client need ever send.
     """
     by_plan: dict[SignaturePlan, Measurement] = {}
     for baseline, candidate in pairs:
-        if any(run.changed_on_repeat or run.has_random_op for run in (baseline, candidate)):
-            continue
         differing = differ_on(baseline, candidate, baseline.answers)
         in_question = {baseline: differing}
         if candidate.plan.model is not baseline.plan.model:
             in_question[candidate] = set(filter(baseline.plan.is_probe, differing))
         for run, request_ids in in_question.items():
             if request_ids:
-                measurement = by_plan.setdefault(run.plan, Measurement(run.plan, run.backend.runtime, run is baseline))
+                measurement = by_plan.setdefault(run.plan, Measurement(run, run is baseline))
                 measurement.pairs.append((baseline, candidate))
                 measurement.request_ids |= request_ids
     return list(by_plan.values())
@@ -67,45 +66,71 @@ def measurements_for(pairs: Iterable[RunPair]) -> list["Measurement"]:
 
 @dataclass
 class Measurement:
-    """The requests of one plan on which some pairs of runs differ."""
+    """The requests of one run's plan on which some pairs of runs differ."""
 
-    plan: SignaturePlan
-    runtime: str
+    run: SignatureRun
     is_baseline: bool
     pairs: list[RunPair] = field(default_factory=list)
     request_ids: set[RequestId] = field(default_factory=set)
     _seconds: float = 0.0
 
     def carry_out(self, worker: ModelWorker) -> None:
-        """Measure the requests, the smallest first. Once one differs beyond rounding, the rest get little time."""
-        plan, model = self.plan, self.plan.model
+        """Fill the plan's `rounding`. A request that cannot be measured has no excuse."""
         ordinary = [differ_on(baseline, candidate, baseline.ordinary_answers) for baseline, candidate in self.pairs]
         if not self.is_baseline and all(ordinary):  # Nothing that is learnt of the probes could change the verdict.
             return
-        is_real = False
+        model = self.run.plan.model
+        load = LoadTapped(str(model.folder), model.tags, jitters=_jitters(self.run.plan, self.is_baseline))
         with contextlib.suppress(ModelError, LoaderError):
-            worker.demand(LoadTapped(str(model.folder), model.tags, jitters=_jitters(plan, self.is_baseline)), Reply)
-            for request_id in sorted(self.request_ids, key=lambda key: (size_of(plan.request(key)), key)):
-                is_real |= not self._is_rounding(request_id, worker)
-                if is_real and self._seconds > _SECONDS_FOR_A_REAL_DIFFERENCE:
-                    return
+            if self.run.changed_on_repeat and not self.run.has_random_op:
+                self._measure_in_order(load, worker)
+            else:
+                self._measure_one_by_one(load, worker)
 
-    def _is_rounding(self, request_id: RequestId, worker: ModelWorker) -> bool:
-        """Try one pattern of jitter after another, until one moves the answer as far as the runs lie apart."""
-        request = pack(self.plan.request(request_id))
-        still, moved = self._answer(request, 0, worker), []
-        for pattern in _PATTERNS if still else ():
-            if answer := self._answer(request, pattern, worker):
-                moved.append(answer)
-                self.plan.rounding[request_id] = _largest_moves(still, moved)
-                if not any(differ_on(*pair, [request_id]) for pair in self.pairs):
-                    return True
+    def _measure_one_by_one(self, load: LoadTapped, worker: ModelWorker) -> None:
+        """The smallest request goes first. Once one differs beyond rounding, the rest get little time."""
+        plan = self.run.plan
+        worker.demand(load, Reply)
+        is_real = False
+        for request_id in sorted(self.request_ids, key=lambda key: (size_of(plan.request(key)), key)):
+            is_real |= not self._is_rounding(functools.partial(self._answers, [request_id], worker))
+            if is_real and self._seconds > _SECONDS_FOR_A_REAL_DIFFERENCE:
+                return
+
+    def _measure_in_order(self, load: LoadTapped, worker: ModelWorker) -> None:
+        """State carries rounding from call to call, so each pattern gets a new load and all the calls of the run."""
+        ordinary = list(self.run.ordinary_answers)
+
+        def answers(pattern: int) -> dict[RequestId, Outputs]:
+            worker.demand(load, Reply)
+            return self._answers([*ordinary, *ordinary, *self.run.plan.probe_ids], worker, pattern)
+
+        self._is_rounding(answers)
+
+    def _is_rounding(self, answers_with: Callable[[int], dict[RequestId, Outputs]]) -> bool:
+        """Try one pattern of jitter after another, until one moves the answers as far as the runs lie apart."""
+        still = answers_with(0)
+        moved = []
+        for pattern in _PATTERNS:
+            moved.append(answers_with(pattern))
+            for request_id in still.keys() & moved[-1].keys():
+                answers = [each[request_id] for each in moved if request_id in each]
+                self.run.plan.rounding[request_id] = _largest_moves(still[request_id], answers)
+            if not any(differ_on(*pair, still) for pair in self.pairs):
+                return True
         return False
 
-    def _answer(self, request: PackedValues, pattern: int, worker: ModelWorker) -> Outputs:
-        reply = worker.ask(Observe(self.plan.signature, request, pattern))
-        self._seconds += reply.seconds
-        return unpack(reply.outputs or {})
+    def _answers(self, request_ids: Sequence[RequestId], worker: ModelWorker, pattern: int) -> dict[RequestId, Outputs]:
+        """Return the first answer to each request in question, without random outputs: chance is no rounding."""
+        plan = self.run.plan
+        answers: dict[RequestId, Outputs] = {}
+        for request_id in request_ids:
+            reply = worker.ask(Observe(plan.signature, pack(plan.request(request_id)), pattern))
+            self._seconds += reply.seconds
+            if reply.outputs is not None and request_id in self.request_ids:
+                steady = {name: parts for name, parts in reply.outputs.items() if name not in self.run.random_outputs}
+                answers.setdefault(request_id, unpack(steady))
+        return answers
 
 
 def _jitters(plan: SignaturePlan, is_baseline: bool) -> list[Jitter]:
