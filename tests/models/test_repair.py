@@ -84,7 +84,7 @@ def test_a_keras_3_model_is_saved_again_by_the_command_that_inspect_prints(user)
     offers = [line for line in user.run("inspect", source).out.splitlines() if "tfharness repair" in line]
     (offer,) = offers
     code, result, kinds = repair(user, *shlex.split(offer.partition("tfharness repair")[2]))
-    assert (code, result["runtime"], kinds) == (0, "2.22", ["saved_again", "compared", "written"]), result
+    assert (code, result["runtime"], kinds) == (0, "2.22", ["saved_again", "compared", "reached", "written"]), result
     assert (user.folder / "repaired/my ranker/assets.extra/notes.txt").read_text() == "kept"
 
 

@@ -55,7 +55,9 @@ def run_model_benchmarks(
     given = fit_requests(model, read_requests(choice.inputs) if choice.inputs else [])
     hardware = machine.describe(with_gpu=bool(plan.device))
 
-    settings = RunSettings([sides[0].target], scheduler, plan.timeout, imports=choice.imports, loaders=choice.loaders)
+    settings = RunSettings(
+        [sides[0].target], scheduler, plan.timeout, imports=choice.imports, loaders=choice.loaders, searches=False
+    )
     checked = check_candidates({model.label: Candidate(model, given)}, settings)
     workload = _workload(model, checked, choice)
     untimed = [*checked.problems, *_unanswered(checked, workload, sides[1].target.name)]
