@@ -56,6 +56,21 @@ def test_a_legacy_optimizer_with_a_loss_scale_takes_the_same_step(convert):
 
 
 @only_the_reference
+def test_the_slots_below_a_loss_scale_are_read_by_upstreams_names(convert, tmp_path):
+    keras = load_keras(2)
+    optimizer = keras.mixed_precision.LossScaleOptimizer(keras.optimizers.legacy.SGD(0.25, 0.5), initial_scale=8)
+    stored = {"y/kernel": [[3.0]], "SGD/y/kernel/momentum": [[4.0]], "global_step": np.int64(1)}
+    stored |= {"SGD/decay": 0.0, "SGD/learning_rate": 0.25, "SGD/momentum": 0.5}
+    stored |= {"current_loss_scale": 8.0, "good_steps": np.int64(1)}
+    with tf.Graph().as_default(), v1.Session() as session:
+        variables = {name: tf.Variable(value) for name, value in stored.items()}
+        session.run(v1.global_variables_initializer())
+        v1.train.Saver(variables).save(session, str(tmp_path / "model.ckpt"), 1)
+    converted = convert(line(keras, optimizer=optimizer), checkpoint_format="saver").train(batches(ONE, THREE))
+    assert converted.get_variable_value("y/kernel") == 3 + 0.5 * 4
+
+
+@only_the_reference
 def test_the_loss_is_what_a_step_of_the_users_returns_with_no_labels(convert, keras):
     class Doubling(keras.Model):
         def test_step(self, data):

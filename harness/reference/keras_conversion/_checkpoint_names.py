@@ -122,7 +122,9 @@ def _named_by_loss_scaling(model: KerasModel) -> _NamedVariables:
         if hasattr(optimizer, "inner_optimizer") and optimizers.is_legacy(optimizer):
             scope = optimizers.scope_name(optimizer)
             for variable in keras_models.optimizer_variables(optimizer.inner_optimizer):
-                yield variable, f"{scope}/{_name_in_scope(variable, scope)}"
+                # Its variables are made in the branch that is taken if the gradients are finite.
+                name = re.sub(rf"^cond(_\d+)?/{re.escape(scope)}/", "", _name_in_scope(variable, scope))
+                yield variable, f"{scope}/{name}"
             for variable, path in ObjectGraph(optimizer).variables():
                 if path.startswith("loss_scale/"):
                     yield variable, _last_name(variable)

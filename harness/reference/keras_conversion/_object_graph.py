@@ -92,7 +92,8 @@ class ObjectGraph:
 
     def _add_slots(self) -> None:
         originals = [(index, node) for index, node in enumerate(self.nodes) if node.variable is not None]
-        for optimizer in [node for node in self.nodes if hasattr(node.value, "get_slot_names")]:
+        # An optimizer that scales the loss holds a helper for old checkpoints, which names slots and has none.
+        for optimizer in [node for node in self.nodes if hasattr(node.value, "get_slot")]:
             for index, original in originals:
                 for name, slot in optimizers.slots_for(optimizer.value, original.variable).items():
                     optimizer.slots.append(
