@@ -45,7 +45,7 @@ def test_a_seed_gives_its_own_faults_and_each_changes_the_code_where_it_says():
 
 
 def test_a_drawn_fault_meets_the_cases_that_start_within_a_minute():
-    assert list(drawing.affordable({"a": 1, "b": 58, "c": 100, "d": 1})) == ["a", "b", "c"]
+    assert list(drawing.affordable({"a": 1, "b": 178, "c": 100, "d": 1})) == ["a", "b", "c"]
 
 
 SOURCE = """LIMIT = 3

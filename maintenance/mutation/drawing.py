@@ -7,7 +7,7 @@ from pathlib import Path
 from maintenance.mutation.changes import Change, changes_by_statement
 from maintenance.mutation.table import REFERENCE, Fault, read_source
 
-_SECONDS_OF_CASES = 60.0
+_SECONDS_OF_CASES = 180.0
 
 
 def draw(count: int, seed: int) -> list[Fault]:
@@ -20,7 +20,7 @@ def draw(count: int, seed: int) -> list[Fault]:
 
 
 def affordable(cases: dict[str, float]) -> dict[str, float]:
-    """Return the cases that would start within a minute, since a fault that survives costs all that it meets."""
+    """Return the cases that would start within three minutes, since a fault that survives costs all that it meets."""
     kept, spent = {}, 0.0
     for case, seconds in cases.items():
         if spent < _SECONDS_OF_CASES:

@@ -12,6 +12,7 @@ from maintenance.mutation.messages import FirstFailure, TryCases
 from maintenance.mutation.table import Fault
 
 _SECONDS_FOR_A_FAULT = 3600.0
+_SECONDS_OF_A_SLOW_CASE = 10.0
 # Errors of the fault's own making, which any run of its line would show. They are no credit to the suites.
 _SLIP = re.compile(r"\b(NameError|UnboundLocalError|SyntaxError):")
 
@@ -45,7 +46,7 @@ class Trials:
                 self.done[fault] = self._try(worker, fault, cases)
 
     def _try(self, worker: Worker, fault: Fault, cases: dict[str, float]) -> Trial:
-        failure = _first_failure(worker, cases, {fault.file: fault.source})
+        failure = _first_lasting_failure(worker, cases, {fault.file: fault.source})
         if _SLIP.search(failure.error) or (failure.error and not failure.case):
             return Trial(fault, "", f"The fault is not valid code: {_first_line(failure)}")
         if failure.case and failure.case not in self._sound:
@@ -54,6 +55,18 @@ class Trials:
                 return Trial(fault, "", f"{failure.case} fails without the fault too: {_first_line(unchanged)}")
             self._sound.add(failure.case)
         return Trial(fault, failure.case, error=_first_line(failure))
+
+
+def _first_lasting_failure(worker: Worker, cases: dict[str, float], sources: dict[str, str]) -> FirstFailure:
+    """Return the first failure. A slow case may fail by the load on the machine, so it has to fail twice."""
+    failed_before = ""
+    while True:
+        failure = _first_failure(worker, cases, sources)
+        if failure.case in ("", failed_before) or cases[failure.case] < _SECONDS_OF_A_SLOW_CASE:
+            return failure
+        failed_before = failure.case
+        passed = list(cases).index(failure.case)
+        cases = dict(list(cases.items())[passed:])
 
 
 def _first_failure(worker: Worker, cases: dict[str, float], sources: dict[str, str]) -> FirstFailure:

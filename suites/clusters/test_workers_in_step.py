@@ -21,6 +21,7 @@ def test_they_train_on_both_examples(cluster_of, model, assert_as_recorded):
     for worker in cluster.start_all():
         worker.result()
     assert_as_recorded(saved_values(cluster, *WEIGHTS[model]))
+    assert (cluster.model_dir / "graph.pbtxt").exists()
 
 
 @pytest.mark.usefixtures("only_the_reference")

@@ -80,6 +80,21 @@ def test_a_v1_heads_served_tensors_have_upstreams_names(v1_heads, graph, name, a
     assert_as_recorded(served_names(make(v1_heads)))
 
 
+@pytest.mark.usefixtures("only_the_reference")
+@pytest.mark.parametrize("name", ["binary", "multi_label"])
+def test_a_head_refuses_an_unknown_mode_before_it_trains(estimator, graph, name):
+    head = V2_HEADS[name](estimator)
+    logits = tf.zeros([1, head.logits_dimension])
+    with pytest.raises(ValueError, match="fit"):
+        head.create_estimator_spec({}, "fit", logits, logits, train_op_fn=pytest.fail, trainable_variables=[])
+
+
+@pytest.mark.parametrize("metric", ["_precision_at_threshold", "_recall_at_threshold"])
+def test_a_v1_metric_at_a_threshold_takes_its_name(v1_heads, graph, metric):
+    getattr(v1_heads, metric)(tf.constant([1.0]), tf.constant([0.9]), None, 0.5, name="mine")
+    assert all("mine/" in variable.name for variable in v1.local_variables())
+
+
 def test_a_binary_heads_class_is_fetched_as_str_classes(estimator, graph):
     estimator.BinaryClassHead().create_estimator_spec({}, "infer", tf.constant([[-1.0], [2.0]]))
     assert run("head/predictions/str_classes:0").tolist() == [[b"0"], [b"1"]]

@@ -1,6 +1,7 @@
 """RunConfig reads TF_CONFIG. The cases that start a server or use an address are in suites/clusters."""
 
 import json
+import time
 
 import pytest
 import tensorflow as tf
@@ -119,6 +120,20 @@ def test_an_evaluator_evaluates_the_last_checkpoint_exports_it_and_ends(estimato
     estimator.train_and_evaluate(line.model(estimator, tmp_path), estimator.TrainSpec(line.batches(), 2), evaluation)
     assert line.scalars_in(tmp_path / "eval", "loss") == {2: line.loss_after(2)}
     assert len(list(tmp_path.glob("export/final/*"))) == 1
+
+
+def test_an_evaluator_waits_for_start_delay_secs(estimator, monkeypatch, tmp_path):
+    line.model(estimator, tmp_path).train(line.batches(1))
+    monkeypatch.setenv("TF_CONFIG", json.dumps(task("evaluator", 0)))
+    started, waited = time.monotonic(), []
+
+    def input_fn():
+        waited.append(time.monotonic() - started)
+        return line.batches(1)()
+
+    evaluation = estimator.EvalSpec(input_fn, start_delay_secs=1, throttle_secs=0)
+    estimator.train_and_evaluate(line.model(estimator, tmp_path), estimator.TrainSpec(line.batches(), 1), evaluation)
+    assert waited[0] >= 1
 
 
 @pytest.mark.usefixtures("only_the_reference")

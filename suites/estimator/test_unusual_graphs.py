@@ -90,6 +90,35 @@ def test_what_a_layer_writes_is_written_when_its_output_is_read(estimator, keras
     assert after_one_step(estimator, tmp_path, build) == 1
 
 
+@pytest.mark.usefixtures("only_the_reference")
+def test_a_layers_writes_happen_in_the_order_of_its_code(estimator, keras, tmp_path):
+    def build(x):
+        total = v1.get_variable("total", initializer=0.0, use_resource=True)
+
+        class SettingThenAdding(keras.layers.Layer):
+            def call(self, inputs):
+                slow_one = tf.reduce_mean(tf.linalg.inv(tf.eye(200) + 0 * tf.random.normal([200, 200]))[0]) * 200
+                total.assign(tf.round(slow_one))
+                total.assign_add(10.0)
+                return inputs + 1
+
+        return tf.identity(SettingThenAdding()(x)), total
+
+    assert after_one_step(estimator, tmp_path, build) == 11
+
+
+@pytest.mark.usefixtures("only_the_reference")
+def test_a_metric_that_the_model_fn_resets_counts_every_batch(estimator, keras, tmp_path):
+    def summed(predicted):
+        metric = keras.metrics.Sum()
+        metric.reset_state()
+        metric.update_state(predicted + 1)
+        return {"sum": metric}
+
+    model = line.model(estimator, tmp_path, {"eval_metric_ops": summed}, checkpoint_save_graph_def=False)
+    assert model.evaluate(line.batches(3))["sum"] == 6
+
+
 def test_an_update_that_needs_a_feed_is_left_to_whoever_feeds_it(estimator, tmp_path):
     def add_update(predicted):
         update = v1.trainable_variables()[0].assign(v1.placeholder(tf.float32, []))

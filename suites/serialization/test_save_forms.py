@@ -155,6 +155,24 @@ def test_a_gradient_may_use_a_large_constant(round_trip, is_in_function, assert_
     assert_matches(slope_of(loaded.serve), [2 * LARGE.max()])
 
 
+def test_a_traced_gradient_names_its_partner_as_it_is_saved(serialization, folder):
+    square = tf.function(lambda x: x * x)
+
+    def slope(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = square(x)
+        return tape.gradient(y, x)
+
+    serialization.save(holding(serve=endpoint(slope)), str(folder))
+    functions = meta_graph_of(folder).graph_def.library.function
+    partners = {
+        value.s.decode() for function in functions for key, value in function.attr.items() if "ward_function" in key
+    }
+    assert partners
+    assert partners <= {function.signature.name for function in functions}
+
+
 def test_a_model_that_lost_its_gradient_can_be_saved_again(serialization, round_trip, tmp_path, assert_matches):
     same = tf.custom_gradient(lambda x: (x + 1, lambda slope: 5 * slope))
     without = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
