@@ -12,7 +12,9 @@ from harness.results.status import ExitCode
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", choices=["list", "delete"], default="list", help="default: list")
-    parser.add_argument("names", nargs="*", metavar="NAME", help="to delete: runtimes, `tools`, `outdated` or `all`")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="to delete: runtimes, variants, `tools`, `outdated` or `all`"
+    )
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -30,10 +32,11 @@ def _list() -> None:
     entries = inventory.cached()
     if not entries:
         print(f"{cache.root()} holds no runtime.")
+    width = max([8, *(len(entry.name) for entry in entries)])
     for entry in entries:
-        print(f"{entry.name:8} {entry.state.value:9} {entry.size() / 1e6:7,.0f} MB  {entry.folder}")
+        print(f"{entry.name:{width}} {entry.state.value:9} {entry.size() / 1e6:7,.0f} MB  {entry.folder}")
         if entry.pins:
-            print(f"{'':8} {' '.join(entry.pins)}")
+            print(f"{'':{width}} {' '.join(entry.pins)}")
 
 
 def _delete(names: list[str]) -> None:

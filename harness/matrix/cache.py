@@ -15,7 +15,7 @@ from harness.workers.jobs import Job
 
 _READY = "harness-ready"
 _DIGEST_LENGTH = 10
-_NAME_OF_AN_ENTRY = re.compile(rf"(\d+\.\d[\w.]*|tools)(-with)?-[0-9a-f]{{{_DIGEST_LENGTH}}}")
+_NAME_OF_AN_ENTRY = re.compile(rf"(\d+\.\d[\w.]*|nightly|tools)(-with|-variant)?-[0-9a-f]{{{_DIGEST_LENGTH}}}")
 
 
 def root() -> Path:

@@ -67,7 +67,8 @@ class Host:
         if self.can_build(runtime) or not buildable:
             return runtime
         wanted = Version(runtime.tensorflow).minor
-        return min(buildable, key=lambda other: abs(Version(other.tensorflow).minor - wanted))
+        nearest = min(buildable, key=lambda other: abs(Version(other.tensorflow).minor - wanted))
+        return nearest.with_variation(runtime.variation)
 
     def can_install(self, package: UpstreamPackage) -> bool:
         """Return whether an upstream package has a wheel for it."""

@@ -42,17 +42,23 @@ def resolve(
     constraints: Sequence[str] = (),
     preferred: Sequence[str] = (),
     remedy: str = _CHECK_THE_NETWORK,
+    overrides: Sequence[str] = (),
 ) -> list[str]:
-    """Return a pin for each of `requirements` and of their dependencies. `preferred` pins are kept where they fit."""
+    """Return a pin for each of `requirements` and of their dependencies.
+
+    `preferred` pins are kept where they fit, and `overrides` take the place of whatever else names their packages.
+    """
+    contents = {"requirements": requirements, "constraints": constraints, "overrides": overrides, "pins": preferred}
     with tempfile.TemporaryDirectory(prefix="tfharness-") as scratch:
-        files = {name: Path(scratch, f"{name}.txt") for name in ("requirements", "constraints", "pins")}
-        for file, lines in zip(files.values(), (requirements, constraints, preferred), strict=True):
-            file.write_text("\n".join(lines), encoding="utf-8")
+        files = {name: Path(scratch, f"{name}.txt") for name in contents}
+        for name, lines in contents.items():
+            files[name].write_text("\n".join(lines), encoding="utf-8")
         command = _uv("pip", "compile", str(files["requirements"]), "--no-header", "--no-annotate", *options)
         mirror = configured_mirror()
         command += [*mirror.options, "--output-file", str(files["pins"])]
-        if constraints:
-            command += ["--constraints", files["constraints"].as_uri()]  # A path here would be split at its spaces.
+        for name in ("constraints", "overrides"):
+            if contents[name]:
+                command += [f"--{name}", files[name].as_uri()]  # A path here would be split at its spaces.
         run_step(command, "Choosing its packages", remedy, job, mirror.variables)
         return files["pins"].read_text(encoding="utf-8").splitlines()
 

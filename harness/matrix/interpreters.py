@@ -3,8 +3,11 @@
 import json
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from harness.results.errors import BadInputError
 from harness.workers.processes import last_lines
@@ -15,6 +18,9 @@ TENSORFLOW_DISTRIBUTIONS = (
     *("tf-nightly", "tf-nightly-cpu", "tf-nightly-gpu", "tf-nightly-macos", "tf-nightly-rocm"),
 )
 """The packages that give `import tensorflow`."""
+
+NIGHTLY_OF = {"keras": "keras-nightly", "tf-keras": "tf-keras-nightly"}
+"""The packages whose nightly builds have another name."""
 
 _PROBE_SECONDS = 120
 # It reads metadata where it can, since importing TensorFlow takes seconds. Its arguments are the names above.
@@ -28,7 +34,8 @@ for distribution in importlib.metadata.distributions():
     name = re.sub("[-_.]+", "-", distribution.metadata["Name"] or "").lower()
     if name and distribution.version:
         versions.setdefault(name, distribution.version)
-builds = [versions[name] for name in sys.argv[1:] if name in versions]
+names = [name for name in sys.argv[1:] if name in versions]
+builds = [versions[name] for name in names]
 if not builds and importlib.util.find_spec("tensorflow"):
     builds = [importlib.import_module("tensorflow").__version__]
 print(json.dumps({
@@ -36,6 +43,7 @@ print(json.dumps({
     "abi": str(sysconfig.get_config_var("SOABI")),
     "tensorflow": next(iter(builds), None),
     "packages": versions,
+    "tensorflow_requires": [text for name in names for text in importlib.metadata.requires(name) or ()],
 }))
 """
 
@@ -49,12 +57,41 @@ class Interpreter:
     abi: str
     tensorflow: str | None
     packages: dict[str, str]
+    tensorflow_requires: list[str] = field(default_factory=list)
 
     def versions(self) -> dict[str, str]:
         """Return the versions that results record of any environment."""
         versions = {"python": self.version, "tensorflow": self.tensorflow}
         versions |= {name: self.packages.get(name) for name in ("numpy", "protobuf")}
         return {name: version for name, version in versions.items() if version}
+
+    def all_versions(self) -> dict[str, str]:
+        """Return those and the version of every other package. A Keras is `keras2` or `keras3`, as in any result."""
+        versions = {}
+        for name, version in sorted(self.packages.items()):
+            is_a_keras = name in (*NIGHTLY_OF, *NIGHTLY_OF.values())
+            versions[f"keras{version[0]}" if is_a_keras else name] = version
+        return versions | self.versions()
+
+    def overrides(self) -> list[str]:
+        """Return the overrides with which a package that requires TensorFlow or Keras takes them as they are here."""
+        overrides = [left_out(name) for name, nightly in NIGHTLY_OF.items() if nightly in self.packages]
+        if any(name.startswith("tf-nightly") for name in self.packages):
+            overrides += [left_out(name) for name in TENSORFLOW_DISTRIBUTIONS]
+        for requirement in map(Requirement, self.tensorflow_requires):
+            version = self.packages.get(canonicalize_name(requirement.name))
+            applies = not requirement.marker or requirement.marker.evaluate(self._markers())
+            if applies and version and not requirement.specifier.contains(version, prereleases=True):
+                overrides.append(f"{requirement.name}=={version}")
+        return overrides
+
+    def _markers(self) -> dict[str, str]:
+        return {"python_version": self.version.rpartition(".")[0], "python_full_version": self.version, "extra": ""}
+
+
+def left_out(package: str) -> str:
+    """Return the override that takes a package out of a resolution."""
+    return f'{package} ; sys_platform == "never"'
 
 
 def find_interpreter(given: str) -> Path:

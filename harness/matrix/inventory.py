@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.matrix import cache, environments, extras, runtimes
 from harness.matrix.hosts import Host
 from harness.results.errors import BadInputError
-from harness.results.model import runtime_order
+from harness.results.model import base_of, runtime_order
 from harness.workers.jobs import Job
 
 
@@ -17,13 +17,14 @@ class State(Enum):
     """What an entry of the cache is."""
 
     RUNTIME = "runtime"
+    VARIANT = "variant"
     LAYER = "packages"
-    OUTDATED = "outdated"  # Built from an earlier lock, or not to the end.
+    OUTDATED = "outdated"  # Built from an earlier lock, as the nightly of an earlier day, or not to the end.
 
 
 @dataclass(frozen=True)
 class Cached:
-    """An entry of the cache. `name` is its runtime or `tools`, and `pins` are those of a layer of `--with`."""
+    """An entry of the cache. `name` is its runtime, its variant or `tools`; `pins` are those of a layer of `--with`."""
 
     name: str
     state: State
@@ -41,14 +42,16 @@ def cached() -> list[Cached]:
 
 
 def delete(names: Sequence[str]) -> list[Cached]:
-    """Delete and return the entries of the runtimes named, with their layers. `outdated` and `all` are names too.
+    """Delete and return the entries of the runtimes named, with their variants and layers.
+
+    `outdated` and `all` are names too.
 
     Raises:
         BadInputError: A runtime that was named is not in the cache. Nothing is deleted then.
     """
     entries = cached()
     for name in names:
-        if name not in ("all", State.OUTDATED.value, *(entry.name for entry in entries)):
+        if name not in ("all", State.OUTDATED.value) and not any(_is_named(entry, [name]) for entry in entries):
             raise BadInputError(f"The cache holds no {name}. Give a name that `tfharness runtimes` lists.")
     doomed = [entry for entry in entries if _is_named(entry, names)]
     for entry in doomed:
@@ -71,7 +74,7 @@ def _size_of(folder: str) -> int:
 def _is_named(entry: Cached, names: Sequence[str]) -> bool:
     if entry.state is State.OUTDATED and State.OUTDATED.value in names:
         return True
-    return entry.name in names or "all" in names
+    return entry.name in names or base_of(entry.name) in names or "all" in names
 
 
 def _describe(folder: Path) -> Cached:
@@ -82,8 +85,11 @@ def _describe(folder: Path) -> Cached:
         return Cached(name, State.LAYER, folder)
     if "-with-" in folder.name:
         return Cached(name, State.LAYER, folder, extras.pins_in(folder))
+    state = State.RUNTIME
+    if "-variant-" in folder.name:
+        name, state = environments.variant_in(folder), State.VARIANT
     if folder in _current_folders(name):
-        return Cached(name, State.RUNTIME, folder)
+        return Cached(name, state, folder)
     return Cached(name, State.OUTDATED, folder)
 
 

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 
 from harness.matrix import cuda, packages, runtimes
 from harness.matrix.definition import matrix
-from harness.matrix.environments import build_runtime, build_tools
+from harness.matrix.environments import build_runtime, build_tools, rests_on_a_lock
 from harness.matrix.extras import Extra, with_extras
 from harness.matrix.hosts import Host
 from harness.matrix.interpreters import Interpreter, probe
+from harness.matrix.onednn import with_onednn_noted
 from harness.matrix.runtimes import Runtime
 from harness.matrix.versions import Condition, release_of
-from harness.results.errors import EnvironmentFailedError
+from harness.results.errors import BadInputError, EnvironmentFailedError
+from harness.results.model import ONEDNN, is_variant
 from harness.workers.environment import Environment
 from harness.workers.jobs import Job
 
@@ -27,19 +29,29 @@ class Target:
         flags: What selects it again on a command line.
         prepare: Builds whatever it needs, or raises EnvironmentFailedError.
         has_users_packages: Whether it may hold packages that no runtime of the matrix does.
+        variables: The environment variables that its name promises.
     """
 
     name: str
     flags: tuple[str, ...]
     prepare: Callable[[Job], Environment]
     has_users_packages: bool = False
+    variables: tuple[tuple[str, str], ...] = ()
 
     def with_variables(self, variables: Mapping[str, str]) -> "Target":
-        """Return the same place, where workers start with these environment variables."""
+        """Return the same place, where workers start with these environment variables.
+
+        Raises:
+            BadInputError: It is a variant that sets one of them otherwise.
+        """
+        for name, value in self.variables:
+            if variables.get(name, value) != value:
+                raise BadInputError(f"This command runs with {name}={variables[name]}. Take it out of {self.name}.")
 
         def prepare(job: Job) -> Environment:
             environment = self.prepare(job)
-            return dataclasses.replace(environment, overrides={**environment.overrides, **variables})
+            environment = dataclasses.replace(environment, overrides={**environment.overrides, **variables})
+            return with_onednn_noted(environment, job) if ONEDNN in environment.versions else environment
 
         return dataclasses.replace(self, prepare=prepare)
 
@@ -71,19 +83,22 @@ def managed(runtime: Runtime, extras: Sequence[Extra] = (), stands_in_for: Runti
         if stands_in_for:
             job.announce(f"takes the place of {stands_in_for.name}, which has no wheel for {Host.current()}")
         interpreter = probe(str(build_runtime(runtime, job)), isolated=True)
-        versions = interpreter.versions()
-        if runtime.is_locked:
-            versions["lock"] = packages.lock_digest(runtime)
+        versions = interpreter.all_versions() if is_variant(runtime.name) else interpreter.versions()
+        if rests_on_a_lock(runtime):
+            versions["lock"] = packages.lock_digest(runtime.base)
+        variables = cuda.variables(interpreter.path.parents[1]) if runtime.has_cuda else {}
+        variables |= dict(runtime.variation.variables)
         environment = Environment(
             interpreter.path,
             versions=versions,
-            hides_gpus=not runtime.has_cuda,
-            overrides=cuda.variables(interpreter.path.parents[1]) if runtime.has_cuda else {},
-            unrequested=("tf_keras",),
+            hides_gpus=not runtime.has_cuda and "CUDA_VISIBLE_DEVICES" not in variables,
+            overrides=variables,
+            unrequested=() if "tf-keras" in runtime.variation.packages else ("tf_keras",),
         )
-        return with_extras(environment, interpreter, extras, job)
+        return with_extras(with_onednn_noted(environment, job), interpreter, extras, job)
 
-    return Target(runtime.name, ("--tf", runtime.name, *_with_flags(extras)), prepare, has_users_packages=bool(extras))
+    flags = ("--tf", runtime.name, *_with_flags(extras))
+    return Target(runtime.name, flags, prepare, bool(extras or runtime.variation.packages), runtime.variation.variables)
 
 
 def users_interpreter(
@@ -118,7 +133,7 @@ def _managed_targets(tf: str | None, extras: Sequence[Extra]) -> list[Target]:
     host = Host.current()
     targets: dict[Runtime, Target] = {}
     for asked in runtimes.select(tf):
-        is_by_role = tf is None or ("newest" in tf and asked == runtimes.listed()[-1])
+        is_by_role = tf is None or ("newest" in tf and asked.base == runtimes.listed()[-1])
         if is_by_role and (nearest := host.nearest(asked)) != asked:
             targets.setdefault(nearest, managed(nearest, extras, stands_in_for=asked))
         else:

@@ -1,10 +1,13 @@
 """Conditions on versions, such as `>=2.16, !=2.18`."""
 
+import math
 import operator
 import re
 from dataclasses import dataclass
 
 from packaging.version import Version
+
+from harness.results.model import NIGHTLY
 
 _CLAUSE = re.compile(r"(==|!=|<=|>=|<|>)?\s*(\d+(?:\.\d+)*)(?:\.\*)?")
 _OPERATORS = {
@@ -39,10 +42,10 @@ class Condition:
         return cls(tuple(clauses))
 
     def holds(self, version: str) -> bool:
-        """Return whether `version` meets every clause."""
+        """Return whether `version` meets every clause. `nightly` is later than any version."""
         if not self.clauses:
             return True
-        digits = (*Version(version).release, 0, 0)
+        digits = (math.inf,) if version == NIGHTLY else (*Version(version).release, 0, 0)
         return all(_OPERATORS[symbol](digits[: len(bound)], bound) for symbol, bound in self.clauses)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from harness.matrix.runtimes import LAST_WITH_EVERY_UPSTREAM
 from harness.report.consequences import Consequence, Effect
 from harness.report.upgrade import Upgrades
+from harness.results.model import is_variant
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,18 @@ class UpgradeView:
 
 
 def upgrade_view(upgrades: Upgrades, start: str = "", end: str = "") -> UpgradeView | None:
-    """Return the view, or None for fewer than two runtimes. It opens on 2.15, or else the oldest, and the newest."""
+    """Return the view, or None for fewer than two runtimes.
+
+    It opens on 2.15, or else the oldest, and on the newest release, or else a variant.
+    """
     runtimes = upgrades.runtimes
     if len(runtimes) < 2:
         return None
     if not start:
         start = LAST_WITH_EVERY_UPSTREAM if LAST_WITH_EVERY_UPSTREAM in runtimes[:-1] else runtimes[0]
+    if not end:
+        later = runtimes[runtimes.index(start) + 1 :] or runtimes
+        end = next((runtime for runtime in reversed(later) if not is_variant(runtime)), later[-1])
     moves = {f"{upgrade.start} {upgrade.end}": upgrade for upgrade in upgrades.all()}
     sections = []
     for effect in Effect:
@@ -50,6 +57,4 @@ def upgrade_view(upgrades: Upgrades, start: str = "", end: str = "") -> UpgradeV
                 notes[upgrade.why_none(effect)].append(move)
         in_order = sorted(rows, key=Consequence.order)
         sections.append((effect.value, {row: rows[row] for row in in_order}, dict(notes)))
-    return UpgradeView(
-        runtimes, start, end or runtimes[-1], sections, {move: upgrade.evidence for move, upgrade in moves.items()}
-    )
+    return UpgradeView(runtimes, start, end, sections, {move: upgrade.evidence for move, upgrade in moves.items()})

@@ -7,7 +7,7 @@ from typing import Any
 from harness.results.errors import BadInputError
 from harness.results.evidence import require_evidence
 from harness.results.merge_benchmarks import newest_of_each_benchmark
-from harness.results.model import Part, Result, Run
+from harness.results.model import ONEDNN, Part, Result, Run
 from harness.results.status import Status
 from harness.results.subject import AbsentPiece
 
@@ -102,7 +102,8 @@ def _refuse_unlike_shards(runtime: str, parts: Sequence[Part]) -> None:
 def _refuse_unlike_environments(runtime: str, parts: Sequence[Part]) -> None:
     """A part whose environment was never built, or that an earlier release wrote, records fewer versions."""
     for name in dict.fromkeys(name for part in parts for name in part.versions):
-        _refuse_disagreement(runtime, name, [part.versions[name] for part in parts if name in part.versions])
+        if name != ONEDNN:  # It depends on the processor, and the machines of one CI pool have several kinds.
+            _refuse_disagreement(runtime, name, [part.versions[name] for part in parts if name in part.versions])
 
 
 def _refuse_disagreement(runtime: str, subject: str, values: Sequence[str]) -> None:

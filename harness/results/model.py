@@ -18,6 +18,12 @@ LEFT_TO_FULL = FindingKind("left_to_full", "This case is slow, and was left out.
 BUILT_IN = ("reference", "upstream")
 """The implementations that are not a user's module."""
 
+NIGHTLY = "nightly"
+"""The name of the runtime that has the day's builds of TensorFlow and Keras."""
+
+ONEDNN = "onednn"
+"""The key of a part's versions that says whether oneDNN was on."""
+
 _GRAVEST_FIRST = (ExitCode.BAD_INPUT, ExitCode.NO_ENVIRONMENT, ExitCode.FAILURE)
 
 
@@ -179,6 +185,21 @@ class Run:
         return self.exit_code
 
 
-def runtime_order(name: str) -> tuple[list[int], str]:
-    """Return a key that sorts the names of runtimes by version."""
-    return [int(number) for number in re.findall(r"\d+", name)], name
+def base_of(name: str) -> str:
+    """Return `2.22` for the variant `2.22+keras==3.13.2`, and the name of any other runtime as it is."""
+    return name.partition("+")[0]
+
+
+def is_variant(name: str) -> bool:
+    """Return whether a runtime's name is that of a variant or of the nightly, and so of no release as it stands."""
+    return "=" in name or name == NIGHTLY
+
+
+def runtime_order(name: str) -> tuple[bool, list[int], list[int], str]:
+    """Return a key that sorts the names of runtimes by version, with each variant after its runtime."""
+    base, _, changes = name.partition("+")
+    return base == NIGHTLY, _numbers_in(base), _numbers_in(changes), name
+
+
+def _numbers_in(text: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", text)]

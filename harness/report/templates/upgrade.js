@@ -18,8 +18,10 @@ function showMove() {
 // A link such as index.html#from=2.15&to=2.22&search=LSTM opens on that move.
 const link = new URLSearchParams(location.hash.slice(1));
 for (const name of ["from", "to"]) {
-  if ([...move[name].options].some((option) => option.value === link.get(name))) {
-    move[name].value = link.get(name);
+  // In an address, the plus of a variant reads as a space.
+  const linked = [...move[name].options].find(({ value }) => [value, value.replaceAll("+", " ")].includes(link.get(name)));
+  if (linked) {
+    move[name].value = linked.value;
     upgrade.closest("details")?.setAttribute("open", "");
   }
 }
