@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.matrix import environments, runtimes, targets
+from harness.matrix import environments, runtimes, targets, variant_packages
 from harness.matrix.hosts import Host
 from harness.matrix.interpreters import Interpreter, left_out
 from harness.matrix.versions import Condition
 from harness.report.upgrade import Upgrades
 from harness.report.upgrade_view import upgrade_view
-from harness.results.errors import BadInputError
+from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.merge import merge
 from harness.results.model import Part, Result, Run, runtime_order
 from harness.results.secrets import without_credentials
@@ -119,6 +119,17 @@ def test_added_packages_take_tensorflow_and_keras_as_they_are():
     held = {"keras": "3.7.0", "numpy": "2.2.6", "h5py": "3.1"}
     assert overrides(held, "keras>=3.12", "numpy>=1.26", "h5py>4; python_version > '3.12'") == ["keras==3.7.0"]
     assert {left_out("keras"), left_out("tensorflow")} <= set(overrides({"tf-nightly": "2", "keras-nightly": "3"}))
+
+
+def test_a_package_leaves_the_lock_only_if_it_must(monkeypatch):
+    def resolve(requirements, options, job, constraints, **_):
+        if "h5py==3.14.0" in constraints:
+            raise EnvironmentFailedError("No solution found")
+        return ["h5py==9", "numpy==2.4.6" if "numpy==2.4.6" in constraints else "numpy==9"]
+
+    monkeypatch.setattr("harness.matrix.installer.resolve", resolve)
+    pins = variant_packages.resolve(runtime("2.22+python==3.12+tf-keras==2.21"), Host.current(), Path(), Job())
+    assert [pin for pin in pins if "federated" not in pin] == ["h5py==9", "numpy==2.4.6", "tf-keras==2.21"]
 
 
 def test_a_real_variant_reaches_the_cases_and_their_children_and_is_recorded(real_project):

@@ -14,7 +14,10 @@ def _is_on() -> bool:
     folder = Path(str(tensorflow.origin)).parent / "python" / "util"
     extension = importlib.machinery.PathFinder.find_spec("_pywrap_util_port", [str(folder)])
     assert extension is not None
-    return importlib.util.module_from_spec(extension).IsMklEnabled()
+    assert extension.loader is not None
+    module = importlib.util.module_from_spec(extension)
+    extension.loader.exec_module(module)
+    return module.IsMklEnabled()
 
 
 if __name__ == "__main__":

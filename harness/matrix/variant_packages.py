@@ -1,5 +1,7 @@
 """The packages of a variant or of the nightly: those that it names, and otherwise the lock's wherever they fit."""
 
+import contextlib
+from collections.abc import Callable
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -10,6 +12,7 @@ from harness.matrix.hosts import Host
 from harness.matrix.interpreters import NIGHTLY_OF, TENSORFLOW_DISTRIBUTIONS, left_out
 from harness.matrix.runtimes import Runtime
 from harness.matrix.versions import release_of
+from harness.results.errors import EnvironmentFailedError
 from harness.workers.jobs import Job
 
 _REMEDY = "Check the network, and that each version exists for this Python."
@@ -35,10 +38,33 @@ def resolve(runtime: Runtime, host: Host, python: Path, job: Job) -> list[str]:
             wanted[name] = pin
             overrides.append(pin)
 
-    options = ["--python", str(python), *(cuda.INSTALL_OPTIONS if runtime.has_cuda else ())]
-    preferred = _nearest_lock(runtime, host)
-    pins = installer.resolve(list(wanted.values()), options, job, (), preferred, _REMEDY, overrides)
+    locked = {name: pin for name, pin in _by_name(_nearest_lock(runtime, host)).items() if name not in named}
+    options = ["--python", str(python), *(f"--only-binary={name}" for name in locked)]
+    if runtime.has_cuda:
+        options += cuda.INSTALL_OPTIONS
+
+    def resolve_holding(held: list[str]) -> list[str]:
+        return installer.resolve(list(wanted.values()), options, job, held, remedy=_REMEDY, overrides=overrides)
+
+    pins = _nearest_to(locked, resolve_holding)
     return [*pins, *(text for name, text in alone.items() if name not in displaced)]
+
+
+def _nearest_to(locked: dict[str, str], resolve_holding: Callable[[list[str]], list[str]]) -> list[str]:
+    """Return a resolution in which a package has left the lock only if it had to.
+
+    uv's own preferences would not do: it drops one that an extra index has for another Python only.
+    """
+    with contextlib.suppress(EnvironmentFailedError):
+        return resolve_holding(list(locked.values()))
+    held: list[str] = []
+    pins = resolve_holding(held)
+    for name, pin in locked.items():
+        if _by_name(pins).get(name, pin) != pin:
+            with contextlib.suppress(EnvironmentFailedError):
+                pins = resolve_holding([*held, pin])
+                held.append(pin)
+    return pins
 
 
 def _usual_requirements(runtime: Runtime, host: Host) -> tuple[dict[str, str], dict[str, str]]:
