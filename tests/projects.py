@@ -25,6 +25,10 @@ class Finished:
         return json.loads(self.out)["parts"]
 
     @property
+    def context(self):
+        return json.loads(self.out)["context"]
+
+    @property
     def statuses(self):
         return {name.rpartition("::")[2]: result["status"] for name, result in self.results.items()}
 

@@ -38,7 +38,7 @@ def test_faults_cost_one_result_each(project):
         "test_fails": "failed",
         "test_hangs": "timed_out",
         "test_is_unsupported": "unsupported",
-        "test_marked_xfail": "failed",
+        "test_marked_xfail": "expected_failure",
         "test_runs_last": "passed",
     }
     assert "signal 11" in finished.results["test_mixed.py::test_crashes"]["detail"]
@@ -51,7 +51,7 @@ def test_faults_cost_one_result_each(project):
 def test_a_failure_explains_itself_and_its_command_reruns_it_alone(project):
     project.write("cases/test_mixed.py", MIXED)
     (failure,) = project.conformance("-k", "test_fails").results.values()
-    for part in ("value['a'][1]", "2.0, expected 2.5", "atol=0.51", "would pass", "suites/test_mixed.py:6"):
+    for part in ("value['a'][1]", "2.0, expected 2.5", "atol=0.51", "would pass", "cases/test_mixed.py:6"):
         assert part in failure["detail"]
     assert project.run(*shlex.split(failure["rerun"])[1:], "--json").statuses == {"test_fails": "failed"}
 

@@ -1,6 +1,7 @@
 """Comparing two sides over fresh process pairs, with more pairs only for the verdicts that are still open."""
 
 import contextlib
+import dataclasses
 import json
 import random
 import time
@@ -9,14 +10,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness.bench import clocks
+from harness.bench.baseline import Baseline
 from harness.bench.client import BenchWorker
-from harness.bench.layouts import laid_out
-from harness.bench.messages import BenchRequest, Collection, Document, WriteDocument
+from harness.bench.layouts import laid_out, root_of
+from harness.bench.messages import BenchRequest, Collection, Document, Layout, WriteDocument
 from harness.bench.plan import BenchPlan
 from harness.bench.rounds import Pair
 from harness.bench.sample_store import SampleStore
 from harness.bench.samples import Sampling, take_samples
 from harness.bench.sides import ROLES, Side
+from harness.conformance.revisions import Revision
 from harness.results.errors import BadInputError
 from harness.results.faults import Fault, stopped_by
 from harness.results.model import Run
@@ -31,27 +34,28 @@ _MOST_PAIRS_AT_ONCE = 2
 
 def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job: Job) -> Run:
     """Time the benchmarks of `plan` on a baseline and a candidate. An error that ends it early becomes a result."""
-    sample_store = SampleStore(plan, runtime=sides[1].target.name)
+    baseline = Baseline(sides[0].commit, root_of(sides[0], plan.paths))
+    sample_store = SampleStore(plan, runtime=sides[1].target.name, baseline=baseline)
     stops = []
     launches: list[Launch] = []
     try:
         with contextlib.ExitStack() as stack:
             layouts = [stack.enter_context(laid_out(side, plan.paths)) for side in sides]
-            for side, layout in zip(sides, layouts, strict=True):
-                request = BenchRequest(
-                    layout, side.implementation, side.variables, plan.keyword, plan.full, plan.device, plan.workload
-                )
-                launches.append(Launch(side.target.prepare(job), "harness.bench.worker", request, layout.cwd))
+            for side, (layout, revision) in zip(sides, layouts, strict=True):
+                launches.append(_launch(side, layout, revision, plan, job))
             _run_waves(launches, sample_store, job)
     except Exception as error:
         stops.append(stopped_by(error))
 
     documents = sample_store.documents()
     context: dict[str, object] = {"machine": machine, "least_effect": plan.least_effect, "pytest_benchmark": documents}
+    if plan.workload is None:
+        context["options"] = plan.flags
     environments = {role: launch.environment for role, launch in zip(ROLES, launches, strict=False)}
     for role, side in zip(ROLES, sides, strict=True):
         context[role] = {
             "side": side.text,
+            "runtime": side.target.name,
             "commit": side.commit,
             **_packages(environments.get(role)),
             **sample_store.versions.get(role, {}),
@@ -59,6 +63,24 @@ def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job
         if side.commit and role in documents:  # pytest-benchmark saw the working tree, or no repository.
             documents[role]["commit_info"] = {"id": side.commit, "dirty": False}
     return Run("bench", [*stops, *sample_store.results()], context=context)
+
+
+def _launch(side: Side, layout: Layout, revision: Revision | None, plan: BenchPlan, job: Job) -> Launch:
+    environment = side.target.prepare(job)
+    request = BenchRequest(
+        layout,
+        side.implementation,
+        side.variables,
+        plan.keyword,
+        plan.full,
+        plan.device,
+        plan.workload,
+        is_installed=environment.project is not None,
+    )
+    if revision:
+        environment = revision.importing_from_it(environment)
+        request = dataclasses.replace(request, origins=revision.origins(environment))
+    return Launch(environment, "harness.bench.worker", request, layout.cwd, runs_users_tests=request.is_users)
 
 
 def _packages(environment: Environment | None) -> dict[str, object]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.bench.model.workload import Workload
+from harness.conformance.origins import Origins
 from harness.results.status import Status
 
 
@@ -26,7 +27,10 @@ class Layout:
 
 @dataclass(frozen=True)
 class BenchRequest:
-    """The worker's request. `implementation` is empty for a user's own benchmarks, and `device` for the host."""
+    """The worker's request. `implementation` is empty for a user's own benchmarks, and `device` for the host.
+
+    `origins` are those of a revision of the user's code. `is_installed` is whether `--with` has built that code.
+    """
 
     layout: Layout
     implementation: str
@@ -35,6 +39,13 @@ class BenchRequest:
     full: bool
     device: str
     workload: Workload | None = None
+    origins: Origins | None = None
+    is_installed: bool = False
+
+    @property
+    def is_users(self) -> bool:
+        """Whether the benchmarks are a user's own, and not the bundled ones, a calibration's or a model's."""
+        return not self.implementation and not self.layout.paths[0].is_relative_to(Path(__file__).parent)
 
 
 @dataclass(frozen=True)

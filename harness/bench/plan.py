@@ -1,5 +1,6 @@
 """What a user asks of a benchmark run."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from harness.bench import clocks
 from harness.bench.model.workload import Workload
 from harness.bench.verdicts import LOOKS
+from harness.conformance.layout import bundled_suites
 from harness.matrix.extras import Extra
 
 DEFAULT_BUDGET = 540.0
@@ -21,6 +23,8 @@ class BenchPlan:
         least_effect: A share, not a percentage.
         copies: How many runs the benchmarks stand for, each with its own bound on false alarms. Calibration sets it.
         workload: The model of `--model`, and its requests.
+        tf: The runtime, if neither side names one.
+        names: The ids of the only benchmarks to time, if not all.
     """
 
     paths: Sequence[Path]
@@ -35,6 +39,16 @@ class BenchPlan:
     copies: int = 1
     most_pairs: int = LOOKS[-1]
     workload: Workload | None = None
+    tf: str = ""
+    names: Sequence[str] = ()
+
+    @property
+    def flags(self) -> list[str]:
+        """What repeats the run in `bisect`, apart from its sides and `-k`."""
+        words = ["--benchmarks", *(os.path.relpath(path) for path in self.paths if path != bundled_suites())]
+        words += [word for extra in self.extras for word in extra.flags]
+        switches = {"--device=gpu": self.device, "--full": self.full, "--in-turns": self.in_turns}
+        return words + [flag for flag, is_on in switches.items() if is_on]
 
     @property
     def may_overlap(self) -> bool:

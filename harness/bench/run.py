@@ -20,7 +20,7 @@ def run_benchmarks(baseline: str, candidate: str, plan: BenchPlan, scheduler: Sc
         if not path.exists():
             raise BadInputError(f"{path} does not exist. Give a file or a folder of benchmarks.")
     is_bundled = all(path.is_relative_to(bundled_suites()) for path in plan.paths)
-    sides = parse_sides([baseline, candidate], plan.extras, is_bundled, on_gpu=bool(plan.device))
+    sides = parse_sides([baseline, candidate], plan.extras, is_bundled, on_gpu=bool(plan.device), tf=plan.tf)
     for side in sides:
         if side.implementation:
             check_implementation(side.implementation, [side.target])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness.bench import documents, figures
+from harness.bench.baseline import Baseline
 from harness.bench.messages import Collection, Finished
 from harness.bench.plan import BenchPlan
 from harness.bench.samples import Outcome, Sample
@@ -12,6 +13,7 @@ from harness.bench.sides import ROLES
 from harness.bench.trial import Trial
 from harness.bench.verdicts import LOOKS
 from harness.findings import Json
+from harness.results.changes import lies_in
 from harness.results.faults import Fault
 from harness.results.model import Result
 from harness.results.status import Status
@@ -43,6 +45,7 @@ class SampleStore:
 
     plan: BenchPlan
     runtime: str
+    baseline: Baseline = field(default_factory=Baseline)
     versions: dict[str, dict[str, str]] = field(default_factory=dict)
     entries: dict[str, BenchmarkSamples] = field(default_factory=dict)
     first_documents: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -52,12 +55,16 @@ class SampleStore:
         """Learn the benchmarks from what each side collected."""
         for role, collection in collections.items():
             self.versions[role] = collection.versions
-            self.entries |= {
-                name: BenchmarkSamples(fingerprint) for name, fingerprint in collection.fingerprints.items()
-            }
+            for name, fingerprint in collection.fingerprints.items():
+                if not self.plan.names or name in self.plan.names:
+                    self.entries[name] = BenchmarkSamples(fingerprint)
         for role, collection in collections.items():
+            # Under a revision that today's benchmarks are too new for, the candidate's runs decide what to say.
+            if role == "baseline" and self.baseline.commit:
+                continue
             for module, detail in collection.broken_modules.items():
-                self.settle(module, Status.FAILED, f"On the {role}: {detail}")
+                if not self.plan.names or any(lies_in(name, module) for name in self.plan.names):
+                    self.settle(module, Status.FAILED, f"On the {role}: {detail}")
             for name in self.entries.keys() - collection.fingerprints.keys():
                 self.settle(name, Status.MISSING, f"The {role} has no such benchmark.")
 
@@ -79,7 +86,7 @@ class SampleStore:
         """Keep a benchmark's new samples, and settle it if they are enough or if they do not count."""
         for endings in outcome.endings:
             if detail := _describe_unpassed(endings):
-                return self.settle(name, _status_of_unpassed(endings), detail)
+                return self._settle_unpassed(name, endings, detail)
         if not outcome.samples:
             return self.settle(name, Status.MISSING, "The test did not call `benchmark` on both sides.")
 
@@ -118,6 +125,11 @@ class SampleStore:
             )
             for role, document in self.first_documents.items()
         }
+
+    def _settle_unpassed(self, name: str, endings: tuple[Finished, Finished], detail: str) -> None:
+        self.settle(name, _status_of_unpassed(endings), detail)
+        if endings[1].status is Status.PASSED:
+            self._settled[name] = self.baseline.only_it_fails(Benchmark.from_pytest(name), self._settled[name])
 
     def _judge(self, name: str) -> Result:
         entry = self.entries[name]

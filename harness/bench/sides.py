@@ -4,11 +4,11 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from harness.bench import git
-from harness.matrix import runtimes, targets
+from harness.matrix import git, runtimes, targets
 from harness.matrix.extras import Extra
 from harness.matrix.hosts import Host
 from harness.results.errors import BadInputError
+from harness.results.secrets import without_credentials
 
 ROLES = ("baseline", "candidate")
 _KEYS = ("tf", "impl", "git", "python")
@@ -26,7 +26,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class _Settings:
+class SideSettings:
     """The parts of a side's text. Those that it leaves out are empty."""
 
     tf: str = ""
@@ -38,12 +38,25 @@ class _Settings:
     def names_a_runtime(self) -> bool:
         return bool(self.tf or self.python)
 
+    @property
+    def text(self) -> str:
+        """The side as a command line has it."""
+        return ",".join(f"{key}:{value}" for key, value in vars(self).items() if value)
+
 
 def parse_sides(
-    texts: Sequence[str], extras: Sequence[Extra], is_bundled: bool, on_gpu: bool, of_a_model: bool = False
+    texts: Sequence[str],
+    extras: Sequence[Extra],
+    is_bundled: bool,
+    on_gpu: bool,
+    of_a_model: bool = False,
+    tf: str = "",
 ) -> list[Side]:
-    """Return the sides that `texts` describe, or raise BadInputError. One that names no runtime takes the other's."""
-    all_settings = [_parse(text) for text in texts]
+    """Return the sides that `texts` describe, or raise BadInputError.
+
+    One that names no runtime takes the other's, or else `tf`.
+    """
+    all_settings = [parse_side(text) for text in texts]
     if of_a_model and any(settings.impl or settings.git for settings in all_settings):
         raise BadInputError("A model is timed on two runtimes. Give each side as tf:VERSION or python:PATH.")
     if not is_bundled and any(settings.impl for settings in all_settings):
@@ -51,17 +64,19 @@ def parse_sides(
     needs_tensorflow = is_bundled or on_gpu or of_a_model
     sides = []
     for text, settings in zip(texts, all_settings, strict=True):
-        candidates = [settings, *all_settings, _default_runtime(all_settings, needs_tensorflow)]
+        candidates = [settings, *all_settings, SideSettings(tf=tf), _default_runtime(all_settings, needs_tensorflow)]
         runtime = next(candidate for candidate in candidates if candidate.names_a_runtime)
         implementation = ""
         if is_bundled:
             implementation = settings.impl or "reference"
         commit = settings.git and git.commit_of(settings.git)
-        sides.append(Side(text, _target(runtime, extras, needs_tensorflow, on_gpu), implementation, commit))
+        target = _target(runtime, [extra.at(commit) for extra in extras], needs_tensorflow, on_gpu)
+        sides.append(Side(without_credentials(text), target, implementation, commit))
     return sides
 
 
-def _parse(text: str) -> _Settings:
+def parse_side(text: str) -> SideSettings:
+    """Return the parts of a side's text, or raise BadInputError."""
     malformed = BadInputError(
         f"{text!r} is not a side. Join tf:2.15 or python:PATH, impl:NAME and git:REF with commas."
     )
@@ -71,21 +86,21 @@ def _parse(text: str) -> _Settings:
         if key not in _KEYS or key in values or not value:
             raise malformed
         values[key] = value
-    settings = _Settings(**values)
+    settings = SideSettings(**values)
     if settings.tf and settings.python:
         raise malformed
     return settings
 
 
-def _default_runtime(all_settings: Sequence[_Settings], needs_tensorflow: bool) -> _Settings:
+def _default_runtime(all_settings: Sequence[SideSettings], needs_tensorflow: bool) -> SideSettings:
     if not needs_tensorflow:
-        return _Settings(python=sys.executable)
+        return SideSettings(python=sys.executable)
     if any(settings.impl == "upstream" for settings in all_settings):
-        return _Settings(tf=runtimes.LAST_WITH_EVERY_UPSTREAM)
-    return _Settings(tf="newest")
+        return SideSettings(tf=runtimes.LAST_WITH_EVERY_UPSTREAM)
+    return SideSettings(tf="newest")
 
 
-def _target(settings: _Settings, extras: Sequence[Extra], needs_tensorflow: bool, on_gpu: bool) -> targets.Target:
+def _target(settings: SideSettings, extras: Sequence[Extra], needs_tensorflow: bool, on_gpu: bool) -> targets.Target:
     if settings.python:
         return targets.users_interpreter(settings.python, extras, needs_tensorflow=needs_tensorflow)
     runtime, *others = runtimes.select(settings.tf)

@@ -6,19 +6,21 @@ import importlib
 import os
 import platform
 import sys
-from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import pytest
 
 from harness.bench.devices import Device, TensorFlowDevice
 from harness.bench.messages import BenchRequest, Collection, Document, Finished, Order, RunBenchmark
 from harness.bench.model.workload import WORKLOAD
-from harness.conformance import failures, pytest_options
-from harness.conformance.messages import CaseOutcome
+from harness.conformance import pytest_options
+from harness.conformance.failures import Failures
+from harness.conformance.origins import import_reference_from
+from harness.conformance.outcomes import BrokenConftestError, Outcomes
 from harness.conformance.variants import Variant
+from harness.results.changes import lies_in
 from harness.results.status import Status
 from harness.workers.channel import Channel
 
@@ -29,35 +31,32 @@ if TYPE_CHECKING:
 def serve(request: BenchRequest, channel: Channel) -> None:
     """Send a Collection, then take each RunBenchmark as `messages` describes."""
     layout = request.layout
-    sys.path[:0] = [str(layout.cwd), str(layout.cwd / "src")]
+    if not request.is_installed:
+        sys.path.insert(0, str(layout.cwd / "src"))
+    sys.path.insert(0, str(layout.cwd))
     os.environ.update(request.variables)
     device = Device()
     if request.device:
         device = TensorFlowDevice(request.device, allows_tf32=not request.implementation)
 
-    plugins: list[object] = [_Runner(request, channel, device)]
-    if request.implementation:
+    outcomes = Outcomes(Failures(layout.root, "", layout.cwd))
+    runner = _Runner(request, channel, device, outcomes)
+    plugins: list[object] = [outcomes, runner]
+    if request.is_users:
+        options = [*pytest_options.SUPERVISED, f"--rootdir={layout.root}", "-o", "addopts="]
+        os.environ.pop("PYTEST_ADDOPTS", None)
+    elif request.implementation:
         plugins.append(importlib.import_module("harness.conformance.plugin"))
         options = pytest_options.isolated(layout.root, [request.implementation])
-    elif layout.paths[0].is_relative_to(Path(__file__).parent):  # A calibration's, or a model's.
-        options = pytest_options.isolated(layout.paths[0].parent)
     else:
-        os.environ.pop("PYTEST_DISABLE_PLUGIN_AUTOLOAD")  # A user's benchmarks may need the user's plugins.
-        options = [*pytest_options.SUPERVISED, f"--rootdir={layout.root}", "-o", "addopts="]
+        options = pytest_options.isolated(layout.paths[0].parent)
     options += ["-p", "benchmark"]
     options += ["-o", f"python_files={' '.join(layout.file_patterns)}", *pytest_options.keyword(request.keyword)]
-    pytest_options.run_for_good([*options, *map(str, layout.paths)], plugins)
-
-
-def _import_from_now_on(folder: Path) -> None:
-    """Have the packages in `folder` stand for those of `harness`. What has imported today's already keeps them."""
-    harness = sys.modules["harness"]
-    for package in folder.iterdir():
-        vars(harness).pop(package.name, None)
-        for name in list(sys.modules):
-            if f"{name}.".startswith(f"harness.{package.name}."):
-                del sys.modules[name]
-    harness.__path__.insert(0, str(folder))
+    try:
+        ended = pytest_options.run([*options, *map(str, layout.paths)], plugins)
+    except BrokenConftestError:
+        runner.take_orders({})
+    raise ended.too_early()
 
 
 def _is_a_benchmark(item: pytest.Item) -> bool:
@@ -88,9 +87,9 @@ class _Runner:
     request: BenchRequest
     channel: Channel
     device: Device
-    broken_modules: dict[str, str] = field(default_factory=dict)
+    outcomes: Outcomes
     files_with_benchmarks: set[Path] = field(default_factory=set)
-    outcome: CaseOutcome = field(init=False)
+    config: pytest.Config | None = None
 
     def pytest_configure(self, config: pytest.Config) -> None:
         # Not imported before now, since pytest warns of a plugin that was imported before it could load it.
@@ -98,6 +97,7 @@ class _Runner:
 
         from harness.bench import fixture
 
+        self.config = config
         config.addinivalue_line("markers", "full: a benchmark's slow size, which only --full runs")
         config.addinivalue_line("markers", "host: a benchmark of work that no device does, such as building a graph")
         config.stash[fixture.CHANNEL] = self.channel
@@ -106,35 +106,40 @@ class _Runner:
             config.stash[WORKLOAD] = self.request.workload
         plugin.BenchmarkFixture = fixture.SupervisedFixture
 
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed:
-            self.broken_modules[report.nodeid] = failures.without_paths(
-                report.longreprtext, self.request.layout.root, label=""
-            )
-
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if _is_a_benchmark(item):
             self.files_with_benchmarks.add(item.path)
 
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        items = {self._name(item): item for item in session.items if self._is_wanted(item)}
+        self.take_orders({self._name(item): item for item in session.items if self._is_wanted(item)})
+
+    def take_orders(self, items: dict[str, pytest.Item]) -> NoReturn:
+        """Send the Collection of `items`, and serve until the process is ended."""
+        self._check_origins()
         fingerprints = {name: hashlib.sha256(item.path.read_bytes()).hexdigest()[:12] for name, item in items.items()}
         versions = {"python": platform.python_version(), **self.device.facts()}
         if "tensorflow" in sys.modules:
             versions["tensorflow"] = sys.modules["tensorflow"].__version__
         if self.request.layout.reference:
-            _import_from_now_on(self.request.layout.reference)
+            import_reference_from(self.request.layout.reference)
         gc.freeze()  # Otherwise a round is slow or fast by whether it happens to hold a pass over all of TensorFlow.
-        self.channel.send(Collection(fingerprints, self.broken_modules, versions, self._empty_paths()))
+        self.channel.send(Collection(fingerprints, self._broken_modules(), versions, self._empty_paths()))
         while True:
             order = self.channel.receive(Order)
-            if isinstance(order, RunBenchmark):
+            if not isinstance(order, RunBenchmark):
+                self.channel.send(_document(self.config) if self.config else Document(""))
+            elif order.name in items:
                 self.channel.send(self._run(items[order.name]))
             else:
-                self.channel.send(_document(session.config))
+                self.channel.send(self._why_absent(order.name))
+
+    def _why_absent(self, name: str) -> Finished:
+        for module, outcome in self.outcomes.broken_modules.items():
+            if lies_in(name, module):
+                return Finished(outcome.status, outcome.detail)
+        return Finished(Status.UNSUPPORTED, "There is no such benchmark.")
 
     def _run(self, item: pytest.Item) -> Finished:
-        self.outcome = CaseOutcome(Status.PASSED)
         timings = _benchmark_session(item.config).benchmarks
         count_before = len(timings)
         with self.device.scope():
@@ -145,18 +150,19 @@ class _Runner:
             timing.fullname = self._name(item)
             if self.request.implementation:
                 timing.name = timing.fullname.rpartition("::")[2]
+        outcome = self.outcomes.of_the_test()
+        self._check_origins()
         gc.collect()
         gc.freeze()  # What is left, such as TensorFlow's caches, is not the next benchmark's to walk.
-        return Finished(self.outcome.status, self.outcome.detail, counts)
+        return Finished(outcome.status, "\n".join([outcome.detail, *outcome.notes]), counts)
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(
-        self, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if call.excinfo and self.outcome.status is Status.PASSED:
-            self.outcome = failures.outcome_of(report, call, self.request.layout.root, label="")
-        return report
+    def _check_origins(self) -> None:
+        if self.request.origins:
+            self.request.origins.check()
+
+    def _broken_modules(self) -> dict[str, str]:
+        broken = self.outcomes.broken_modules
+        return {name: outcome.detail for name, outcome in broken.items() if outcome.status is Status.FAILED}
 
     def _is_wanted(self, item: pytest.Item) -> bool:
         if item.get_closest_marker("full") and not self.request.full:

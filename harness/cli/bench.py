@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="SIDE",
             help="tf:2.15, impl:upstream, git:REF or python:PATH; commas combine them",
         )
+    parser.add_argument("--tf", default="", metavar="VERSION", help="the runtime, if neither side names one")
     parser.add_argument("--model", metavar="MODEL", help="time this SavedModel instead. This runs its code")
     parser.add_argument("--inputs", type=Path, metavar="FILE", help="its requests, as for `check`")
     models.add_loaders(parser, default=_MODEL_LOADERS)
@@ -71,6 +72,7 @@ def execute(arguments: argparse.Namespace) -> int:
         timeout=arguments.timeout,
         extras=arguments.extras,
         in_turns=arguments.in_turns,
+        tf=arguments.tf,
     )
     output.check_destination(arguments)
     scheduler = progress.scheduler()

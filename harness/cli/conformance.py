@@ -6,11 +6,13 @@ example: tfharness conformance --tf 2.15,2.22 -k finalizers
 import argparse
 from pathlib import Path
 
-from harness.cli import options, output, progress
+from harness.cli import options, output, pytest_arguments
+from harness.conformance import kept_files, last_failures
 from harness.conformance.plan import Plan
 from harness.conformance.run import run_suites
 from harness.conformance.validation import check_plan
 from harness.matrix.targets import select_targets
+from harness.report import folder
 from harness.results.model import BUILT_IN
 
 
@@ -28,12 +30,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--expectations", action="append", type=Path, default=[], metavar="FILE", help="your own known failures"
     )
     options.add_suites(parser)
-    options.add_workers(parser)
+    options.add_workers(parser, jobs=None)
     options.add_output(parser)
+    pytest_arguments.add_to(parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
     shard, shards = arguments.shard
+    kept = (arguments.out or folder.LATEST) / kept_files.FOLDER
     plan = Plan(
         arguments.suites,
         implementations=tuple(dict.fromkeys(arguments.impl or BUILT_IN)),
@@ -44,9 +48,14 @@ def execute(arguments: argparse.Namespace) -> int:
         timeout=arguments.timeout,
         expectations=tuple(arguments.expectations),
         full=arguments.full or arguments.tf == "all",
+        kept_files=kept,
     )
     targets = select_targets(arguments.tf, arguments.python, arguments.extras)
+    plan = pytest_arguments.applied(plan, arguments, targets)
     check_plan(plan, targets)
     output.check_destination(arguments)
-    scheduler = progress.scheduler(arguments.jobs)
-    return output.finish(run_suites(plan, targets, scheduler), arguments, scheduler)
+    kept_files.clear(kept)
+    scheduler = pytest_arguments.scheduler(plan, arguments.jobs)
+    run = run_suites(plan, targets, scheduler)
+    last_failures.remember(plan.suites, run)
+    return output.finish(run, arguments, scheduler)

@@ -32,9 +32,8 @@ def add_models(parser: argparse.ArgumentParser) -> None:
 
 
 def add_targets(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument(
-        "--tf", metavar="LIST", help=f"releases, exact versions, `newest` or `all` (default: {default})"
-    )
+    kinds = "releases, exact versions, `newest`, `nightly`, `all`, or variants such as 2.22+keras==3.13.2"
+    parser.add_argument("--tf", metavar="LIST", help=f"{kinds} (default: {default})")
     parser.add_argument(
         "--python", action="append", default=[], metavar="PATH", help="an interpreter that has TensorFlow"
     )
@@ -44,7 +43,7 @@ def add_extras(parser: argparse.ArgumentParser) -> None:
     from harness.matrix.extras import Extra  # Here, so that `inspect` does not wait for uv and filelock to load.
 
     for flag, parse, help_text in (
-        ("--with", Extra.parse, "install this beside the runtime, such as tensorflow-text (repeatable)"),
+        ("--with", Extra.parse, "install this beside the runtime: a package, or a project such as `.` (repeatable)"),
         ("--with-no-deps", Extra.parse_alone, "the same without its dependencies, whose pins may exclude the runtime"),
     ):
         parser.add_argument(
@@ -64,7 +63,7 @@ def add_imports(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_workers(parser: argparse.ArgumentParser, jobs: int = JOBS) -> None:
+def add_workers(parser: argparse.ArgumentParser, jobs: int | None = JOBS) -> None:
     parser.add_argument("--jobs", type=count, default=jobs, metavar="N", help="workers at a time")
     parser.add_argument(
         "--timeout", type=positive, default=300.0, metavar="SECONDS", help="for each case (default: 300)"

@@ -19,6 +19,7 @@ from harness.results.errors import BadInputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_targets(parser, LAST_WITH_EVERY_UPSTREAM)
+    options.add_extras(parser)
     options.add_keyword(parser)
     options.add_suites(parser)
     options.add_json(parser)
@@ -27,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     if arguments.tf is None and not arguments.python:
         arguments.tf = LAST_WITH_EVERY_UPSTREAM
-    target, *others = select_targets(arguments.tf, arguments.python)
+    target, *others = select_targets(arguments.tf, arguments.python, arguments.extras)
     if others:
         raise BadInputError("A recording comes from one runtime. Name only one.")
     plan = Plan(arguments.suites, ("upstream",), arguments.keyword, record=True)

@@ -41,7 +41,8 @@ def execute(arguments: argparse.Namespace) -> int:
         environment = _environment(arguments)
     except CancelledError:
         return ExitCode.INTERRUPTED
-    command = [str(environment.python), str(_LAUNCHER), arguments.keras, str(environment.extras or ""), *program]
+    layers = os.pathsep.join(str(layer) for layer in (environment.project, environment.extras) if layer)
+    command = [str(environment.python), str(_LAUNCHER), arguments.keras, layers, *program]
     try:  # The program takes this process over, so its signals and its exit code are the command's.
         os.execve(environment.python, command, os.environ | environment.variables())
     except OSError as error:

@@ -18,6 +18,7 @@ from harness.results.toml_files import read_tables
 from harness.results.wrong_values import wrong_value
 
 SCHEMA = 1
+_SUITES_IN_A_PATH = re.compile(r"(?<=\W)suites$|\bsuites/")  # `expectations update` cuts a message at a slash.
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,15 @@ class Expectation:
     def _expression(self) -> re.Pattern[str]:
         return _compiled(self.patterns)
 
+    @functools.cached_property
+    def _words(self) -> re.Pattern[str]:
+        """A `match` may call the folder of the suites `suites`, whatever its path is."""
+        return re.compile(".*".join(map(re.escape, _SUITES_IN_A_PATH.split(self.match))))
+
     def describes(self, result: Result) -> bool:
         """Return whether a case failed in the way that it says."""
         status = self.status if result.status is Status.EXPECTED_FAILURE else result.status
-        if status != self.status or self.match not in result.detail:
+        if status != self.status or not self._words.search(result.detail):
             return False
         if result.case not in self.values:
             return True

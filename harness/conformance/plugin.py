@@ -16,16 +16,20 @@ from harness.compat.keras import load_keras
 from harness.conformance import recordings
 from harness.conformance.implementations import SYSTEMS, System, load_system
 from harness.conformance.layout import recording_file
-from harness.conformance.variants import Variant
+from harness.conformance.variants import IMPLEMENTATION, KERAS, Variant
 from harness.findings import Json
 from harness.results.model import BUILT_IN
 
 RECORDED = pytest.StashKey[list[Json]]()
 """The encoded values that a case has asked of upstream so far."""
 
+TO_MATCH = pytest.StashKey[list[Json]]()
+"""In a recording run, those that it recorded with another Keras."""
+
 FromUpstream: TypeAlias = Callable[[Callable[[], object]], Any]
 
 _read_once = functools.cache(recordings.read)
+_HYPOTHESIS_AS_IT_CAME = hypothesis.settings.default
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -47,26 +51,33 @@ def pytest_configure(config: pytest.Config) -> None:
         print_blob=False,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    hypothesis.settings.load_profile("conformance")
+    if hypothesis.settings.default is _HYPOTHESIS_AS_IT_CAME:  # The project has chosen no profile of its own.
+        hypothesis.settings.load_profile("conformance")
 
 
 @pytest.hookimpl(tryfirst=True)  # So that these parameters lead each id.
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "implementation" in metafunc.fixturenames:
+    if IMPLEMENTATION in metafunc.fixturenames:
         chosen = metafunc.config.getoption("impl") or BUILT_IN
         if "upstream" in metafunc.fixturenames:  # Comparing upstream with itself would be a check that cannot fail.
             chosen = [name for name in chosen if name != "upstream"]
         if not chosen:
             chosen = [pytest.param("upstream", marks=pytest.mark.skip("this case compares with upstream"))]
-        metafunc.parametrize("implementation", chosen)
-    if "keras" in metafunc.fixturenames:
-        metafunc.parametrize("keras", [2, 3], ids=["keras2", "keras3"], indirect=True)
+        metafunc.parametrize(IMPLEMENTATION, chosen)
+    if KERAS in metafunc.fixturenames:
+        metafunc.parametrize(KERAS, [2, 3], ids=["keras2", "keras3"])
 
 
 @pytest.fixture
-def keras(request: pytest.FixtureRequest) -> ModuleType:
+def implementation(_harness_implementation: str) -> str:
+    """The name of each implementation in turn."""
+    return _harness_implementation
+
+
+@pytest.fixture
+def keras(_harness_keras: int) -> ModuleType:
     """Keras 2, then Keras 3."""
-    return load_keras(request.param) or pytest.skip(f"this runtime has no Keras {request.param}")
+    return load_keras(_harness_keras) or pytest.skip(f"this runtime has no Keras {_harness_keras}")
 
 
 @pytest.fixture
@@ -119,15 +130,21 @@ def from_upstream(request: pytest.FixtureRequest) -> FromUpstream:
     name = Variant.of(request.node).case.partition("::")[2]
     seen = request.node.stash.setdefault(RECORDED, [])
 
+    def recorded_values() -> list[Json]:
+        if TO_MATCH in request.node.stash:
+            return request.node.stash[TO_MATCH]
+        recording = _read_once(recording_file(request.path)).get(name)
+        return recording["values"] if recording else []
+
     def replay(make: Callable[[], object]) -> Any:
         __tracebackhide__ = True
-        if request.config.getoption("record"):
+        if request.config.getoption("record") and TO_MATCH not in request.node.stash:
             seen.append(recordings.encode(make()))
         else:
-            recording = _read_once(recording_file(request.path)).get(name)
-            if recording is None or len(seen) >= len(recording["values"]):
+            values = recorded_values()
+            if len(seen) >= len(values):
                 raise AssertionError("This value has no recording. Run `tfharness record`.")
-            seen.append(recording["values"][len(seen)])
+            seen.append(values[len(seen)])
         return recordings.decode(seen[-1])
 
     return replay

@@ -1,26 +1,32 @@
 """A conformance run: a plan and its runtimes in, results out."""
 
+import contextlib
 import dataclasses
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
-from harness.conformance import expectations, provenance
+from harness.conformance import expectations, provenance, revisions
 from harness.conformance.expectations import Expectation
 from harness.conformance.layout import expectations_files
+from harness.conformance.messages import Request
 from harness.conformance.plan import Plan
 from harness.conformance.pool import WorkerPool
 from harness.conformance.runtime_run import RuntimeRun
 from harness.matrix.targets import Target
+from harness.results.changes import lies_in
 from harness.results.evidence import require_evidence
 from harness.results.model import Part, Result, Run
 from harness.results.status import Status
 from harness.results.subject import WholeRun
+from harness.workers.environment import Environment
 from harness.workers.jobs import Scheduler
+from harness.workers.worker_process import Launch
 
 
 def run_suites(plan: Plan, targets: Sequence[Target], scheduler: Scheduler) -> Run:
     """Run the cases of `plan` on each of `targets`."""
-    runtime_runs = run_on_each(plan, targets, _load_expectations(plan), scheduler)
+    runtime_runs = run_on_each(plan, targets, load_expectations(plan), scheduler)
     results = [result for runtime_run in runtime_runs for result in runtime_run.results()]
     results += _unknown_cases(plan, runtime_runs)
     return require_evidence(Run("conformance", results, [runtime_run.part for runtime_run in runtime_runs]))
@@ -36,14 +42,39 @@ def run_on_each(
         shards=plan.shards,
         selection=plan.selection,
         implementations=sorted(plan.implementations),
-        commit=provenance.current_commit(),
+        commit=plan.commit or provenance.current_commit(),
         code_digest=provenance.code_digest(plan.suites),
     )
-    runtime_runs = [
-        RuntimeRun(target, plan, known_failures, dataclasses.replace(part, runtime=target.name)) for target in targets
-    ]
-    WorkerPool(runtime_runs, scheduler).run()
+    with _launcher(plan) as launch_in:
+        runtime_runs = [
+            RuntimeRun(target, plan, known_failures, dataclasses.replace(part, runtime=target.name), launch_in)
+            for target in targets
+        ]
+        WorkerPool(runtime_runs, scheduler).run()
     return runtime_runs
+
+
+@contextlib.contextmanager
+def _launcher(plan: Plan) -> Iterator[Callable[[Environment], Launch]]:
+    """Give the function that says how a worker starts. The files of the plan's revision are deleted on leaving."""
+    revision = reference = None
+
+    def launch_in(environment: Environment) -> Launch:
+        request, cwd = Request(plan, reference=reference), None
+        if revision:
+            environment, cwd = revision.importing_from_it(environment), revision.moved(Path.cwd())
+            request = Request(
+                dataclasses.replace(plan, suites=revision.moved(plan.suites)), revision.origins(environment)
+            )
+        output = plan.pytest_output if plan.shows_pytest else None
+        return Launch(environment, "harness.conformance.worker", request, cwd, not plan.is_isolated, output)
+
+    with contextlib.ExitStack() as stack:
+        if plan.commit and plan.is_isolated:
+            reference = stack.enter_context(revisions.reference_at(plan.commit))
+        elif plan.commit:
+            revision = stack.enter_context(revisions.under_todays_tests(plan.commit, [plan.suites]))
+        yield launch_in
 
 
 def _unknown_cases(plan: Plan, runtime_runs: Sequence[RuntimeRun]) -> Iterator[Result]:
@@ -54,7 +85,7 @@ def _unknown_cases(plan: Plan, runtime_runs: Sequence[RuntimeRun]) -> Iterator[R
     names = {name for collection in collections for variant in collection.matching for name in variant.names}
     broken_modules = {module for collection in collections for module in collection.broken_modules}
     for case in dict.fromkeys(plan.cases):
-        if case in names or case.partition("::")[0] in broken_modules:
+        if case in names or any(lies_in(case, module) for module in broken_modules):
             continue
         remedy = "Give an id from a report, or select by words with -k."
         if plan.keyword:
@@ -64,6 +95,7 @@ def _unknown_cases(plan: Plan, runtime_runs: Sequence[RuntimeRun]) -> Iterator[R
         yield Result(WholeRun(f"--case {case}"), "", Status.BAD_INPUT, f"--case {case} names no case. {remedy}")
 
 
-def _load_expectations(plan: Plan) -> list[Expectation]:
+def load_expectations(plan: Plan) -> list[Expectation]:
+    """Return those of the suites and of the user's files."""
     files = [*expectations_files(plan.suites), *plan.expectations]
     return [expectation for file in files for expectation in expectations.load(file)]

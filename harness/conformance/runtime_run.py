@@ -7,41 +7,56 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from harness.conformance import kept_files
 from harness.conformance.estimate import TimeEstimate
 from harness.conformance.expectations import Expectation, unmatched, with_expectations
-from harness.conformance.messages import CaseOutcome, Collection, RunCase
-from harness.conformance.plan import DEFAULT_TIMEOUT, Plan
+from harness.conformance.messages import CaseOutcome, Collection
+from harness.conformance.plan import Plan
 from harness.conformance.variants import Variant
+from harness.conformance.worker_queue import WorkerQueue
 from harness.matrix.layers import with_layers
 from harness.matrix.targets import Target
-from harness.results.errors import BadInputError, EnvironmentFailedError
+from harness.results.errors import BadInputError, CancelledError, EnvironmentFailedError
 from harness.results.faults import Fault, stopped_by
-from harness.results.model import BUILT_IN, LEFT_TO_FULL, Part, Result
+from harness.results.model import LEFT_TO_FULL, Part, Result
 from harness.results.status import Status
-from harness.results.subject import CaseFile
+from harness.results.subject import CaseFile, WholeRun
 from harness.workers.environment import Environment
 from harness.workers.jobs import DONE, Job
 from harness.workers.supervisor import supervise
-from harness.workers.worker_process import START_SECONDS, Launch, Worker, WorkerLostError
+from harness.workers.worker_process import Launch
 
 # Neighbouring cases may share a costly fixture, but slow ones stand together too.
 _CASES_TAKEN_AT_ONCE = 4
 _LEFT_OUT = CaseOutcome(Status.UNSUPPORTED, LEFT_TO_FULL.message, findings=[LEFT_TO_FULL.at()])
+_NOT_REACHED = CaseOutcome(Status.UNSUPPORTED, "The run stopped at an earlier case, as pytest was told to.")
 
 
 @dataclass(eq=False)
 class RuntimeRun:
-    """One runtime's share of a run. `work` may be called from several threads, each of which gets a worker."""
+    """One runtime's share of a run. `work` may be called from several threads, each of which gets a worker.
+
+    Attributes:
+        launch_in: How to start a worker in the runtime's environment.
+        was_cut_short: Whether `-x`, or `quit` in the debugger, has ended it.
+        complaint: Why pytest failed a session after its last case.
+    """
 
     target: Target
     plan: Plan
     expectations: Sequence[Expectation]
     part: Part
+    launch_in: Callable[[Environment], Launch]
     collection: Collection | None = None
     outcomes: dict[Variant, CaseOutcome] = field(default_factory=dict)
     stop: Result | None = None
     estimate: TimeEstimate = field(default_factory=TimeEstimate)
+    was_cut_short: bool = False
+    complaint: str = ""
+    _failure_count: int = 0
+    _recorded: dict[str, str] = field(default_factory=dict)
     _selected: list[Variant] = field(default_factory=list)
     _untaken: deque[Variant] = field(default_factory=deque)
     _environment: Environment | None = None
@@ -59,32 +74,50 @@ class RuntimeRun:
                 return
             if self.collection is None:
                 job.announce("starting")
-            supervise(
-                _WorkerQueue(self, environment, job, progress, from_the_back=next(self._worker_numbers) % 2 == 1), job
-            )
+            from_the_back = next(self._worker_numbers) % 2 == 1
+            supervise(WorkerQueue(self, self.launch_in(environment), job, progress, from_the_back), job)
         except Exception as error:
             self.stop = self.stop or stopped_by(error, self.target.name)
-        if self.stop or len(self.outcomes) == len(self._selected):
+        if self.stop or self.was_cut_short or len(self.outcomes) == len(self._selected):
             job.announce(DONE)
 
     def results(self) -> list[Result]:
         """Return what was found, in the suites' order, with the expectations applied."""
-        results = [self._result(variant) for variant in self._selected if variant in self.outcomes]
+        variants = [variant for variant in self._selected if variant in self.outcomes or self.was_cut_short]
+        results = [self._result(variant, self.outcomes.get(variant, _NOT_REACHED)) for variant in variants]
         if self.collection and self.plan.shard == 1:
             results += self._about_the_suites(self.collection)
+        if self.complaint:
+            results.append(Result(WholeRun("pytest"), self.target.name, Status.FAILED, self.complaint))
         if self.stop:
             results.append(self.stop)
         return results
 
     def may_have_untaken_cases(self) -> bool:
         """Return whether a further worker could find something to do."""
-        return self.collection is None or bool(self._untaken)
+        return self.collection is None or (bool(self._untaken) and not self.was_cut_short)
 
     def add_outcome(self, variant: Variant, outcome: CaseOutcome) -> None:
-        """Keep what happened to a case."""
+        """Keep what happened to a case, and its files if it fails the run."""
+        has_failed = bool(self._result(variant, outcome).exit_code)
         with self._lock:
+            if has_failed and outcome.folder and self.plan.kept_files:
+                whereabouts = kept_files.keep(Path(outcome.folder), self.plan.kept_files, self.target.name)
+                outcome = dataclasses.replace(outcome, notes=(*outcome.notes, whereabouts))
+            if self.plan.record and outcome.status is Status.PASSED:
+                self._recorded.setdefault(variant.case, outcome.recorded)
             self.outcomes[variant] = outcome
             self.estimate.add(variant, outcome.seconds)
+            self._failure_count += has_failed
+            if outcome.has_quit and not self._failure_count:  # Or else the cases that were left would count as fine.
+                self.stop = stopped_by(CancelledError(), self.target.name)
+            most_failures = self.collection.most_failures if self.collection else 0
+            if outcome.has_quit or 0 < most_failures <= self._failure_count:
+                self.was_cut_short = True
+
+    def recorded_by_another(self, variant: Variant) -> str | None:
+        """Return what a recording run has got of the same case with another Keras, as JSON."""
+        return self._recorded.get(variant.case)
 
     def count(self) -> str:
         """Return how many of its cases have run, for the user."""
@@ -134,16 +167,16 @@ class RuntimeRun:
     def _about_the_suites(self, collection: Collection) -> list[Result]:
         """Return the modules that are broken; or else the expectations that match no case."""
         runtime = self.target.name
-        if not collection.broken_modules:
+        is_all_collected = not (collection.broken_modules or self.plan.pytest_arguments or self.plan.record)
+        if is_all_collected:
             return list(unmatched(self.expectations, collection.variants, runtime))
         return [
             Result(CaseFile(module), runtime, outcome.status, outcome.detail)
             for module, outcome in collection.broken_modules.items()
         ]
 
-    def _result(self, variant: Variant) -> Result:
-        outcome = self.outcomes[variant]
-        result = Result(
+    def _result(self, variant: Variant, outcome: CaseOutcome) -> Result:
+        as_it_was = Result(
             variant.subject,
             self.target.name,
             outcome.status,
@@ -151,60 +184,14 @@ class RuntimeRun:
             outcome.seconds,
             findings=outcome.findings,
         )
-        result = with_expectations(result, self.part, self.expectations)
+        if self.plan.record and outcome.status is Status.PASSED:  # It was compared with itself.
+            return as_it_was
+        result = with_expectations(as_it_was, self.part, self.expectations)
+        if outcome.excuse and result == as_it_was and not self.plan.is_isolated:
+            result = dataclasses.replace(result, status=Status.EXPECTED_FAILURE, reason=outcome.excuse)
+        if result.exit_code:
+            result = dataclasses.replace(result, detail="\n".join(filter(None, [result.detail, *outcome.notes])))
         if result.exit_code or result.status is Status.EXPECTED_FAILURE:
-            return dataclasses.replace(result, rerun=self._rerun_command(variant))
+            rerun = ["tfharness", "conformance", *self.target.flags, *self.plan.flags_for(variant)]
+            return dataclasses.replace(result, rerun=shlex.join(rerun))
         return result
-
-    def _rerun_command(self, variant: Variant) -> str:
-        words = ["tfharness", "conformance", *self.target.flags, "--case", variant.id]
-        if variant.implementation not in ("", *BUILT_IN):
-            words += ["--impl", variant.implementation]
-        if not self.plan.is_bundled:
-            words += ["--suites", str(self.plan.suites)]
-        for file in self.plan.expectations:
-            words += ["--expectations", str(file)]
-        if self.plan.timeout != DEFAULT_TIMEOUT:
-            words += ["--timeout", f"{self.plan.timeout:g}"]
-        return shlex.join(words)
-
-
-@dataclass
-class _WorkerQueue:
-    """The work of one worker, and of those that replace it.
-
-    Every second worker works from the back of the queue, so that two do not both set up each file's fixtures.
-    """
-
-    run: RuntimeRun
-    environment: Environment
-    job: Job
-    progress: Callable[[], str]
-    from_the_back: bool
-    waiting: deque[Variant] = field(default_factory=deque)
-
-    def launches(self) -> list[Launch]:
-        return [Launch(self.environment, "harness.conformance.worker", self.run.plan)]
-
-    def greet(self, workers: Sequence[Worker]) -> None:
-        self.run.set_collection(workers[0].receive(Collection, 2 * START_SECONDS))
-        self._next_id()
-
-    def handle(self, item: Variant, workers: Sequence[Worker]) -> None:
-        self.job.announce(self.progress())
-        environment = self.run.with_layers(self.environment, item.layers, self.job)
-        if isinstance(environment, Fault):
-            raise WorkerLostError(environment.status, environment.detail)  # Its fixtures were kept for this case.
-        workers[0].order(RunCase(item.id, self._next_id(), tuple(map(str, environment.layers))))
-        self.run.add_outcome(item, workers[0].receive(CaseOutcome, self.run.plan.timeout))
-
-    def blame(self, item: Variant, fault: Fault) -> None:
-        self.run.add_outcome(item, CaseOutcome(fault.status, fault.detail))
-
-    def _next_id(self) -> str | None:
-        """Return the id of the case that this worker will run next, taking more from the queue if need be."""
-        if not self.waiting:
-            self.waiting.extend(self.run.take_cases(self.from_the_back))
-        if not self.waiting:
-            return None
-        return self.waiting[0].id

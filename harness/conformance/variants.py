@@ -8,6 +8,10 @@ from harness.results.subject import Case
 if TYPE_CHECKING:
     import pytest
 
+# The plugin's parameters. Only its fixtures ask for them, so a test may have a `keras` or `implementation` of its own.
+IMPLEMENTATION = "_harness_implementation"
+KERAS = "_harness_keras"
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -27,16 +31,17 @@ class Variant:
     is_slow: bool = False
 
     @classmethod
-    def of(cls, item: "pytest.Item") -> "Variant":
-        """Return the variant that a collected test stands for."""
+    def of(cls, item: "pytest.Item", node_id: str = "") -> "Variant":
+        """Return the variant that a collected test stands for. Its id is pytest's, unless `node_id` gives one."""
+        node_id = node_id or item.nodeid
         parameters = {}
         if hasattr(item, "callspec"):
             parameters = item.callspec.params
-        implementation = str(parameters.get("implementation", ""))
-        keras = str(parameters.get("keras", ""))
+        implementation = str(parameters.get(IMPLEMENTATION, ""))
+        keras = str(parameters.get(KERAS, ""))
 
         # The plugin's parameters lead the id: `test_a[reference-keras3-wide]` is the case `test_a[wide]`.
-        function, _, bracketed = item.nodeid.partition("[")
+        function, _, bracketed = node_id.partition("[")
         own_parameters = bracketed.removesuffix("]")
         for leading in (implementation, keras and f"keras{keras}"):
             if leading:
@@ -48,7 +53,7 @@ class Variant:
         layers = tuple(str(name) for marker in item.iter_markers("layer") for name in marker.args)
         about = next((str(name) for marker in item.iter_markers("about") for name in marker.args), "")
         is_slow = item.get_closest_marker("full") is not None
-        return cls(item.nodeid, case, implementation, keras, uses_recordings, layers, about, is_slow)
+        return cls(node_id, case, implementation, keras, uses_recordings, layers, about, is_slow)
 
     @property
     def subject(self) -> Case:

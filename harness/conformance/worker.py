@@ -5,53 +5,88 @@ import gc
 import importlib
 import importlib.metadata
 import json
+import os
 import platform
 import site
 import sys
-from collections.abc import Generator
+import tempfile
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
 
-from harness.conformance import failures, plugin, pytest_options
+from harness.conformance import plugin, pytest_options
+from harness.conformance.failures import Failures
 from harness.conformance.implementations import check_importable
-from harness.conformance.messages import CaseOutcome, Collection, RunCase
+from harness.conformance.messages import CaseOutcome, Collection, InDebugger, Order, Request, RunCase, SessionEnded
+from harness.conformance.origins import import_reference_from
+from harness.conformance.outcomes import BrokenConftestError, Outcomes
 from harness.conformance.plan import Plan
+from harness.conformance.project_settings import ProjectSettings, make_importable
 from harness.conformance.variants import Variant
-from harness.results.status import Status
 from harness.workers.channel import Channel
 
 _KERAS_PACKAGES = ("keras", "tf-keras")
 _OTHER_PACKAGES = ("tensorflow-estimator", "tensorflow-federated", "adanet")
-_CURRENT_FOLDER = str(Path.cwd())
 # Most objects of a graph live until the case ends. Python's own are (700, 10, 10); with these, all garbage is still
 # found about once in a million new objects.
 _COLLECTION_THRESHOLDS = (50_000, 2, 5)
 
 
-def serve(plan: Plan, channel: Channel) -> None:
-    """Send a Collection, then answer each RunCase with a CaseOutcome."""
+def serve(request: Request, channel: Channel) -> None:
+    """Run one session of pytest, as `messages` describes."""
+    plan = request.plan
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
-    importlib.import_module("tensorflow")
-    sys.path.append(_CURRENT_FOLDER)
-    for implementation in plan.implementations:
-        check_importable(implementation)
-    _make_importable(plan.suites, plan)
-    options = [*pytest_options.isolated(plan.suites, plan.implementations), *pytest_options.keyword(plan.keyword)]
+    if plan.shows_pytest:
+        os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
+    if plan.is_isolated:
+        _import_tensorflow()
+        sys.path.append(str(Path.cwd()))
+    else:  # As `python -m pytest` does. TensorFlow waits for a `conftest.py`, which may set its variables.
+        sys.path.insert(0, str(Path.cwd()))
+    make_importable(plan.suites, plan)
+    if request.reference:
+        import_reference_from(request.reference)
+
+    outcomes = Outcomes(Failures(plan.suites, plan.label, Path.cwd(), plan.implementations))
+    settings = ProjectSettings(plan)
+    runner = _Runner(request, channel, outcomes, settings)
+    try:
+        ended = pytest_options.run(_arguments(plan), [plugin, outcomes, settings, runner], plan.shows_pytest)
+    except BrokenConftestError:
+        channel.send(runner.collection([]))
+        return
+    if runner.failures_at_the_end is None:
+        raise ended.too_early()
+    channel.send(SessionEnded(outcomes.failures.without_paths(runner.complaint(ended))))
+
+
+def _arguments(plan: Plan) -> list[str]:
+    if plan.is_isolated:
+        arguments = pytest_options.isolated(plan.suites, plan.implementations)
+    else:
+        arguments = [*pytest_options.BESIDE_OTHER_PLUGINS, *(f"--impl={name}" for name in plan.implementations)]
+        if not plan.shows_pytest:
+            arguments.append("--tb=line")  # It is the quickest, and nobody reads it.
+        if not plan.kept_files:
+            arguments += ["-o", f"cache_dir={tempfile.mkdtemp()}"]
     if plan.record:
-        options.append("--record")
-    pytest_options.run_for_good([*options, str(plan.suites)], [plugin, _Runner(plan, channel)])
+        arguments.append("--record")
+    return [str(plan.suites), *arguments, *pytest_options.keyword(plan.keyword), *plan.pytest_arguments]
 
 
-def _make_importable(folder: Path, plan: Plan) -> None:
-    """Let a user's cases in `folder` import the modules beside them, which win over those of the current folder."""
-    if not plan.is_bundled and str(folder) not in sys.path:
-        sys.path.insert(sys.path.index(_CURRENT_FOLDER), str(folder))
+def _import_tensorflow() -> str:
+    """Return its version. A project that makes warnings errors means those of its own tests."""
+    if "tensorflow" not in sys.modules:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            importlib.import_module("tensorflow")
+    return sys.modules["tensorflow"].__version__
 
 
 def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version(), "tensorflow": importlib.import_module("tensorflow").__version__}
+    versions = {"python": platform.python_version(), "tensorflow": _import_tensorflow()}
     for package in (*_KERAS_PACKAGES, *_OTHER_PACKAGES):
         try:
             version = importlib.metadata.version(package)
@@ -66,69 +101,77 @@ def _versions() -> dict[str, str]:
 
 @dataclass(eq=False)
 class _Runner:
-    """The pytest plugin that takes the supervisor's orders."""
+    """The pytest plugin that takes the supervisor's orders.
 
-    plan: Plan
+    Attributes:
+        failures_at_the_end: How many pytest had counted when the supervisor ended the session, if it has.
+    """
+
+    request: Request
     channel: Channel
+    outcomes: Outcomes
+    settings: ProjectSettings
     variants: list[Variant] = field(default_factory=list)
-    broken_modules: dict[str, CaseOutcome] = field(default_factory=dict)
-    outcome: CaseOutcome = field(init=False)
-    seconds: float = 0.0
+    was_in_debugger: bool = False
+    failures_at_the_end: int | None = None
+    session: pytest.Session = field(init=False)
 
-    def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        if isinstance(collector, pytest.Directory):
-            _make_importable(collector.path, self.plan)
+    def collection(self, items: list[pytest.Item]) -> Collection:
+        """Return the worker's first message, once it is sure of what it is testing."""
+        versions = _versions()
+        for implementation in self.request.plan.implementations:
+            check_importable(implementation)
+        self._check_origins()
+        matching = [self._variant(item) for item in items]
+        broken, most_failures = self.outcomes.broken_modules, self.settings.most_failures
+        return Collection(plugin.current_device(), versions, self.variants, matching, broken, most_failures)
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_make_collect_report(
-        self, collector: pytest.Collector
-    ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        """A file that exits when it is imported is broken, and is no reason to stop."""
-        try:
-            return (yield)
-        except SystemExit as error:
-            return pytest.CollectReport(collector.nodeid, "failed", f"It calls exit({error.code!r}) at import.", [])
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        detail = failures.without_paths(report.longreprtext, self.plan.suites)
-        if report.failed:
-            self.broken_modules[report.nodeid] = CaseOutcome(Status.FAILED, detail)
-        elif report.skipped:
-            self.broken_modules[report.nodeid] = CaseOutcome(Status.UNSUPPORTED, detail)
+    def complaint(self, ended: pytest_options.Ended) -> str:
+        """Return why a plugin failed the session after its last case, if one did."""
+        has_failed = ended.exit_code not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+        if has_failed and (not self.failures_at_the_end or self.session.testsfailed > self.failures_at_the_end):
+            return f"pytest failed the session after its last case.\n{ended.output}".strip()
+        return ""
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        self.variants.append(Variant.of(item))
+        self.variants.append(self._variant(item))
 
-    def pytest_runtestloop(self, session: pytest.Session) -> None:
-        items = {item.nodeid: item for item in session.items}
-        matching = [Variant.of(item) for item in session.items]
-        self.channel.send(
-            Collection(plugin.current_device(), _versions(), self.variants, matching, self.broken_modules)
-        )
+    def pytest_enter_pdb(self) -> None:
+        self.was_in_debugger = True
+        self.channel.send(InDebugger())
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        self.session = session
+        items = {self.outcomes.id_of(item): item for item in session.items}
+        self.channel.send(self.collection(list(items.values())))
         gc.freeze()  # The modules and the cases stay to the end, so no collection need walk them.
-        while True:
-            order = self.channel.receive(RunCase)
-            for folder in order.layers:
-                site.addsitedir(folder)
-            self.channel.send(self._run(items[order.id], items.get(order.next_id or "")))
+        while isinstance(order := self.channel.receive(Order), RunCase):
+            self.channel.send(self._run(order, items[order.id], items.get(order.next_id or "")))
+        self.failures_at_the_end = session.testsfailed
+        return True
 
-    def _run(self, item: pytest.Item, next_item: pytest.Item | None) -> CaseOutcome:
-        self.outcome, self.seconds = CaseOutcome(Status.PASSED), 0.0
-        item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
-        outcome = dataclasses.replace(self.outcome, seconds=round(self.seconds, 3))
-        if self.plan.record:
+    def _run(self, order: RunCase, item: pytest.Item, next_item: pytest.Item | None) -> CaseOutcome:
+        for folder in order.layers:
+            site.addsitedir(folder)
+        if order.recorded is not None:
+            item.stash[plugin.TO_MATCH] = json.loads(order.recorded)
+        self.was_in_debugger = has_quit = False
+        try:
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
+        except pytest.exit.Exception:
+            if not self.was_in_debugger:
+                raise
+            has_quit = True
+        self._check_origins()
+        outcome = dataclasses.replace(self.outcomes.of_the_test(), has_quit=has_quit)
+        if self.request.plan.record:
             return dataclasses.replace(outcome, recorded=json.dumps(item.stash.get(plugin.RECORDED, [])))
         return outcome
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(
-        self, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        """Keep the first failure of a case's set-up, call and teardown."""
-        report = yield
-        self.seconds += report.duration
-        if not report.passed and self.outcome.status is not Status.FAILED:
-            self.outcome = failures.outcome_of(
-                report, call, self.plan.suites, implementations=self.plan.implementations
-            )
-        return report
+    def _variant(self, item: pytest.Item) -> Variant:
+        return Variant.of(item, self.outcomes.id_of(item))
+
+    def _check_origins(self) -> None:
+        if self.request.origins:
+            self.request.origins.check()

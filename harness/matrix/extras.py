@@ -1,17 +1,23 @@
-"""The packages of `--with`, in a layer that adds to a runtime and changes nothing in it."""
+"""The packages of `--with`, in layers that add to a runtime and change nothing in it."""
 
+import contextlib
 import dataclasses
 import hashlib
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
+from urllib.request import url2pathname
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
-from harness.matrix import cache, installer
+from harness.matrix import cache, git, installer, projects
 from harness.matrix.definition import matrix
 from harness.matrix.interpreters import TENSORFLOW_DISTRIBUTIONS, Interpreter
+from harness.matrix.projects import Wheel
 from harness.matrix.versions import release_of
 from harness.results.errors import BadInputError
 from harness.results.files import read_bytes
@@ -25,41 +31,65 @@ _REMEDY = (
     "--with adds packages, and never changes the runtime's own. Check the name and the network, or choose a version "
     "or a runtime that fits. To try a package though its own pins exclude this runtime, use --with-no-deps."
 )
+# As for pip, a bare word is the name of a package, even if a folder has that name.
+_PATH_OF_A_FOLDER = re.compile(r"(?P<path>[./~].*?|[^@:]*/.*?)(?:\[(?P<features>[\w\s,.-]*)\])?")
+_AT_A_COMMIT = re.compile(r"@[0-9a-f]{40}\b")
 
 
 @dataclass(frozen=True)
 class Extra:
-    """A package to add. `text` is as the user gave it, and one that is `alone` comes without its dependencies."""
+    """A package to add.
+
+    Attributes:
+        text: As the user gave it.
+        requirement: What to install, unless it is a project.
+        alone: Whether it comes without its dependencies.
+        folder: The project to build.
+        features: The optional dependencies of that project, as in `.[test]`.
+        commit: The commit to build it from, if not from the folder as it is now.
+    """
 
     text: str
-    requirement: str
+    requirement: str = ""
     alone: bool = False
+    folder: Path | None = None
+    features: str = ""
+    commit: str = ""
 
     @classmethod
     def parse(cls, text: str) -> "Extra":
-        """Return the extra of `--with`: a requirement as pip takes it, or the path of a wheel.
+        """Return the extra of `--with`: a requirement as pip takes it, or the path of a project's folder or a wheel.
 
         Raises:
-            BadInputError: It is neither.
+            BadInputError: It is none of those.
         """
         text = text.strip()
         if text.endswith(".whl") and "://" not in text:
             return cls(text, _local_wheel(Path(text)))
-        try:
-            requirement = Requirement(text)
-        except InvalidRequirement:
-            requirement = None
-        if requirement is None or requirement.name.endswith((".txt", ".toml", ".gz")) or "\n" in text:
-            raise BadInputError(
-                f"--with {text} is not a requirement. Give one package for each --with, such as tensorflow-text, "
-                "'deepctr==0.9.3', 'name @ git+https://...' or the path of a wheel."
-            )
+        if parts := _PATH_OF_A_FOLDER.fullmatch(text):
+            return cls(text, folder=_project_folder(Path(parts["path"]), text), features=parts["features"] or "")
+        requirement = _parse_requirement(text)
+        address = urlsplit(requirement.url or "")
+        if address.scheme != "file":
+            return cls(text, str(requirement))
+        path = Path(url2pathname(address.path))
+        if path.is_dir():
+            folder = path.joinpath(*parse_qs(address.fragment).get("subdirectory", []))
+            return cls(text, folder=_project_folder(folder, text), features=",".join(sorted(requirement.extras)))
+        if not address.fragment:
+            requirement.url = _with_digest(path)
         return cls(text, str(requirement))
 
     @classmethod
     def parse_alone(cls, text: str) -> "Extra":
         """Return the extra of `--with-no-deps`."""
         return dataclasses.replace(cls.parse(text), alone=True)
+
+    def at(self, commit: str) -> "Extra":
+        """Return a project of the current repository as it was at `commit`. Any other extra stays as it is."""
+        if commit and self.folder and self.folder.is_relative_to(git.top_folder()):
+            return dataclasses.replace(self, commit=commit)
+        return self
 
     @property
     def flags(self) -> tuple[str, str]:
@@ -71,33 +101,98 @@ class Extra:
 
 
 def with_extras(environment: Environment, interpreter: Interpreter, extras: Sequence[Extra], job: Job) -> Environment:
-    """Return `environment` with a layer that holds `extras`, and those of their dependencies that it lacks.
+    """Return `environment` with `extras`, and with those of their dependencies that it lacks.
+
+    Projects have a layer apart from the rest, so all their revisions that need the same packages share those.
 
     Raises:
         EnvironmentFailedError: An extra cannot be had, or conflicts with a package of the runtime or another extra.
     """
     if not extras:
         return environment
-    constraints = _constraints(interpreter)
-    release = release_of(interpreter.tensorflow or "0.0")
-    wanted = sorted(f"{extra.flags[0]} {extra.requirement}" for extra in extras)
-    folder = cache.entry(f"{release}-with", interpreter.abi, *constraints, *wanted)
+    with contextlib.ExitStack() as stack:
+        wheels = {
+            extra: stack.enter_context(projects.built(extra.folder, extra.commit, interpreter.path, job))
+            for extra in dict.fromkeys(extras)
+            if extra.folder
+        }
+        others = [_at_its_present_commit(extra, interpreter, job) for extra in extras if not extra.folder]
+        layer = _layer_of_packages(others, wheels, interpreter, job)
+        project = _layer_of_projects(list(wheels.values()), interpreter, job) if wheels else None
+
+    required = (layer / _REQUIRED).read_text(encoding="utf-8").splitlines()
+    return dataclasses.replace(
+        environment,
+        extras=layer,
+        project=project,
+        extra_pins=[pin for folder in (project, layer) if folder for pin in pins_in(folder)],
+        unrequested=tuple(module for module in environment.unrequested if canonicalize_name(module) not in required),
+    )
+
+
+def pins_in(layer: Path) -> list[str]:
+    """Return what a finished layer holds."""
+    return (layer / _PINS).read_text(encoding="utf-8").splitlines()
+
+
+def _layer_of_packages(others: Sequence[Extra], wheels: dict[Extra, Wheel], interpreter: Interpreter, job: Job) -> Path:
+    """Return the folder that holds `others`, and what they and the projects need."""
+    wanted = [f"{extra.flags[0]} {extra.requirement}" for extra in others]
+    extras = list(others)
+    for extra, wheel in wheels.items():
+        name = f"{wheel.name}[{extra.features}]"
+        wanted.append(f"{extra.flags[0]} {name} {wheel.needs}")
+        extras.append(dataclasses.replace(extra, requirement=f"{name} @ {wheel.path.as_uri()}"))
+    # Code that the user points to must win over a copy that the interpreter happens to have.
+    replaced = {_name_in(extra.requirement) for extra in extras if Requirement(extra.requirement).url}
+    constraints = _constraints(interpreter, replaced)
+    folder = _entry(interpreter, *constraints, *sorted(set(wanted)))
 
     def build() -> None:
         job.announce(f"installing {', '.join(Requirement(extra.requirement).name for extra in extras)}")
-        present = {*interpreter.packages, *TENSORFLOW_DISTRIBUTIONS}
+        present = {*TENSORFLOW_DISTRIBUTIONS, *(wheel.name for wheel in wheels.values())}
+        present |= interpreter.packages.keys() - replaced
         resolved = _resolve(extras, interpreter, constraints, job)
         pins = [pin for pin in resolved if _name_in(pin) not in present]
-        folder.mkdir()
-        if pins:
-            installer.install(interpreter.path, pins, job, ["--no-deps", "--compile-bytecode", "--target", str(folder)])
+        _install(pins, folder, interpreter, job)
         (folder / _PINS).write_text("\n".join(map(_without_address, pins)), encoding="utf-8")
         (folder / _REQUIRED).write_text("\n".join(map(_name_in, resolved)), encoding="utf-8")
 
     cache.build_once(folder, build, job, proof=folder / _REQUIRED)
-    required = (folder / _REQUIRED).read_text(encoding="utf-8").splitlines()
-    unrequested = tuple(module for module in environment.unrequested if canonicalize_name(module) not in required)
-    return dataclasses.replace(environment, extras=folder, extra_pins=pins_in(folder), unrequested=unrequested)
+    return folder
+
+
+def _layer_of_projects(wheels: Sequence[Wheel], interpreter: Interpreter, job: Job) -> Path:
+    folder = _entry(interpreter, *sorted(wheel.digest for wheel in wheels))
+
+    def build() -> None:
+        by_name = {wheel.name: wheel for wheel in wheels}  # `.` and `.[test]` are one project.
+        _install([f"{name} @ {wheel.path.as_uri()}" for name, wheel in by_name.items()], folder, interpreter, job)
+        pins = [f"{name}=={wheel.version}" for name, wheel in by_name.items()]
+        (folder / _PINS).write_text("\n".join(pins), encoding="utf-8")
+
+    cache.build_once(folder, build, job, proof=folder / _PINS)
+    return folder
+
+
+def _entry(interpreter: Interpreter, *contents: str) -> Path:
+    return cache.entry(f"{release_of(interpreter.tensorflow or '0.0')}-with", interpreter.abi, *contents)
+
+
+def _install(pins: Sequence[str], folder: Path, interpreter: Interpreter, job: Job) -> None:
+    folder.mkdir()
+    if pins:
+        installer.install(interpreter.path, pins, job, ["--no-deps", "--compile-bytecode", "--target", str(folder)])
+
+
+def _at_its_present_commit(extra: Extra, interpreter: Interpreter, job: Job) -> Extra:
+    """Return a requirement on a git branch or tag as one on the commit that this names now."""
+    requirement = Requirement(extra.requirement)
+    if not requirement.url or not requirement.url.startswith("git+") or _AT_A_COMMIT.search(requirement.url):
+        return extra
+    for pin in _resolve([dataclasses.replace(extra, alone=True)], interpreter, (), job):
+        requirement.url = Requirement(pin).url
+    return dataclasses.replace(extra, requirement=str(requirement))
 
 
 def _resolve(extras: Sequence[Extra], interpreter: Interpreter, constraints: Sequence[str], job: Job) -> list[str]:
@@ -111,31 +206,51 @@ def _resolve(extras: Sequence[Extra], interpreter: Interpreter, constraints: Seq
     return pins
 
 
-def pins_in(layer: Path) -> list[str]:
-    """Return what a finished layer holds."""
-    return (layer / _PINS).read_text(encoding="utf-8").splitlines()
-
-
-def _constraints(interpreter: Interpreter) -> list[str]:
-    """Return pins that hold every package of the runtime where it is, and TensorFlow under any of its names."""
+def _constraints(interpreter: Interpreter, replaced: Collection[str]) -> list[str]:
+    """Return pins that hold the other packages of the runtime where they are, and TensorFlow under any of its names."""
     versions = {name: version.partition("+")[0] for name, version in interpreter.packages.items()}
     if interpreter.tensorflow:
-        for name in TENSORFLOW_DISTRIBUTIONS:
-            versions.setdefault(name, interpreter.tensorflow)
         for name in matrix().numbered_like_tensorflow:
             versions.setdefault(name, f"{release_of(interpreter.tensorflow)}.*")
-    return sorted(f"{name}=={version}" for name, version in versions.items())
+        for name in TENSORFLOW_DISTRIBUTIONS:
+            versions.setdefault(name, interpreter.tensorflow)
+    held = [name for name in versions if name not in replaced or name in TENSORFLOW_DISTRIBUTIONS]
+    return sorted(f"{name}=={versions[name]}" for name in held)
+
+
+def _parse_requirement(text: str) -> Requirement:
+    with contextlib.suppress(InvalidRequirement):
+        requirement = Requirement(text)
+        if not requirement.name.endswith((".txt", ".toml", ".gz")) and "\n" not in text:
+            return requirement
+    raise BadInputError(
+        f"--with {text} is not a requirement. Give one package for each --with, such as tensorflow-text, "
+        "'deepctr==0.9.3', 'name @ git+https://...', or the path of a project's folder or of a wheel."
+    )
+
+
+def _project_folder(path: Path, text: str) -> Path:
+    folder = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111  (Path's own raises for an unknown user.)
+    if not any((folder / name).is_file() for name in projects.BUILD_FILES):
+        raise BadInputError(
+            f"--with {text} is not a project. Give a folder that has a {' or a '.join(projects.BUILD_FILES)}."
+        )
+    return folder
 
 
 def _local_wheel(path: Path) -> str:
-    """The address holds a digest of the content, so that a wheel that was built again gets a new layer."""
     try:
         name = parse_wheel_filename(path.name)[0]
     except InvalidWheelFilename:
         raise BadInputError(
             f"--with {path} is not named as a wheel is. Give it the name that it was built with."
         ) from None
-    return f"{name} @ {path.absolute().as_uri()}#sha256={hashlib.sha256(read_bytes(path)).hexdigest()}"
+    return f"{name} @ {_with_digest(path)}"
+
+
+def _with_digest(file: Path) -> str:
+    """Return an address that holds a digest of the content, so that a file that was built again gets a new layer."""
+    return f"{file.absolute().as_uri()}#sha256={hashlib.sha256(read_bytes(file)).hexdigest()}"
 
 
 def _name_in(pin: str) -> str:

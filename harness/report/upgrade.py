@@ -2,12 +2,13 @@
 
 import dataclasses
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from harness.report.consequences import WITH_KERAS_3, Consequence, Effect, Upgrade, grouped
-from harness.results.changes import ChangeKind, change_between, was_tried
+from harness.results.changes import ChangeKind, change_between, lies_in, was_tried
 from harness.results.model import Result, Run, runtime_order
 from harness.results.model_verdicts import cause_and_remedy, shortened
 from harness.results.status import Status
@@ -69,8 +70,7 @@ class Upgrades:
         if isinstance(after.subject, Case):
             return dataclasses.replace(self._of_a_case(effect, before, after, since), distance=way.index(since))
         if isinstance(after.subject, CaseFile):
-            error = after.detail.strip().rpartition("\n")[2].removeprefix("E ")  # pytest ends with it.
-            return Consequence(effect, f"It no longer imports: {shortened(error)}", "", since, subjects=(after.id,))
+            return Consequence(effect, f"It no longer imports: {_import_error(after)}", "", since, subjects=(after.id,))
         cause, remedy = cause_and_remedy(after if after.findings or after.detail else before)
         model = after.subject.owner
         return Consequence(effect, cause, remedy, since, model.label if model else "", (after.id,))
@@ -108,6 +108,12 @@ def _first_line(result: Result) -> str:
     return shortened(result.detail.partition("\n")[0])
 
 
+def _import_error(result: Result) -> str:
+    """A stored detail may be in pytest's words, which mark the error with an `E` and put it last."""
+    marked = re.findall(r"^E +(.*)", result.detail, re.MULTILINE)
+    return shortened(marked[-1]) if marked else _first_line(result)
+
+
 def _old_and_new(before: Result, after: Result) -> tuple[str, str]:
     """Return one value on each runtime. A case that passes gave the value that it expects."""
     was_wrong, is_wrong = wrong_value(before), wrong_value(after)
@@ -143,7 +149,10 @@ def _rows(run: Run) -> Iterator[_Cells]:
         for runtime, result in cells.items():
             if result.keras == "3" and runtime not in has_keras_3:
                 cells[runtime] = with_keras_2.get((result.case, result.implementation, runtime), result)
-        yield broken_files[subject.file] | cells if isinstance(subject, Case) else cells
+        for file, stand_ins in broken_files.items():
+            if isinstance(subject, Case) and lies_in(subject.id, file):
+                cells = stand_ins | cells
+        yield cells
 
 
 def _varies(cells: _Cells) -> bool:

@@ -54,6 +54,14 @@ def change_between(before: Result | None, after: Result | None) -> ChangeKind | 
     return None
 
 
+def lies_in(case: str, broken: str) -> bool:
+    """Return whether a case's id is within a file, a folder or a class that could not be collected.
+
+    A `conftest.py` has a result of its own only if it kept pytest from starting.
+    """
+    return broken.endswith("conftest.py") or case.startswith((f"{broken}/", f"{broken}::"))
+
+
 def was_tried(result: Result) -> bool:
     """Return whether its subject was put to the test."""
     return result.evidence is not Evidence.NONE and result.status is not Status.NO_INPUTS

@@ -1,6 +1,6 @@
 """The first code of `tfharness run`, run by path in a Python that has nothing of ours installed.
 
-usage: launcher.py KERAS EXTRAS_FOLDER (SCRIPT | -m MODULE) [ARG...]
+usage: launcher.py KERAS LAYERS (SCRIPT | -m MODULE) [ARG...]
 """
 
 import sys
@@ -73,9 +73,9 @@ def _run_script(script: str, *arguments: str) -> None:
     runpy.run_path(script, run_name="__main__")
 
 
-def _main(keras: str, extras: str, *program: str) -> None:
-    if extras:
-        site.addsitedir(extras)  # For its .pth files, which PYTHONPATH does not read.
+def _main(keras: str, layers: str, *program: str) -> None:
+    for layer in filter(None, layers.split(os.pathsep)):
+        site.addsitedir(layer)  # For its .pth files, which PYTHONPATH does not read.
     _install_the_reference(int(keras))
     if program[0] == "-m":
         _run_module(*program[1:])

@@ -32,12 +32,16 @@ def process_group(
     cwd: Path | None = None,
     variables: Mapping[str, str] | None = None,
     pipes: Sequence[int] = (),
+    output: int | None = None,
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """Start `command`, with its output going to `log`. On leaving, kill it and everything that it started."""
+    """Start `command`, with its output going to `log`. On leaving, kill it and everything that it started.
+
+    If its standard output goes to the file descriptor `output` instead, it also gets our standard input.
+    """
     with subprocess.Popen(
         command,
-        stdin=subprocess.DEVNULL,
-        stdout=log,
+        stdin=subprocess.DEVNULL if output is None else None,
+        stdout=log if output is None else output,
         stderr=log,
         cwd=cwd,
         env=variables,

@@ -52,6 +52,7 @@ def _main(module: str, messages_fd: str, orders_fd: str, *layers: str) -> None:
     import_harness()
     from harness.results.faults import Fault
     from harness.workers.channel import Channel, send
+    from harness.workers.tensorflow_import import tensorflow_failure
 
     os.set_inheritable(int(messages_fd), False)
     messages = Connection(int(messages_fd), readable=False)
@@ -59,11 +60,11 @@ def _main(module: str, messages_fd: str, orders_fd: str, *layers: str) -> None:
     threading.Thread(target=_listen, args=(Connection(int(orders_fd), writable=False), orders), daemon=True).start()
 
     request = orders.get()
-    serve = importlib.import_module(module).serve
+    channel = Channel(functools.partial(send, messages), orders.get, has_order=lambda: not orders.empty())
     try:
-        serve(request, Channel(functools.partial(send, messages), orders.get, has_order=lambda: not orders.empty()))
+        importlib.import_module(module).serve(request, channel)
     except Exception as error:
-        send(messages, Fault.of(error))
+        send(messages, Fault.of(tensorflow_failure(error) or error))
 
 
 if __name__ == "__main__":

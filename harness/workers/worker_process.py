@@ -40,12 +40,19 @@ class WorkerLostError(HarnessError):
 
 @dataclass(frozen=True)
 class Launch:
-    """How to start a worker: `module.serve` is called with `request`, in `environment`."""
+    """How to start a worker: `module.serve` is called with `request`, in `environment`.
+
+    Attributes:
+        runs_users_tests: Whether pytest gets all of the user's environment variables, and loads the installed plugins.
+        output: The file descriptor for its standard output, if the user is to see it and to answer on ours.
+    """
 
     environment: Environment
     module: str
     request: object = None
     cwd: Path | None = None
+    runs_users_tests: bool = False
+    output: int | None = None
 
 
 @dataclass(frozen=True)
@@ -116,12 +123,9 @@ def start_worker(launch: Launch, job: Job) -> Iterator[Worker]:
         with its_messages, its_orders:
             pipes = (its_messages.fileno(), its_orders.fileno())
             environment = launch.environment
-            layers = filter(None, [environment.extras, environment.tools, *environment.layers])
-            command = [environment.python, "-B", _MAIN, launch.module, *pipes, *layers]
-            variables = _variables(scratch) | environment.variables()
-            group = process_group(
-                [str(word) for word in command], log, cwd=launch.cwd, variables=variables, pipes=pipes
-            )
+            command = [environment.python, "-B", _MAIN, launch.module, *pipes, *environment.folders()]
+            variables = _variables(scratch, launch.runs_users_tests) | environment.variables()
+            group = process_group([str(word) for word in command], log, launch.cwd, variables, pipes, launch.output)
             process = stack.enter_context(group)
         worker = Worker(process, messages, orders, scratch / "log", job)
         worker.order(launch.request)
@@ -134,14 +138,16 @@ def _ending(exit_code: int) -> str:
     return f"exited with code {exit_code}"
 
 
-def _variables(scratch: Path) -> dict[str, str]:
-    """Return a worker's environment variables: the user's, without those that would change what a case means."""
-    users = {name: value for name, value in os.environ.items() if not name.startswith(_VARIABLES_THAT_CHANGE_CASES)}
+def _variables(scratch: Path, runs_users_tests: bool) -> dict[str, str]:
+    """Return a worker's environment variables. Our own work does without those that would change what it means."""
+    users = dict(os.environ)
+    if not runs_users_tests:
+        users = {name: value for name, value in users.items() if not name.startswith(_VARIABLES_THAT_CHANGE_CASES)}
+        users["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     return {
         "TF_CPP_MIN_LOG_LEVEL": "2",
         **users,
         "KERAS_BACKEND": "tensorflow",
-        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "TMPDIR": str(scratch),
         "HYPOTHESIS_STORAGE_DIRECTORY": str(scratch / "hypothesis"),
     }

@@ -49,7 +49,9 @@ def run_model_benchmarks(
     """
     if others := [loader.value for loader in choice.loaders if loader not in DEFAULT_LOADERS]:
         raise BadInputError(f"bench times TensorFlow's own loaders, and not {others[0]}. Leave it out of --loader.")
-    sides = parse_sides([baseline, candidate], plan.extras, is_bundled=False, on_gpu=bool(plan.device), of_a_model=True)
+    sides = parse_sides(
+        [baseline, candidate], plan.extras, is_bundled=False, on_gpu=bool(plan.device), of_a_model=True, tf=plan.tf
+    )
     check_keyword(plan.keyword)
     model = read_model(choice.path)
     given = fit_requests(model, read_requests(choice.inputs) if choice.inputs else [])
