@@ -145,6 +145,12 @@ jobs:
       - run: cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
         if: ${{ !cancelled() }}
 
+  example-library:
+    uses: ./.github/workflows/library.yml
+    with:
+      harness: .
+      folder: examples/library
+
   # Only by hand: a self-hosted runner must not run strangers' pull requests.
   gpu-benchmarks:
     if: ${{ github.event_name == 'workflow_dispatch' }}

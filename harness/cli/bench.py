@@ -63,7 +63,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.model is None and (arguments.inputs or arguments.imports or arguments.loaders is not _MODEL_LOADERS):
         raise BadInputError("--inputs, --import and --loader are about a model. Give --model, or leave them out.")
     plan = BenchPlan(
-        paths=[path.resolve() for path in arguments.paths] or [bundled_suites()],
+        paths=[path.resolve() for path in arguments.paths or arguments.settings.benchmarks] or [bundled_suites()],
         keyword=arguments.keyword,
         full=arguments.full,
         device=_DEVICES[arguments.device],

@@ -13,7 +13,7 @@ from harness.report import folder
 from harness.report.wording import printable
 from harness.results import store
 from harness.results.errors import BadInputError
-from harness.results.merge import merge
+from harness.results.joined import merge_and_join, taken_apart
 from harness.results.model import Result, Run
 from harness.results.status import Status
 from harness.results.subject import WholeRun
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     if not arguments.file.parent.is_dir():
         raise BadInputError(f"There is no folder {arguments.file.parent}. Name your expectations file with --file.")
-    run = merge(store.load_all(arguments.results or [folder.LATEST]))
+    run, *_ = taken_apart(merge_and_join(store.load_all(arguments.results or [folder.LATEST])))
     changes = update(arguments.file, run, arguments.reason)
     if arguments.json:
         print(store.dumps(Run("expectations", [Result(WholeRun(change), "", Status.PASSED) for change in changes])))

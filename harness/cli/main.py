@@ -8,7 +8,9 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from harness.cli import settings
 from harness.cli.output import complain, earlier_report
+from harness.cli.settings import Settings
 from harness.report.folder import EarlierReport
 from harness.results import store
 from harness.results.errors import BadInputError, CancelledError
@@ -40,8 +42,9 @@ class _Parser(argparse.ArgumentParser):
         raise BadInputError(f"{message}. See `{self.prog} --help`.")
 
 
-def parser_for(names: Sequence[str]) -> argparse.ArgumentParser:
-    """Return a parser of the commands named. Only those are imported, which keeps `inspect` quick."""
+def parser_for(names: Sequence[str], project: Settings | None = None) -> argparse.ArgumentParser:
+    """Return a parser of the commands named, with a project's defaults. Only those are imported, which is quick."""
+    project = project or Settings()
     parser = _Parser(
         prog="tfharness",
         description="Test TensorFlow's export paths across its releases.",
@@ -61,7 +64,7 @@ def parser_for(names: Sequence[str]) -> argparse.ArgumentParser:
             allow_abbrev=False,  # An abbreviation that works today would break when an option is added.
         )
         module.add_arguments(command)
-        command.set_defaults(execute=module.execute)
+        command.set_defaults(execute=module.execute, settings=project, **project.defaults_for(name))
     return parser
 
 
@@ -116,7 +119,9 @@ def _execute(command: str, words: Sequence[str]) -> int:
     needed = list(COMMANDS)
     if command in COMMANDS:
         needed = [command]
-    arguments = parser_for(needed).parse_args(words)
+    project = settings.find() if command in COMMANDS else Settings()
+    arguments = parser_for(needed, project).parse_args(words)
+    project.complete(arguments)
     exit_code: int = arguments.execute(arguments)
     sys.stdout.flush()
     return exit_code

@@ -17,6 +17,7 @@ from harness.report.upgrade import Upgrades
 from harness.results import store
 from harness.results.changes import changes_since
 from harness.results.errors import BadInputError
+from harness.results.joined import merge_and_join, taken_apart
 from harness.results.merge import merge
 from harness.results.status import ExitCode
 
@@ -46,29 +47,31 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.tf is not None:
         expected = [runtime.name for runtime in runtimes.select(arguments.tf)]
     pieces = store.load_all(arguments.results or [folder.LATEST])
-    run = merge(pieces, expected)
+    run = merge_and_join(pieces, expected)
     if arguments.against is None:
         history = []
         if arguments.results:
-            history = pieces
+            history = [part for piece in pieces for part in taken_apart(piece)]
         output.publish(run, arguments, history=history)
         return run.strict_exit_code(arguments.strict)
 
-    changes = changes_since(merge(store.load_all([arguments.against])), run)
+    # Benchmarks that are joined to cases have their own baseline, so they fail or pass as they are.
+    compared, *benchmarks = taken_apart(run)
+    changes = changes_since(taken_apart(merge_and_join(store.load_all([arguments.against])))[0], compared)
     if arguments.out is None and _includes_the_latest(arguments.against):
         output.show(run, arguments, changes)  # A report would replace its own baseline.
     else:
         output.publish(run, arguments, changes)
     if run.exit_code > ExitCode.FAILURE:
         return run.exit_code
-    return changes.exit_code(arguments.strict)
+    return max([changes.exit_code(arguments.strict), *(each.strict_exit_code(arguments.strict) for each in benchmarks)])
 
 
 def _report_upgrade(arguments: argparse.Namespace) -> int:
     """Say what a move does, from the results of any commands. It is an answer, and fails only a strict run."""
     if arguments.start is None or arguments.against is not None or arguments.tf is not None:
         raise BadInputError("--to needs --from, and neither goes with --against or --tf.")
-    pieces = store.load_all(arguments.results or [folder.LATEST])
+    pieces = [piece for run in store.load_all(arguments.results or [folder.LATEST]) for piece in taken_apart(run)]
     runs = [piece for piece in pieces if piece.command == "bench"]
     for command in dict.fromkeys(piece.command for piece in pieces if piece.command != "bench"):
         runs.append(merge([piece for piece in pieces if piece.command == command]))

@@ -57,14 +57,19 @@ class Extra:
     commit: str = ""
 
     @classmethod
-    def parse(cls, text: str) -> "Extra":
+    def parse(cls, text: str, start: Path | None = None) -> "Extra":
         """Return the extra of `--with`: a requirement as pip takes it, or the path of a project's folder or a wheel.
+
+        A path starts from the folder `start`, if that is not the current one.
 
         Raises:
             BadInputError: It is none of those.
         """
         text = text.strip()
-        if text.endswith(".whl") and "://" not in text:
+        is_a_wheel = text.endswith(".whl") and "://" not in text
+        if start and start != Path.cwd() and (is_a_wheel or _PATH_OF_A_FOLDER.fullmatch(text)):
+            text = os.path.join(os.path.relpath(start), os.path.expanduser(text))  # noqa: PTH111, PTH118
+        if is_a_wheel:
             return cls(text, _local_wheel(Path(text)))
         if parts := _PATH_OF_A_FOLDER.fullmatch(text):
             return cls(text, folder=_project_folder(Path(parts["path"]), text), features=parts["features"] or "")
@@ -81,9 +86,9 @@ class Extra:
         return cls(text, str(requirement))
 
     @classmethod
-    def parse_alone(cls, text: str) -> "Extra":
+    def parse_alone(cls, text: str, start: Path | None = None) -> "Extra":
         """Return the extra of `--with-no-deps`."""
-        return dataclasses.replace(cls.parse(text), alone=True)
+        return dataclasses.replace(cls.parse(text, start), alone=True)
 
     def at(self, commit: str) -> "Extra":
         """Return a project of the current repository as it was at `commit`. Any other extra stays as it is."""

@@ -15,6 +15,7 @@ from harness.results import store
 from harness.results.changes import Changes
 from harness.results.errors import BadInputError
 from harness.results.files import read_text, write_text
+from harness.results.joined import taken_apart
 from harness.results.model import Run
 
 LATEST = Path("reports/latest")
@@ -48,7 +49,7 @@ def write(
     run: Run, folder: Path, changes: Changes | None = None, history: Sequence[Run] = (), strict: bool = False
 ) -> None:
     """Write every form of the report to `folder`. The results come first, since the rest can be made from them."""
-    check(folder, run.command)
+    check(folder, taken_apart(run)[-1].command)
     for name in _earlier_benchmark_files(folder):
         (folder / name).unlink()
     write_text(folder / store.FILE_NAME, as_json(run, changes) + "\n")

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from harness.report import models, timings
 from harness.report.consequences import Consequence, Effect, Upgrade
+from harness.report.sides import named_sides, untimed
 from harness.report.wording import explanation, place, printable, verdict
 from harness.results.changes import Changes
+from harness.results.joined import taken_apart
 from harness.results.model import Result, Run
 from harness.results.model_verdicts import ModelVerdict, Outcome, model_verdicts
 from harness.results.subject import Score
@@ -20,13 +22,30 @@ _MOST_MODELS_SHOWN = 60
 def render(run: Run, changes: Changes | None = None) -> str:
     """Return the summary of `run`. Users' text stands in code spans and fences, so it stays text."""
     blocks = [f"## {_code(f'tfharness {run.command}')}: {verdict(run, changes)}"]
-    verdicts = model_verdicts(run)
-    blocks += [*_models(verdicts), _counts(run), _loaders(run), _scores(run), _timings(run)]
-    if changes:
-        blocks += _changes(changes)
-    problems = [result for result in run.problems if len(verdicts) < 2 or not result.model]
-    blocks += _problems([*run.doubts_about_itself, *problems])
+    first, *joined = taken_apart(run)
+    if joined:
+        blocks.append(f"### Cases: {verdict(first, changes)}")
+    blocks += _account(first, changes)
+    for benchmarks in joined:
+        blocks += [f"### Benchmarks: {verdict(benchmarks)}", *_account(benchmarks)]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _account(run: Run, changes: Changes | None = None) -> Iterator[str]:
+    verdicts = model_verdicts(run)
+    yield from [_what_ran(run), *_models(verdicts), _counts(run), _loaders(run), _scores(run), _timings(run)]
+    if changes:
+        yield from _changes(changes)
+    problems = [result for result in run.problems if len(verdicts) < 2 or not result.model]
+    yield from _problems([*run.doubts_about_itself, *problems, *untimed(run)])
+
+
+def _what_ran(run: Run) -> str:
+    """Return a sentence that names both sides of a comparison, or the commit of a run of cases."""
+    if sides := named_sides(run):
+        return " ".join(f"The {role} is {_code(name)}." for role, name in sides.items())
+    commits = sorted({part.commit[:12] for part in run.parts if part.commit})
+    return f"At commit {_code(', '.join(commits))}." if commits else ""
 
 
 def render_upgrade(upgrade: Upgrade) -> str:

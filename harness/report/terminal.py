@@ -11,8 +11,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from harness.report import models, timings
+from harness.report.sides import untimed
 from harness.report.wording import explanation, has_failed, place, printable, verdict
 from harness.results.changes import Changes
+from harness.results.joined import taken_apart
 from harness.results.model import Result, Run
 from harness.results.model_verdicts import ModelVerdict, Outcome, model_verdicts
 from harness.results.status import ExitCode, Status
@@ -46,7 +48,8 @@ def show(run: Run, changes: Changes | None = None) -> None:
         )
         _show_answers(console, dataclasses.replace(run, results=run.doubts_about_itself))
     else:
-        _show_results(console, run)
+        for piece in taken_apart(run):
+            _show_results(console, piece)
     if changes:
         _show_changes(console, changes)
     colour = "green"
@@ -109,9 +112,11 @@ def _show_timings(console: Console, run: Run) -> None:
 
 def _show_answers(console: Console, run: Run) -> None:
     """Print the results that fail nothing, for the commands whose answer they are."""
-    if run.command in ("conformance", "record", "bench"):
+    if run.command in ("conformance", "record"):
         return
     answers = [result for result in run.results if not result.exit_code]
+    if run.command == "bench":  # The others are in its table.
+        answers = untimed(run)
     if run.command == "grid":  # Its cells are counted, and only its scores are listed.
         answers = [result for result in answers if not result.case]
     for paragraph in _paragraphs(answers):

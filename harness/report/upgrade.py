@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from harness.report.consequences import WITH_KERAS_3, Consequence, Effect, Upgrade, grouped
 from harness.results.changes import ChangeKind, change_between, lies_in, was_tried
+from harness.results.joined import taken_apart
 from harness.results.model import Result, Run, runtime_order
 from harness.results.model_verdicts import cause_and_remedy, shortened
 from harness.results.status import Status
@@ -26,6 +27,7 @@ class Upgrades:
     """The moves between the runtimes of some runs, which may be of different commands."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
+        runs = [piece for run in runs for piece in taken_apart(run)]
         self._benchmarks = [(_releases_timed(run), run) for run in runs if run.command == "bench"]
         self._rows = [cells for run in runs if run.command in _COMMANDS_ACROSS_RUNTIMES for cells in _rows(run)]
         self._varying = [cells for cells in self._rows if _varies(cells)]
