@@ -113,3 +113,10 @@ def test_update_does_not_narrow_an_entry_whose_slow_cases_were_left_out(tmp_path
     left_out = dataclasses.replace(result("unsupported", "2.17", "s/slow"), findings=[LEFT_TO_FULL.at()])
     with pytest.raises(BadInputError, match="--full"):
         update(path, Run("conformance", [passed, left_out], [part("2.17")]), "")
+
+
+def test_a_variants_failures_are_not_booked_to_its_release(tmp_path):
+    name = "2.16+keras==3.7.0"
+    run = Run("conformance", [result("failed", name)], [dataclasses.replace(part("2.16"), runtime=name)])
+    with pytest.raises(BadInputError, match="is a variant"):
+        update(tmp_path / "known.toml", run, "Why.")

@@ -173,3 +173,9 @@ def test_the_command_joins_the_results_of_several_commands(report, tmp_path, cap
 @pytest.mark.parametrize("words", ["--to 2.22", "--from 2.22", "--from 2.16", "--from 2.15 --against check.json"])
 def test_a_move_that_the_results_do_not_hold_is_bad_input(report, words):
     assert report(*words.split()) == 2
+
+
+def test_a_variants_timing_is_not_booked_to_its_release():
+    name = "2.22+keras==3.7.0"
+    timing = replace(BENCH, context={**SIDES, "candidate": {**SIDES["candidate"], "runtime": name}})
+    assert (name in Upgrades([timing]).runtimes, "2.22" in Upgrades([timing]).runtimes) == (True, False)

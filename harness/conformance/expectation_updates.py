@@ -15,7 +15,7 @@ from harness.matrix import runtimes
 from harness.matrix.versions import Condition
 from harness.results.errors import BadInputError
 from harness.results.files import write_text
-from harness.results.model import WRONG_RESULT, Part, Result, Run
+from harness.results.model import WRONG_RESULT, Part, Result, Run, is_variant
 from harness.results.status import CASE_FAULTS, Status
 from harness.results.subject import CaseFile
 from harness.results.toml_files import read_document
@@ -31,6 +31,11 @@ def update(path: Path, run: Run, reason: str) -> list[str]:
     """Rewrite the file, and return a line for each change. `reason` is given to the run's new failures."""
     if run.command != "conformance":
         raise BadInputError(f"Those are results of {run.command}. Expectations are updated from a conformance run.")
+    for name in filter(is_variant, run.runtimes):
+        raise BadInputError(
+            f"{name} is a variant, which an expectation's `runtime` cannot name. "
+            "Update from a run of releases, or write the entry yourself, with a `keras` condition."
+        )
     for result in run.problems:
         if isinstance(result.subject, CaseFile):
             raise BadInputError(f"{result.id} cannot be imported, which no expectation excuses. Fix it, and run again.")

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import os
 import re
@@ -203,11 +204,14 @@ def _at_its_present_commit(extra: Extra, interpreter: Interpreter, job: Job) -> 
 def _resolve(extras: Sequence[Extra], interpreter: Interpreter, constraints: Sequence[str], job: Job) -> list[str]:
     """Return a pin for each extra, and for the dependencies of those that are not alone."""
     options = ["--python", str(interpreter.path)]
+    resolve = functools.partial(
+        installer.resolve, job=job, constraints=constraints, remedy=_REMEDY, overrides=interpreter.overrides()
+    )
     pins: list[str] = []
     if with_dependencies := [extra.requirement for extra in extras if not extra.alone]:
-        pins = installer.resolve(with_dependencies, options, job, constraints, remedy=_REMEDY)
+        pins = resolve(with_dependencies, options)
     if alone := [extra.requirement for extra in extras if extra.alone]:
-        pins = installer.resolve([*pins, *alone], [*options, "--no-deps"], job, constraints, remedy=_REMEDY)
+        pins = resolve([*pins, *alone], [*options, "--no-deps"])
     return pins
 
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from harness.report.consequences import WITH_KERAS_3, Consequence, Effect, Upgrade, grouped
 from harness.results.changes import ChangeKind, change_between, lies_in, was_tried
 from harness.results.joined import taken_apart
-from harness.results.model import Result, Run, runtime_order
+from harness.results.model import Result, Run, is_variant, runtime_order
 from harness.results.model_verdicts import cause_and_remedy, shortened
 from harness.results.status import Status
 from harness.results.subject import Case, CaseFile, Subject
@@ -178,10 +178,15 @@ def _effect(before: Result, after: Result) -> Effect | None:
 
 
 def _releases_timed(run: Run) -> tuple[str, ...]:
-    """Return the release of TensorFlow on each side of a benchmark run."""
-    sides = [run.context.get(role) for role in ("baseline", "candidate")]
-    versions = [str(side.get("tensorflow", "")) for side in sides if isinstance(side, dict)]
-    return tuple(".".join(version.split(".")[:2]) for version in versions if version)
+    """Return the release of TensorFlow, or the variant, on each side of a benchmark run."""
+    sides = [side for role in ("baseline", "candidate") if isinstance(side := run.context.get(role), dict)]
+    names = []
+    for side in sides:
+        if is_variant(runtime := str(side.get("runtime", ""))):
+            names.append(runtime)
+        elif version := str(side.get("tensorflow", "")):
+            names.append(".".join(version.split(".")[:2]))
+    return tuple(names)
 
 
 def _slowdowns(run: Run, end: str) -> Iterator[Consequence]:
