@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from harness.bisect.journal import Journal
 from harness.compare.pins import Pin
 from harness.compare.tolerance import Override
 from harness.conformance import expectations, recordings
@@ -137,6 +138,22 @@ def test_a_config_of_models():
         tolerances={"scores": Override(rtol=1e-3, atol=1e-4), "counts": Override(atol=1)},
         accepted=(Acceptance("No client reads it.", "serving_default", "debug", "cpp", ">=2.16"),),
     )
+
+
+def test_the_state_of_a_bisect():
+    journal = Journal.open(STORED / "bisect_state.json")
+    whole, narrowed = journal.take("tf:2.15", []), journal.take("tf:2.19", ["test_a.py::test_b"])
+    assert [(run.results[0].status, run.parts[0].runtime) for run in (whole, narrowed)] == [
+        ("passed", "2.15"),
+        ("failed", "2.19"),
+    ]
+    assert (journal.earlier, journal.take("tf:2.15", [])) == ([], None)
+
+
+def test_the_results_of_a_bisect(tmp_path):
+    run = store.load(STORED / "results" / "bisect.json")
+    folder.write(run, tmp_path)
+    assert [result.first_bad for result in store.load(tmp_path / store.FILE_NAME).results] == ["tf:2.22+keras==3.12.0"]
 
 
 def test_a_recording():

@@ -9,6 +9,7 @@ from pathlib import Path
 from harness.bench.model.run import ModelChoice, run_model_benchmarks
 from harness.bench.plan import DEFAULT_BUDGET, BenchPlan
 from harness.bench.run import run_benchmarks
+from harness.bisect.commands import with_bisect_commands
 from harness.cli import models, options, output, progress
 from harness.conformance.layout import bundled_suites
 from harness.models.loaders import LoaderName
@@ -81,4 +82,4 @@ def execute(arguments: argparse.Namespace) -> int:
     else:
         choice = ModelChoice(arguments.model, arguments.inputs, arguments.loaders, arguments.imports)
         run = run_model_benchmarks(arguments.baseline, arguments.candidate, choice, plan, scheduler)
-    return output.finish(run, arguments, scheduler)
+    return output.finish(with_bisect_commands(run), arguments, scheduler)

@@ -6,6 +6,7 @@ example: tfharness conformance --tf 2.15,2.22 -k finalizers
 import argparse
 from pathlib import Path
 
+from harness.bisect.commands import with_bisect_commands
 from harness.cli import options, output, pytest_arguments
 from harness.conformance import kept_files, last_failures
 from harness.conformance.plan import Plan
@@ -58,4 +59,4 @@ def execute(arguments: argparse.Namespace) -> int:
     scheduler = pytest_arguments.scheduler(plan, arguments.jobs)
     run = run_suites(plan, targets, scheduler)
     last_failures.remember(plan.suites, run)
-    return output.finish(run, arguments, scheduler)
+    return output.finish(with_bisect_commands(run), arguments, scheduler)

@@ -22,6 +22,7 @@ from harness.workers.jobs import on_stop_signals
 COMMANDS = (
     "conformance",
     "bench",
+    "bisect",
     "inspect",
     "check",
     "diff",

@@ -15,7 +15,10 @@ from harness.results.model import Run
 from harness.results.status import ExitCode
 from harness.workers.jobs import Scheduler
 
-_COMMANDS_WITH_A_REPORT = ("conformance", "bench", "inspect", "check", "diff", "explain", "repair", "report", "grid")
+_COMMANDS_WITH_A_REPORT = (
+    *("conformance", "bench", "bisect", "report", "grid"),
+    *("inspect", "check", "diff", "explain", "repair"),
+)
 
 
 def complain(message: str) -> None:

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from harness.bench import saved_runs
+from harness.bisect.commands import with_bisect_commands
 from harness.cli import options, output
 from harness.matrix import runtimes
 from harness.report import folder, markdown
@@ -52,12 +53,14 @@ def execute(arguments: argparse.Namespace) -> int:
         history = []
         if arguments.results:
             history = [part for piece in pieces for part in taken_apart(piece)]
-        output.publish(run, arguments, history=history)
+        output.publish(with_bisect_commands(run), arguments, history=history)
         return run.strict_exit_code(arguments.strict)
 
     # Benchmarks that are joined to cases have their own baseline, so they fail or pass as they are.
     compared, *benchmarks = taken_apart(run)
-    changes = changes_since(taken_apart(merge_and_join(store.load_all([arguments.against])))[0], compared)
+    earlier, *_ = taken_apart(merge_and_join(store.load_all([arguments.against])))
+    changes = changes_since(earlier, compared)
+    run = with_bisect_commands(run, earlier)
     if arguments.out is None and _includes_the_latest(arguments.against):
         output.show(run, arguments, changes)  # A report would replace its own baseline.
     else:

@@ -35,6 +35,14 @@ def install(python: Path, requirements: Sequence[str], job: Job, options: Sequen
     run_step(command, "Installing its packages", _CHECK_THE_NETWORK, job, mirror.variables)
 
 
+def build_wheel(python: Path, project: Path, folder: Path, step: str, job: Job, variables: Mapping[str, str]) -> None:
+    """Build a project's wheel for an interpreter, into `folder`."""
+    mirror = configured_mirror()
+    command = _uv("build", "--wheel", "--python", str(python), *mirror.options, "--out-dir", str(folder), str(project))
+    command.remove("--quiet")  # It would hide why the build backend failed.
+    run_step(command, step, "Check that `pip install` works on it.", job, {**mirror.variables, **variables})
+
+
 def resolve(
     requirements: Sequence[str],
     options: Sequence[str],

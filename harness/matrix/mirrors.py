@@ -15,7 +15,7 @@ from harness.results.errors import EnvironmentFailedError
 from harness.workers.processes import last_lines
 
 _SECTIONS = ("global", "install", ":env:")  # A later one wins, as it does for `pip install`.
-_UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL")
+UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL")
 _TRUE = ("1", "true", "yes", "on", "y", "t")
 
 
@@ -30,7 +30,7 @@ class Mirror:
 @functools.cache
 def configured_mirror() -> Mirror:
     """Return what pip.conf and the `PIP_` variables say, unless the user has given uv an index of its own."""
-    if any(os.environ.get(name) for name in _UV_INDEX_VARIABLES):
+    if any(os.environ.get(name) for name in UV_INDEX_VARIABLES):
         return Mirror()
     settings = _pip_settings()
     variables = {

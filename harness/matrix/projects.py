@@ -7,7 +7,6 @@ the wheel holds, so code that has not changed is not installed again, and code t
 import contextlib
 import email
 import hashlib
-import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -17,7 +16,6 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 
 from harness.matrix import git, installer
-from harness.matrix.mirrors import configured_mirror
 from harness.workers.jobs import Job
 
 BUILD_FILES = ("pyproject.toml", "setup.py")
@@ -64,11 +62,8 @@ def built(folder: Path, commit: str, python: Path, job: Job) -> Iterator[Wheel]:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tfharness-")))
         settings = scratch / "setuptools.cfg"
         settings.write_text(_SETUPTOOLS_SETTINGS.format(scratch=scratch), encoding="utf-8")
-        mirror = configured_mirror()
-        command = [sys.executable, "-I", "-m", "uv", "--color", "never", "build", "--wheel", "--python", str(python)]
-        command += [*mirror.options, "--out-dir", str(scratch), str(folder)]
-        variables = {**mirror.variables, "DIST_EXTRA_CONFIG": str(settings), "PYTHONDONTWRITEBYTECODE": "1"}
-        installer.run_step(command, f"Building {label}", "Check that `pip install` works on it.", job, variables)
+        variables = {"DIST_EXTRA_CONFIG": str(settings), "PYTHONDONTWRITEBYTECODE": "1"}
+        installer.build_wheel(python, folder, scratch, f"Building {label}", job, variables)
         yield _read(next(scratch.glob("*.whl")))
 
 

@@ -79,6 +79,7 @@ def explanation(result: Result) -> str:
         ("Workaround", result.workaround),
         ("Time", _times(result)),
         ("Rerun", result.rerun),
+        ("Bisect", result.bisect),
     ]
     lines = [result.detail, *(f"{label}: {text}" for label, text in notes if text)]
     return printable("\n".join(lines).strip())

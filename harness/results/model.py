@@ -47,6 +47,8 @@ class Result:
     findings: list[Finding] = field(default_factory=list)
     node: str = ""
     variable: str = ""
+    first_bad: str = ""
+    bisect: str = field(default="", compare=False)  # It depends on what else the report holds.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "status", Status.named(self.status))

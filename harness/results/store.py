@@ -76,7 +76,11 @@ def _is_among(piece: Run, results: Mapping[tuple[str, str], list[Result]], parts
 
 def load(path: Path) -> Run:
     """Return the run in a results.json, or raise BadInputError."""
-    document = read_json(path, _REMEDY)
+    return read_run(read_json(path, _REMEDY), path)
+
+
+def read_run(document: Any, path: Path, remedy: str = _REMEDY) -> Run:
+    """Return the run in the JSON of a results.json, or raise a BadInputError that names the file that held it."""
     check_schema(document, SCHEMA, path, "a results file")
     try:
         if not isinstance(document.get("results"), list):
@@ -87,7 +91,7 @@ def load(path: Path) -> Run:
             if not 1 <= part.shard <= part.shards <= _MOST_SHARDS:
                 raise ValueError(f"{part.runtime} has the impossible shard {part.shard}/{part.shards}")
     except ValueError as error:
-        raise BadInputError(f"{path} is damaged: {error}. {_REMEDY}") from None
+        raise BadInputError(f"{path} is damaged: {error}. {remedy}") from None
     return run
 
 
