@@ -11,7 +11,7 @@ from harness.bench.sides import SideSettings, parse_side
 from harness.bisect.benchmarks import BenchmarkTrials
 from harness.bisect.cases import CaseTrials
 from harness.bisect.commands import with_bisect_commands
-from harness.bisect.journal import Journal
+from harness.bisect.journal import Journal, file_for
 from harness.bisect.run import Bisect
 from harness.bisect.search import Mark, Search
 from harness.bisect.steps import Span, Step, span_between
@@ -222,6 +222,44 @@ def test_a_flaky_case_is_found_with_repeats_unless_it_was_always_flaky(tmp_path)
 def test_sides_that_are_alike_pass_only_if_something_passed_on_both(tmp_path, status, answer):
     results, tried = bisect(tmp_path, CaseTrials, lambda *_: [case("a", status)])
     assert ([result.status for result in results.values()], tried) == ([answer], [0, 15])
+
+
+def test_a_file_that_imports_on_neither_side_is_not_passed_over(tmp_path):
+    broken = Result(CaseFile("test_b.py"), "2.22", "failed")
+    results, _ = bisect(tmp_path, CaseTrials, lambda *_: [case("a", "passed"), broken])
+    assert (results["run"].status, "test_b.py" in results["run"].detail) == ("bad_input", True)
+
+
+def test_a_value_that_changes_twice_gives_the_first_change_and_says_so(tmp_path):
+    def results_at(step, _):
+        pin = {"text": f"float32[] {2.0 if step < 12 else 3.0}", "rtol": 0, "atol": 0}
+        wrong = WRONG_RESULT.at(place="value", actual="", expected="", pin=pin)
+        return [fails_from("a", 5, step).with_findings([wrong] if step >= 5 else [])]
+
+    result = bisect(tmp_path, CaseTrials, results_at)[0]["a"]
+    assert (result.first_bad, kinds(result)) == ("git:5", ["changed_again"])
+
+
+def test_a_release_is_named_with_the_sides_that_would_find_its_keras(tmp_path):
+    class Scripted(CaseTrials):
+        def run(self, span, step, differences):
+            return Run("conformance", [case("a", "failed" if step.side.tf >= "2.20" else "passed")])
+
+    span = span_between(parse_side("tf:2.15"), parse_side("tf:2.22"))
+    (result,) = Bisect(span, Scripted(Plan(tmp_path), (), 1, Scheduler()), Journal(tmp_path / "j")).run().results
+    assert result.first_bad == "tf:2.20"
+    assert "--good tf:2.20+keras==3.9.2 --bad tf:2.20" in result.detail
+
+
+def test_a_stopped_bisect_is_taken_up_only_for_the_same_command_and_cases(tmp_path):
+    def file(keyword=""):
+        return file_for(span_of(4), CaseTrials(Plan(tmp_path, keyword=keyword), (), 1, Scheduler()))
+
+    first = file()
+    (tmp_path / "output.log").write_text("Written by a case.")
+    assert first == file() != file("other")
+    (tmp_path / "conftest.py").write_text("")
+    assert first != file()
 
 
 def test_an_end_that_cannot_be_built_stops_it(tmp_path):

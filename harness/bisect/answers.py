@@ -69,14 +69,7 @@ def answer(track: Track, search: Search, span: Span, remarks: Sequence[Finding])
     step = span.steps[place]
     findings = [FIRST_BAD.at(side=step.name, label=step.label), *remarks]
     if earlier:
-        sides: list[Json] = [span.steps[each].name for each in (*earlier, place)]
-        first_skipped = next(each for each in earlier if each in track.observations)
-        skipped, reason = span.steps[first_skipped].label, track.observations[first_skipped].reason.rstrip(".")
-        findings.append(
-            BLURRED.at(
-                sides=sides, count=len(sides), earliest=span.steps[earlier[0]].label, skipped=skipped, reason=reason
-            )
-        )
+        findings.append(_blurred(track, span, [*earlier, place]))
     elif step.is_in_good:
         findings.append(BAD_AT_THE_FORK.at())
     else:
@@ -112,6 +105,17 @@ def about_the_rest(ends: Ends) -> Iterator[Result]:
 
 def _of_the_run(topic: str, status: Status, finding: Finding) -> Result:
     return Result(WholeRun(topic), "", status, describe([finding]), findings=[finding])
+
+
+def _blurred(track: Track, span: Span, suspects: Sequence[int]) -> Finding:
+    first_skipped = next(place for place in suspects if place in track.observations)
+    return BLURRED.at(
+        sides=[span.steps[place].name for place in suspects],
+        count=len(suspects),
+        earliest=span.steps[suspects[0]].label,
+        skipped=span.steps[first_skipped].label,
+        reason=track.observations[first_skipped].reason.rstrip("."),
+    )
 
 
 def _about_keras(span: Span, place: int) -> list[Finding]:

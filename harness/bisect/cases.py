@@ -65,6 +65,8 @@ class CaseTrials:
                 ends.differences.append(Difference(case.id, changed[0], befores[0]))
             elif was_tried(befores[0]) and was_tried(afters[0]):
                 ends.alike.append(afters[0])
+        broken_already = {result.id for result in on_good[0].broken_files}
+        ends.alike.extend(each for each in on_bad[0].broken_files if each.id in broken_already and was_tried(each))
         return ends
 
     def observe(self, difference: Difference, run: Run) -> Observation:
@@ -101,10 +103,10 @@ class _Outcomes:
     def __init__(self, run: Run) -> None:
         self.cases = [result.subject for result in run.results if isinstance(result.subject, Case)]
         self._by_id = {result.id: result for result in run.results}
-        self._broken = [result for result in run.results if isinstance(result.subject, CaseFile)]
+        self.broken_files = [result for result in run.results if isinstance(result.subject, CaseFile)]
 
     def of(self, case: Case) -> Result | None:
-        for broken in self._broken:
+        for broken in self.broken_files:
             if lies_in(case.id, broken.id):
                 return dataclasses.replace(broken, subject=case, detail=f"{broken.id} does not import: {broken.detail}")
         result = self._by_id.get(case.id)
