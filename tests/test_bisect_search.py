@@ -232,7 +232,7 @@ def test_a_file_that_imports_on_neither_side_is_not_passed_over(tmp_path):
 
 def test_a_value_that_changes_twice_gives_the_first_change_and_says_so(tmp_path):
     def results_at(step, _):
-        pin = {"text": f"float32[] {2.0 if step < 12 else 3.0}", "rtol": 0, "atol": 0}
+        pin = {"text": f"float32[] {2.0 if step < 12 else 3.0}", "rtol": 0.0, "atol": 0.0}
         wrong = WRONG_RESULT.at(place="value", actual="", expected="", pin=pin)
         return [fails_from("a", 5, step).with_findings([wrong] if step >= 5 else [])]
 
