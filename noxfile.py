@@ -139,6 +139,12 @@ def power(session: nox.Session) -> None:
     _maintain(session, "power")
 
 
+@nox.session(name="keras-files")
+def keras_files(session: nox.Session) -> None:
+    """Score `inspect`, `check` and `repair` on every model of the sweep, as files of Keras 2."""
+    _maintain(session, "keras_files")
+
+
 @nox.session(name="add-release")
 def add_release(session: nox.Session) -> None:
     """Add a TensorFlow release to the matrix, and report what changed: `nox -s add-release -- 2.23`."""

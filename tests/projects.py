@@ -21,6 +21,12 @@ class Finished:
         return {result["id"]: result for result in json.loads(self.out)["results"]}
 
     @property
+    def result(self):
+        """The only one."""
+        (result,) = json.loads(self.out)["results"]
+        return result
+
+    @property
     def parts(self):
         return json.loads(self.out)["parts"]
 

@@ -2,10 +2,11 @@ import dataclasses
 
 import pytest
 
+from harness.bundled import bundled_suites
 from harness.conformance import expectations
 from harness.conformance.expectation_updates import update
 from harness.conformance.expectations import Expectation, with_expectations
-from harness.conformance.layout import bundled_suites, expectations_files
+from harness.conformance.layout import expectations_files
 from harness.results.errors import BadInputError
 from harness.results.model import LEFT_TO_FULL, Part, Result, Run
 from harness.results.subject import Case

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from harness.bench.messages import Layout
 from harness.bench.sides import Side
+from harness.bundled import bundled_suites
 from harness.conformance import revisions
-from harness.conformance.layout import bundled_suites
 from harness.conformance.revisions import Revision
 
 _BUNDLED_FILES = ("bench_*.py",)

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.bench import clocks
 from harness.bench.model.workload import Workload
 from harness.bench.verdicts import LOOKS
-from harness.conformance.layout import bundled_suites
+from harness.bundled import bundled_suites
 from harness.matrix.extras import Extra
 
 DEFAULT_BUDGET = 540.0

@@ -6,7 +6,7 @@ from harness.bench import machine
 from harness.bench.comparison import compare
 from harness.bench.plan import BenchPlan
 from harness.bench.sides import parse_sides
-from harness.conformance.layout import bundled_suites
+from harness.bundled import bundled_suites
 from harness.conformance.validation import check_implementation, check_keyword
 from harness.results.errors import BadInputError
 from harness.results.evidence import require_evidence

@@ -10,8 +10,8 @@ from harness.bench.model.run import ModelChoice, run_model_benchmarks
 from harness.bench.plan import DEFAULT_BUDGET, BenchPlan
 from harness.bench.run import run_benchmarks
 from harness.bisect.commands import with_bisect_commands
+from harness.bundled import bundled_suites
 from harness.cli import models, options, output, progress
-from harness.conformance.layout import bundled_suites
 from harness.models.loaders import LoaderName
 from harness.results.errors import BadInputError
 

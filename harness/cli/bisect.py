@@ -16,8 +16,8 @@ from harness.bisect.benchmarks import BenchmarkTrials
 from harness.bisect.cases import CaseTrials
 from harness.bisect.run import Bisect
 from harness.bisect.steps import span_between
+from harness.bundled import bundled_suites
 from harness.cli import options, output, progress, pytest_arguments
-from harness.conformance.layout import bundled_suites
 from harness.conformance.plan import Plan
 from harness.report.wording import printable
 from harness.results.errors import BadInputError, CancelledError

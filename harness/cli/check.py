@@ -1,4 +1,4 @@
-"""Load and run SavedModels on each runtime, and compare the answers with the first's. This runs the models' code.
+"""Load and run SavedModels and Keras files on each runtime, and compare the answers. This runs the models' code.
 
 example: tfharness check models/ranker --tf 2.15,2.22 --inputs requests.json
 """
@@ -12,13 +12,13 @@ from harness.cli import models, options, output
 from harness.compare.tolerance import Override
 from harness.matrix.extras import Extra
 from harness.matrix.targets import Target, select_targets
-from harness.models.check import check_fleet
+from harness.models.check_fleet import check_fleet
 from harness.models.config import Config, read_config
 from harness.models.explain.command import differs_against, explain_command, with_command
 from harness.models.fleet import read_fleet
 from harness.models.loaders import with_a_reference
+from harness.models.read import AnyModel
 from harness.models.runs.runner import RunSettings
-from harness.models.savedmodel.model import SavedModel
 from harness.results.errors import BadInputError
 from harness.results.model import Result
 
@@ -47,7 +47,7 @@ def execute(arguments: argparse.Namespace) -> int:
     fleet = read_fleet(arguments.models, arguments.shard)
     if arguments.save_inputs and len(fleet.locations) > 1:
         raise BadInputError("--save-inputs holds the requests of one model. Check one at a time.")
-    requests, settings = models.running(arguments, targets, fleet.models.values() if fleet.shard[1] == 1 else None)
+    requests, settings = models.running(arguments, targets, fleet.all_models.values() if fleet.shard[1] == 1 else None)
     settings = dataclasses.replace(settings, loaders=with_a_reference(arguments.loaders), tries_edges=True)
     checked = check_fleet(fleet, requests, settings, config, targets_with)
     if arguments.save_inputs:
@@ -59,19 +59,24 @@ def execute(arguments: argparse.Namespace) -> int:
                 settings,
                 targets=targets_with(own.packages) if own.packages else targets,
                 imports=[*settings.imports, *own.imports],
-                tolerances=_tolerances_of(fleet.models[label], {**own.tolerances, **settings.tolerances}),
+                tolerances=_tolerances_of(fleet.all_models[label], {**own.tolerances, **settings.tolerances}),
             )
-            results[:] = [_with_explain_command(each, own.inputs or arguments.inputs, own_settings) for each in results]
+            inputs, is_keras_file = own.inputs or arguments.inputs, label in fleet.keras_files
+            results[:] = [_with_explain_command(each, inputs, own_settings, is_keras_file) for each in results]
     return output.finish(checked.run, arguments, settings.scheduler)
 
 
-def _tolerances_of(model: SavedModel, tolerances: Mapping[str, Override]) -> dict[str, Override]:
+def _tolerances_of(model: AnyModel, tolerances: Mapping[str, Override]) -> dict[str, Override]:
     return {name: tolerances[name] for name in tolerances if name in model.output_names}
 
 
-def _with_explain_command(result: Result, inputs: Path | None, settings: RunSettings) -> Result:
-    """Return a result with the command that explains it, if it differs from another runtime's."""
-    pair = [target for target in settings.targets if target.name in (result.runtime, *differs_against(result))]
-    if len(pair) != 2:
+def _with_explain_command(result: Result, inputs: Path | None, settings: RunSettings, is_keras_file: bool) -> Result:
+    """Return a result with the command that explains it, if it differs from another runtime's.
+
+    A Keras file differs from its writer, which `explain` finds by itself.
+    """
+    names = [result.runtime] if is_keras_file else [result.runtime, *differs_against(result)]
+    targets = [target for target in settings.targets if target.name in names]
+    if not differs_against(result) or len(targets) != (1 if is_keras_file else 2):
         return result
-    return with_command(result, explain_command([result.model], inputs, dataclasses.replace(settings, targets=pair)))
+    return with_command(result, explain_command([result.model], inputs, dataclasses.replace(settings, targets=targets)))

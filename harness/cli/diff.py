@@ -1,4 +1,4 @@
-"""Say whether a new SavedModel would break the clients of an old one. This runs both models' code.
+"""Say whether a new model would break the clients of an old one. This runs both models' code.
 
 example: tfharness diff models/ranker/6 models/ranker/7
 """
@@ -10,7 +10,8 @@ from harness.cli import models, options, output
 from harness.matrix.targets import select_targets
 from harness.models.diff import diff_models
 from harness.models.explain.command import differs_against, explain_command, with_command
-from harness.models.savedmodel.read import read_model
+from harness.models.keras_runs.tracing import as_saved_models
+from harness.models.read import read_any_model
 from harness.results.errors import BadInputError
 
 
@@ -29,8 +30,9 @@ def execute(arguments: argparse.Namespace) -> int:
     if len(targets) > 1:
         raise BadInputError("A diff runs both models on one runtime. Name only one.")
     output.check_destination(arguments)
-    old, new = read_model(arguments.old), read_model(arguments.new)
+    old, new = read_any_model(arguments.old), read_any_model(arguments.new)
     requests, settings = models.running(arguments, targets, [old])
+    old, new = as_saved_models([old, new], settings)
     run = diff_models(old, new, requests, settings)
     command = explain_command([arguments.old, arguments.new], arguments.inputs, settings)
     results = [with_command(result, command) if differs_against(result) else result for result in run.results]

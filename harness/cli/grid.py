@@ -7,8 +7,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from harness.bundled import bundled_suites
 from harness.cli import options, output, progress
-from harness.conformance.layout import bundled_suites
 from harness.matrix.targets import select_targets
 from harness.models.grid import run_grid
 from harness.models.grid_writer import GridModels

@@ -1,4 +1,4 @@
-"""Say what a SavedModel holds and which runtimes can run it. It needs no TensorFlow, and executes nothing.
+"""Say what a model holds and which runtimes can run it. It needs no TensorFlow, and executes nothing.
 
 example: tfharness inspect models/ranker --tf 2.16
 """
@@ -10,6 +10,7 @@ from harness.matrix import runtimes
 from harness.models.fleet import read_fleet
 from harness.models.inspect import inspect_models
 from harness.results.errors import BadInputError
+from harness.results.model import base_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +29,6 @@ def _required_runtimes(tf: str | None) -> set[str]:
     if tf is None:
         return set()
     required = {runtime.name for runtime in runtimes.select(tf)}
-    if unlisted := required - {runtime.name for runtime in runtimes.listed()}:
+    if unlisted := set(map(base_of, required)) - {runtime.name for runtime in runtimes.listed()}:
         raise BadInputError(f"There is no snapshot of TF {min(unlisted)}. Name its release, or use `tfharness check`.")
     return required

@@ -9,9 +9,9 @@ from harness.cli import options, progress
 from harness.compare.tolerance import Override
 from harness.matrix.targets import Target
 from harness.models.inputs.files import RawRequest, read_requests
-from harness.models.loaders import DEFAULT_LOADERS, LoaderName
+from harness.models.loaders import DEFAULT_LOADERS, SAVED_MODEL_LOADERS, LoaderName
+from harness.models.read import AnyModel
 from harness.models.runs.runner import RunSettings
-from harness.models.savedmodel.model import SavedModel
 from harness.results.errors import BadInputError
 
 
@@ -28,6 +28,7 @@ def add_running(parser: argparse.ArgumentParser, jobs: int = 1) -> None:
         help="how far an output may move, such as scores:rtol=1e-3,atol=1e-4 (repeatable)",
     )
     parser.add_argument("--allow-writes", action="store_true", help="also run a model that writes files")
+    parser.add_argument("--allow-code", action="store_true", help="also load a Keras file that holds Python code")
     options.add_extras(parser)
     options.add_imports(parser)
     options.add_workers(parser, jobs)
@@ -35,7 +36,7 @@ def add_running(parser: argparse.ArgumentParser, jobs: int = 1) -> None:
 
 
 def running(
-    arguments: argparse.Namespace, targets: Sequence[Target], models: Iterable[SavedModel] | None
+    arguments: argparse.Namespace, targets: Sequence[Target], models: Iterable[AnyModel] | None
 ) -> tuple[list[RawRequest], RunSettings]:
     """Return the requests and the settings that the options of `add_running` give, or raise BadInputError.
 
@@ -48,7 +49,14 @@ def running(
     requests = read_requests(arguments.inputs) if arguments.inputs else []
     scheduler = progress.scheduler(arguments.jobs)
     return requests, RunSettings(
-        targets, scheduler, arguments.timeout, arguments.allow_writes, arguments.imports, tolerances=tolerances
+        targets,
+        scheduler,
+        arguments.timeout,
+        arguments.allow_writes,
+        arguments.imports,
+        tolerances=tolerances,
+        allow_code=arguments.allow_code,
+        extras=arguments.extras,
     )
 
 
@@ -76,18 +84,18 @@ def add_loaders(parser: argparse.ArgumentParser, default: Sequence[LoaderName] =
         type=_loaders,
         default=default,
         metavar="LIST",
-        help=f"how to open the models, of {_names(LoaderName)} (default: {_names(default)})",
+        help=f"how to open SavedModels, of {_names(SAVED_MODEL_LOADERS)} (default: {_names(default)})",
     )
 
 
 def _loaders(text: str) -> list[LoaderName]:
-    try:
-        loaders = [LoaderName(word) for word in dict.fromkeys(text.replace(",", " ").split())]
-    except ValueError:
-        loaders = []
-    if not loaders:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a list of loaders; choose from {_names(LoaderName)}")
-    return loaders
+    by_word = {loader.value: loader for loader in SAVED_MODEL_LOADERS}
+    words = dict.fromkeys(text.replace(",", " ").split())
+    if not words or words.keys() - by_word.keys():
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a list of loaders; choose from {_names(SAVED_MODEL_LOADERS)}"
+        )
+    return [by_word[word] for word in words]
 
 
 def _names(loaders: Iterable[LoaderName]) -> str:

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from harness.conformance.layout import bundled_suites
+from harness.bundled import bundled_suites
 
 JOBS = min(os.cpu_count() or 1, 4)  # Each worker holds a TensorFlow of about 1 GB.
 
@@ -27,7 +27,7 @@ def add_models(parser: argparse.ArgumentParser) -> None:
         "models",
         nargs="+",
         metavar="MODEL",
-        help="a model's folder or saved_model.pb, a folder of models, or a models.config",
+        help="a SavedModel, a Keras file, an archive or a folder of models, or a models.config",
     )
 
 
@@ -59,7 +59,7 @@ def add_imports(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=module_name,
         metavar="MODULE",
-        help="import this before loading a model, for its ops, such as tensorflow_text (repeatable)",
+        help="import this before loading a model, for its ops or its Keras layers (repeatable)",
     )
 
 

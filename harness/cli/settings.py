@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from harness.bundled import bundled_suites
 from harness.cli import options
-from harness.conformance.layout import bundled_suites, expectations_file
+from harness.conformance.layout import expectations_file
 from harness.results.errors import BadInputError
 from harness.results.files import read_text
 from harness.results.schema import check_schema

@@ -36,6 +36,7 @@ class Expectation:
     workaround: str = ""
     proof: str = ""
     example: str = ""
+    sign: str = ""
     values: dict[str, str | list[str]] = field(default_factory=dict, hash=False)
 
     @property

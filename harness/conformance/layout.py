@@ -3,14 +3,6 @@
 from pathlib import Path
 
 
-def bundled_suites() -> Path:
-    """Return the folder of our suites: inside the package once installed, and beside it in a checkout."""
-    package = Path(__file__).parents[1]
-    if (package / "suites").is_dir():
-        return package / "suites"
-    return package.parent / "suites"
-
-
 def expectations_file(suites: Path) -> Path:
     """Return the file of known failures that a folder of suites may have."""
     return suites / "expectations.toml"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.conformance.layout import bundled_suites
+from harness.bundled import bundled_suites
 from harness.conformance.variants import Variant
 from harness.results.model import BUILT_IN
 from harness.results.secrets import without_credentials

@@ -43,7 +43,7 @@ CRASHED_AFTER_OTHERS = FindingKind(
 )
 
 _DEPEND_ON_THE_MACHINE = (NEEDS_ONEDNN.name, OUTSIDE_FILE.name, UNFETCHED_ASSET.name)
-_STATUSES = {
+STATUSES = {
     Outcome.FAILS: Status.RUN_FAILED,
     Outcome.DIFFERS: Status.DIFFERS,
     Outcome.GIVES_NAN: Status.RUN_FAILED,
@@ -108,11 +108,11 @@ def _compared(run: SignatureRun, peers: Sequence[SignatureRun], tolerances: Mapp
             causes = [
                 cause for each in agreements if each.outcome in (outcome, Outcome.DIFFERS) for cause in each.causes
             ]
-            return Judgement(_STATUSES[outcome], [*causes, *warnings], fullest.measures)
+            return Judgement(STATUSES[outcome], [*causes, *warnings], fullest.measures)
 
     alone = against(run)
     if alone.outcome is not Outcome.SAME:
-        return Judgement(_STATUSES[alone.outcome], alone.findings)
+        return Judgement(STATUSES[alone.outcome], alone.findings)
     if fullest is None:
         return Judgement(Status.INCONCLUSIVE, [NO_OTHER_ANSWERS.at(signature=run.plan.signature), *alone.warnings])
     if fullest.outcome is Outcome.INCONCLUSIVE:
@@ -148,7 +148,7 @@ def _warnings(run: SignatureRun) -> Iterator[Finding]:
 
 def _warnings_of_inspect(run: SignatureRun) -> list[Finding]:
     """Return what `inspect` warns of. A model that answers here may still be one that a server cannot offer."""
-    verdict = run.plan.model.portability.get(run.backend.runtime)
+    verdict = run.plan.model.portability_on(run.backend.runtime)
     if verdict is None:
         return []
     doubts = [cause for cause in verdict.causes if cause.kind in _DEPEND_ON_THE_MACHINE]

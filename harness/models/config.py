@@ -95,7 +95,7 @@ class Config:
             labels = [label for label, location in fleet.locations.items() if entry.matches(location)]
             if not labels:
                 yield f"`{entry.pattern}` matches none of these models."
-            elif all(label in fleet.models for label in labels):  # One that was not read may have the name.
+            elif all(label in fleet.all_models for label in labels):  # One that was not read may have the name.
                 yield from _unused_names(entry, fleet, labels)
 
 
@@ -105,10 +105,10 @@ def read_config(path: Path) -> Config:
 
 
 def _unused_names(entry: ModelTable, fleet: Fleet, labels: Sequence[str]) -> Iterator[str]:
-    signatures = [item for label in labels for item in fleet.models[label].graph.signatures.items()]
+    models = [fleet.all_models[label] for label in labels]
     known = {
-        "signature": {name for name, _ in signatures},
-        "output": {output for _, definition in signatures for output in definition.outputs},
+        "signature": {name for model in models for name in model.signature_names},
+        "output": {output for model in models for output in model.output_names},
     }
     accepted = entry.settings.accepted
     named = {

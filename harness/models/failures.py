@@ -100,7 +100,7 @@ def _can_never_run(run: SignatureRun, all_runs: Sequence[SignatureRun]) -> bool:
 
 
 def _breaks_predicted_by_inspect(run: SignatureRun) -> list[Finding]:
-    verdict = run.plan.model.portability.get(run.backend.runtime)
+    verdict = run.plan.model.portability_on(run.backend.runtime)
     if verdict is None:
         return []
     if verdict.status is Outlook.BREAKS:
@@ -124,8 +124,8 @@ def _explained_conversion(failure: Judgement, run: SignatureRun) -> Judgement:
     """
     model, runtime = run.plan.model, run.backend.runtime
     lacking = [op for finding in failure.findings if isinstance(ops := finding.facts.get("ops"), list) for op in ops]
-    if lacking and runtime in model.portability:
-        causes = [cause for cause in model.portability[runtime].causes if cause.op in lacking][:_MOST_CAUSES_SHOWN]
+    if lacking and (verdict := model.portability_on(runtime)):
+        causes = [cause for cause in verdict.causes if cause.op in lacking][:_MOST_CAUSES_SHOWN]
         own = failure.findings
     else:
         causes = _breaks_predicted_by_inspect(run)

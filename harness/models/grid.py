@@ -21,7 +21,7 @@ from harness.portability.settings import WITHOUT_ONEDNN
 from harness.results.errors import BadInputError
 from harness.results.evidence import require_evidence
 from harness.results.faults import Fault
-from harness.results.model import Result, Run, runtime_order
+from harness.results.model import Result, Run, base_of, runtime_order
 from harness.results.status import MODEL_DOES_NOT_RUN, MODEL_RUNS, ExitCode, Status
 from harness.results.subject import GridCell, GridModel, Score, Signature
 
@@ -80,7 +80,7 @@ def _cells(written: GridModel, model: SavedModel, results: Sequence[Result]) -> 
     for reader, worst in worst_by_reader.items():
         outlook, kind = _prediction(model, reader)
         needs_keras_2 = kind == LEGACY_OPTIMIZER.name  # TensorFlow's promise is of its own ops and objects.
-        is_promised = works_at_home and runtime_order(reader) >= runtime_order(writer) and not needs_keras_2
+        is_promised = works_at_home and runtime_order(reader) >= runtime_order(base_of(writer)) and not needs_keras_2
         is_excused = not is_promised or worst.status is Status.DIFFERS  # Exact values are never promised.
         measures: dict[str, Json] = {
             "writer": writer,
@@ -122,9 +122,9 @@ def _gravity(result: Result) -> tuple[bool, ...]:
 
 def _prediction(model: SavedModel, reader: str) -> tuple[Outlook, str]:
     """Return what `inspect` predicts for a server without oneDNN, and the kind of the first cause of a break."""
-    if reader not in model.portability:
+    verdict = model.portability_on(reader)
+    if verdict is None:
         return Outlook.UNSURE, ""
-    verdict = model.portability[reader]
     if verdict.status is Outlook.BREAKS:
         return Outlook.BREAKS, verdict.causes[0].kind
     if any(cause.kind == NEEDS_ONEDNN.name for cause in verdict.causes):

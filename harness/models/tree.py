@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.findings import Finding
+from harness.models.archives import is_archive
+from harness.models.keras_files.read import is_keras_file
+from harness.models.other_files import is_checkpoint, other_form
 from harness.models.savedmodel.folder import is_model, leads_nowhere
 from harness.models.serving import versions
 from harness.models.serving.model_config import CONFIG_NAME, is_config, read_config
@@ -17,7 +20,7 @@ class Location:
     """Where a model is.
 
     Attributes:
-        path: What `read_model` takes: the path as it was given, or that of a folder below it.
+        path: What `read_any_model` takes: the path as it was given, or that of a folder or a file below it.
         label: The model's name, free of the machine's paths: `ranker`, `ranker/7`, or `search/ranker/7` in a tree.
         folders: The absolute folders from the one that was given down to the model's own.
         warnings: What TF Serving would make of its place.
@@ -39,6 +42,8 @@ def locate_models(given: str) -> list[Location]:
     top = Path(given)
     if is_config(top):
         return _configured(top, top.parent, named=set())
+    if _may_hold_a_model(top):
+        return [_location(given, top.parent, top)]
     if top.is_file():
         return [_location(given, top.parent, top.parent)]
     search = _Search(top)
@@ -65,6 +70,8 @@ class _Search:
         self._visited.add(os.path.realpath(folder))
         if is_model(folder):
             self._add(folder, folder, warning)
+            if folder != self._top:
+                self._add_files_in(folder)
             return
         try:
             children = sorted(child for child in folder.iterdir() if not versions.IS_HIDDEN.fullmatch(child.name))
@@ -75,7 +82,9 @@ class _Search:
             return
         if numbered:
             self._add(folder, numbered[-1])
+            self._add_files_in(numbered[-1])
             self._visited.update(os.path.realpath(version) for version in numbered if is_model(version))
+        self._add_files_in(folder)
         for child in children:
             is_a_version = bool(numbered) and versions.version_number(child.name) is not None
             if leads_nowhere(child):
@@ -86,9 +95,21 @@ class _Search:
             elif child.is_dir() and (child in passed_over or not (is_a_version and is_model(child))):
                 self.enter(child, passed_over.get(child))
 
+    def _add_files_in(self, folder: Path) -> None:
+        """Add each file that is a model in some form. Of a folder's checkpoints, one stands for all."""
+        files = [file for file in sorted(folder.glob("[!.]*")) if _may_hold_a_model(file)]
+        earlier_checkpoints = list(filter(is_checkpoint, files))[:-1]
+        for file in files:
+            if file not in earlier_checkpoints:
+                self._add(file, file)
+
     def _add(self, path: Path, folder: Path, warning: Finding | None = None) -> None:
         location = _location(str(path), self._top, folder)
         self.found.append(dataclasses.replace(location, warnings=(warning,) if warning else ()))
+
+
+def _may_hold_a_model(path: Path) -> bool:
+    return is_keras_file(path) or is_archive(path) or (path.is_file() and bool(other_form(path)))
 
 
 def _configured(config: Path, top: Path, named: set[str]) -> list[Location]:

@@ -122,6 +122,9 @@ class Graph:
         """The nodes that restoring the variables and running the initialiser reach."""
         meta_graph = self.meta_graph
         roots = [meta_graph.saver_def.restore_op_name]
+        if not meta_graph.meta_info_def.tags and not meta_graph.HasField("saver_def"):
+            # A TF 1 Hub module. Python makes a Saver for all its variables.
+            roots += [name for name, node in self.nodes.items() if node.op in ops.VARIABLES]
         if INIT_SIGNATURE in meta_graph.signature_def:
             roots += [info.name for info in meta_graph.signature_def[INIT_SIGNATURE].outputs.values()]
         for key in set(_INIT_COLLECTIONS) & set(meta_graph.collection_def):

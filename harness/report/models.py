@@ -68,7 +68,10 @@ def by_loader(run: Run) -> list[list[str]]:
 
 def _lines(model: Description) -> Iterator[str]:
     tags = "; ".join(",".join(tags) for tags in model["tags"])
-    yield f"written by TF {model['written_by']}, {model['bytes']:,} bytes, tags {tags}"
+    if model["tags"]:
+        yield f"written by TF {model['written_by']}, {model['bytes']:,} bytes, tags {tags or 'none'}"
+    else:  # A Keras file.
+        yield f"written by {model['written_by']}, {model['bytes']:,} bytes"
     yield f"{model['variables']} variables of {model['weights']:,} weights"
     yield f"assets: {', '.join(model['assets']) or 'none'}"
     for name, signature in model["signatures"].items():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from harness.results.errors import BadInputError
-from harness.results.model import WRONG_RESULT, Result, Run
+from harness.results.model import NIGHTLY, WRONG_RESULT, Result, Run, base_of
 from harness.results.status import MODEL_RUNS, Evidence, ExitCode, Status
 from harness.results.subject import Signature
 from harness.results.wrong_values import wrong_value
@@ -86,9 +86,11 @@ def _values_moved(before: Result, after: Result) -> bool:
 def _differences(result: Result) -> set[tuple[str, str, bool]]:
     """Return each output that differs, its example, and whether it differs from a runtime and not from a loader."""
     causes = [finding for finding in result.findings if result.status is Status.DIFFERS and not finding.is_warning]
-    return {
-        (each.output, str(each.facts.get("example")), str(each.facts.get("against"))[:1].isdigit()) for each in causes
-    }
+    return {(each.output, str(each.facts.get("example")), _is_a_runtime(each.facts.get("against"))) for each in causes}
+
+
+def _is_a_runtime(name: object) -> bool:
+    return str(name)[:1].isdigit() or base_of(str(name)) == NIGHTLY
 
 
 @dataclass(frozen=True)

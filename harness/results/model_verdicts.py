@@ -168,7 +168,7 @@ def cause_and_remedy(result: Result) -> tuple[str, str]:
         findings += [finding for finding in result.findings if finding.is_warning]
     if not findings:
         return shortened(result.detail), ""
-    finding = next((finding for finding in findings if finding.remedy), findings[0])
+    finding = next((finding for finding in findings if finding.message and finding.remedy), findings[0])
     return shortened(finding.message), shortened(finding.remedy)
 
 

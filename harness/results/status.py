@@ -64,7 +64,7 @@ class Status(str, Enum):
     BREAKS = "breaks", ExitCode.FAILURE, Evidence.WRONG
     """`inspect` predicts that a loader fails for some valid input. It exits 1 only for a runtime named with `--tf`."""
     DIFFERS = "differs", ExitCode.FAILURE, Evidence.WRONG
-    """In `check`, the answers differ from those of the first runtime or of the first loader."""
+    """The answers differ from the first runtime's, the first loader's or a Keras writer's, or will by `inspect`."""
     LOAD_FAILED = "load_failed", ExitCode.FAILURE, Evidence.WRONG
     """The model does not load. The findings name the op or the attribute, and the remedy."""
     RUN_FAILED = "run_failed", ExitCode.FAILURE, Evidence.WRONG
@@ -74,7 +74,7 @@ class Status(str, Enum):
     NO_INPUTS = "no_inputs", ExitCode.FAILURE, Evidence.WRONG
     """No generated input worked anywhere. Give real requests with `--inputs`."""
     REFUSED = "refused", ExitCode.FAILURE, Evidence.WRONG
-    """The model has an op that writes files, and `--allow-writes` was not given."""
+    """The model writes files or holds Python code, and `--allow-writes` or `--allow-code` was not given."""
     CHANGED = "changed", ExitCode.FAILURE, Evidence.WRONG
     """`diff` found a difference that would break a client of OLD."""
     DIVERGES = "diverges", ExitCode.FAILURE, Evidence.WRONG

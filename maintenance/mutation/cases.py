@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import pytest
 
+from harness.bundled import bundled_suites
 from harness.conformance import plugin, pytest_options
-from harness.conformance.layout import bundled_suites
 
 _COLLECTION_THRESHOLDS = (50_000, 2, 5)  # Most objects of a graph live until the case ends.
 

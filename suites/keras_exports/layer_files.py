@@ -2,11 +2,14 @@
 
 import contextlib
 import io
+import json
+import shutil
 import signal
 import tarfile
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import h5py
 import numpy as np
 import tensorflow as tf
 
@@ -39,7 +42,7 @@ def _save_model(model, path):
 
 
 @contextlib.contextmanager
-def _stopped_if_endless():
+def stopped_if_endless():
     """Raise once the block has used far more CPU time than any of these models needs.
 
     On some files, the loader of an early Keras 3 loops for ever, which would cost a worker its whole timeout.
@@ -58,7 +61,7 @@ def _stopped_if_endless():
 
 
 def _load_model(keras, entry, path):
-    with _stopped_if_endless():
+    with stopped_if_endless():
         return keras.models.load_model(path)
 
 
@@ -104,6 +107,16 @@ def save(folder, kind, entry, model):
     path = path_in(folder, kind, entry)
     KINDS[kind].save(model, path)
     return path
+
+
+def with_the_optimizer_of_keras_2_2(folder, path):
+    """Copy the stored file of one Dense to `path`, compiled as Keras did up to 2.2, and return the path."""
+    shutil.copy(folder / "Dense-default" / "h5" / KINDS["h5"].file_name, path)
+    optimizer = {"class_name": "SGD", "config": {"lr": 0.5, "momentum": 0.0, "decay": 0.0, "nesterov": False}}
+    compiled = {"optimizer_config": optimizer, "loss": "mean_squared_error", "metrics": [], "loss_weights": None}
+    with h5py.File(path, "a") as file:
+        file.attrs["training_config"] = json.dumps(compiled)
+    return str(path)
 
 
 def pack(folder):

@@ -1,5 +1,7 @@
 """Files of models and of weights, across versions of Keras. Each is loaded with the defaults."""
 
+import shutil
+
 import pytest
 
 from harness.compat.keras import load_keras
@@ -31,6 +33,20 @@ def files_of(table):
 def test_file_of_2_15(keras, entry, kind, files_of_2_15, assert_matches):
     loaded = KINDS[kind].load(keras, entry, layer_files.path_in(files_of_2_15, kind, entry))
     assert_matches(entry.call(loaded), recorded_answer(entry)["outputs"], **entry.rules)
+
+
+@pytest.mark.about("Model")
+def test_h5_file_whose_name_ends_in_keras(keras, files_of_2_15, tmp_path, assert_matches):
+    """Up to 2.12, `model.save("model.keras")` wrote such a file."""
+    entry = MODELS["Dense-default"]
+    path = shutil.copy(layer_files.path_in(files_of_2_15, "h5", entry), tmp_path / "model.keras")
+    assert_matches(entry.call(keras.models.load_model(str(path))), recorded_answer(entry)["outputs"], **entry.rules)
+
+
+@pytest.mark.about("SGD")
+def test_h5_file_whose_optimizer_has_an_lr(keras, files_of_2_15, tmp_path, assert_matches):
+    path = layer_files.with_the_optimizer_of_keras_2_2(files_of_2_15, tmp_path / "model.h5")
+    assert_matches(float(keras.models.load_model(path).optimizer.learning_rate.numpy()), 0.5)
 
 
 @pytest.mark.full

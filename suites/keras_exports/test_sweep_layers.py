@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness.models.keras_files.families import KNOWN
+
 from .answers import NAMED, answer_of, names_of, recorded_answer, recorded_names
 from .models import MODELS, cases_of
 from .tables.left_out import ACTIVATIONS_LEFT_OUT, LAYERS_LEFT_OUT
@@ -32,6 +34,12 @@ def unswept(module, left_out):
 
 def test_each_layer_has_a_model_or_a_reason(keras):
     assert unswept(keras.layers, LAYERS_LEFT_OUT) == []
+
+
+def test_each_layer_is_known_to_inspect(keras):
+    """`inspect` takes a class that it does not know for one of the user's."""
+    classes = [getattr(keras.layers, entry.about, None) for entry in MODELS.values() if not entry.is_custom]
+    assert {each.__name__ for each in classes if isinstance(each, type)} <= KNOWN
 
 
 def test_each_activation_has_a_model_or_a_reason(keras):

@@ -161,6 +161,18 @@ def test_lambda_of_a_trusted_file_loads_without_safe_mode(keras_3, tmp_path, ass
     assert_old_outputs(entry, entry.call(keras_3.models.load_model(path, safe_mode=False)))
 
 
+def test_h5_file_loads_once_its_name_ends_in_h5(keras_3, file_of_2_15, assert_old_outputs):
+    entry = MODELS["Dense-default"]
+    assert_old_outputs(entry, entry.call(keras_3.models.load_model(file_of_2_15("h5", entry))))
+
+
+def test_file_with_an_lr_loads_uncompiled(keras_3, tmp_path, assert_old_outputs):
+    layer_files.unpack(tmp_path)
+    path = layer_files.with_the_optimizer_of_keras_2_2(tmp_path, tmp_path / "model.h5")
+    entry = MODELS["Dense-default"]
+    assert_old_outputs(entry, entry.call(keras_3.models.load_model(path, compile=False)))
+
+
 def test_normalization_is_finalized_after_loading(keras_3, file_of_2_15, assert_old_outputs):
     entry = MODELS["Normalization-adapted"]
     model = keras_3.models.load_model(file_of_2_15("h5", entry))

@@ -1,6 +1,7 @@
 """The models that these tests share. Real runtimes write them."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -64,4 +65,13 @@ def hazards(tmp_path_factory):
     project = WarmProject(tmp_path_factory.mktemp("hazards"))
     project.grid = project.run("grid", "--tf", "2.22", "--model", "grid_hazards", "--keep", "models", "--json")
     project.model = lambda name: str(project.folder / "models/2.22" / name)
+    return project
+
+
+@pytest.fixture(scope="session")
+def keras_files(tmp_path_factory, python_of):
+    """A folder with the files of keras_models.py."""
+    project = WarmProject(tmp_path_factory.mktemp("keras_files"))
+    command = [python_of("2.15"), "-I", Path(__file__).with_name("keras_models.py")]
+    subprocess.run(command, cwd=project.folder, check=True, capture_output=True)
     return project

@@ -5,6 +5,7 @@ import pytest
 
 from harness.matrix.targets import Target
 from harness.models import check, diff, fleet, inspect
+from harness.models.check_fleet import check_fleet
 from harness.models.check_signature import check_run
 from harness.models.fleet import read_fleet
 from harness.models.inputs.choose import Origin
@@ -59,7 +60,7 @@ def test_check_loses_one_item_for_each_fault(user, fail_once, settings):
     ):
         fail_once(module, name)
     paths = ["more/constant", "more/picky", "more/noise", "more/moved"]
-    run = check.check_fleet(read_fleet([str(user.folder / path) for path in paths]), [], settings).run
+    run = check_fleet(read_fleet([str(user.folder / path) for path in paths]), [], settings).run
     assert lost(run) == ["fit_requests", *["choose_requests"] * 3, "check_run"]
     assert [result.status for result in run.results[-5:]] == ["ok"] * 5
 

@@ -101,6 +101,13 @@ def test_what_depends_on_the_runtime_or_the_machine(hazards, name, runtime, stat
     assert kinds(read_model(hazards.model(name)), runtime) == (status, [kind])
 
 
+def test_a_variant_has_the_prediction_of_its_release_and_without_onednn_it_is_certain(hazards):
+    without, with_keras = "2.22+TF_ENABLE_ONEDNN_OPTS=0", "2.22+keras==3.13.2"
+    finished = hazards.run("inspect", hazards.model("channels_first_pool"), "--tf", f"{without},{with_keras}", "--json")
+    statuses = {runtime: result["status"] for (_, runtime), result in by_runtime(finished).items()}
+    assert (finished.code, statuses[without], statuses[with_keras]) == (1, "breaks", "unsure")
+
+
 def test_a_portable_module_needs_version_4_even_where_older_versions_are_taken(hazards):
     verdict = read_model(hazards.model("module_of_version_3")).portability["2.13"]
     assert [(cause.kind, cause.facts["oldest"]) for cause in verdict.causes] == [("module_version", 4)]

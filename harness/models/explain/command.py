@@ -30,6 +30,8 @@ def explain_command(models: Sequence[str], inputs: Path | None, settings: "RunSe
         words.append(f"--tolerance={output}:{override}")
     if settings.allow_writes:
         words.append("--allow-writes")
+    if settings.allow_code:
+        words.append("--allow-code")
     return shlex.join(["tfharness", "explain", *words])
 
 

@@ -20,6 +20,7 @@ class Recipe:
         seed: Chooses among the requests that the rest allows.
         scale: A factor for the floats that are drawn.
         padding: The share of each sequence, at its end or if negative at its start, that holds only zeros.
+        padded: The one field that has that padding, if not all do.
         fixed: The values of some fields, which are repeated to fill them.
         mixed: For some fields, the values that take the place of about half of those drawn.
         omitted: The features that a `tf.Example` lacks.
@@ -33,6 +34,7 @@ class Recipe:
     seed: int = 0
     scale: float = 1.0
     padding: float = 0.0
+    padded: str = ""
     fixed: Mapping[str, Array] = field(default_factory=dict)
     mixed: Mapping[str, Sequence[Array]] = field(default_factory=dict)
     omitted: Set[str] = frozenset()

@@ -48,7 +48,7 @@ class ValueGenerator:
         else:
             draw = self._texts if field.spec.dtype == "string" else self._numbers
             values = self._mixed(field, draw(field, shape))
-        self.last_values[field.label] = values = self._padded(_in_dtype(values, dtype, field.holds_integers))
+        self.last_values[field.label] = values = self._padded(field, _in_dtype(values, dtype, field.holds_integers))
         return values
 
     def _random(self, field: Field) -> np.random.Generator:
@@ -106,9 +106,9 @@ class ValueGenerator:
         others = table[random.integers(len(table), size=values.shape), columns]
         return np.asarray(np.where(random.random(values.shape) < 0.5, others, values))
 
-    def _padded(self, values: Array) -> Array:
+    def _padded(self, field: Field, values: Array) -> Array:
         padding = self._recipe.padding
-        if not padding or values.ndim < 2 or values.shape[1] < 2:
+        if not padding or self._recipe.padded not in ("", field.label) or values.ndim < 2 or values.shape[1] < 2:
             return values
         steps = int(values.shape[1] * abs(padding))
         padded = values.copy()

@@ -24,6 +24,7 @@ class LoaderName(Enum):
     CPP = "cpp"
     LITERT = "litert"
     ONNX = "onnx"
+    KERAS = "keras"  # It opens Keras files, and the others open SavedModels.
 
     @property
     def converts(self) -> bool:
@@ -32,6 +33,7 @@ class LoaderName(Enum):
 
 
 DEFAULT_LOADERS = (LoaderName.PYTHON, LoaderName.SESSION, LoaderName.CPP)
+SAVED_MODEL_LOADERS = tuple(loader for loader in LoaderName if loader is not LoaderName.KERAS)
 
 
 class LoaderError(HarnessError):

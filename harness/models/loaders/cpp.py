@@ -9,6 +9,7 @@ import os
 import weakref
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
@@ -25,10 +26,15 @@ from harness.results.status import Status
 NO_C_LIBRARY = FindingKind(
     "no_c_library", "This build of TensorFlow has no library with the C API.", "Use a wheel from PyPI."
 )
+HUB_MODULE = FindingKind(
+    "hub_module", "It is a TF 1 Hub module, which only Python can restore.", "To serve it, load it and export it again."
+)
 
 
 def load(folder: str, tags: list[str]) -> Loader:
     """Return the model, in a session with the default options, as a server has it."""
+    if not tags and Path(folder, "tfhub_module.pb").exists():
+        raise LoaderError(Status.UNSUPPORTED, HUB_MODULE.at())
     api = c_library()
     if api is None:
         raise LoaderError(Status.UNSUPPORTED, NO_C_LIBRARY.at())

@@ -5,7 +5,7 @@ import re
 _LONGEST_ERROR = 700
 _STACK_LINE = re.compile(r'File "|Detected at node|Graph execution error|<stack|Original stack trace')
 _TRACE_NUMBER = re.compile(r"(__inference_\w+)_\d+")  # It counts this process's traces, so it varies between runs.
-_WRAPPER = re.compile(r"\{\{function_node [^}]*\}\} ?| ?\[Op:__inference_[^]]*\]")
+_WRAPPER = re.compile(r"\{\{function_node [^}]*\}\} ?| ?\[Op:__inference_[^]]*\]|\x1b\[\d+m")  # Keras 3 uses bold.
 _NODE_TAG = re.compile(r"\{\{(node [^}]*)\}\}")
 
 

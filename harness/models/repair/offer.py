@@ -8,6 +8,7 @@ from harness.models.repair.rewrites import REWRITES
 from harness.models.savedmodel.model import SavedModel
 from harness.portability.inspection import Outlook
 from harness.portability.rules.uninitialized_resource import UNRESTORED_VARIABLE
+from harness.results.model import base_of
 
 REPAIRABLE = FindingKind("repairable", "", "To write a copy that runs there: {command}")
 
@@ -24,11 +25,13 @@ def has_repair(finding: Finding) -> bool:
 
 def offer_repair(model: SavedModel, runtime: str) -> list[Finding]:
     """Return the finding with the command, if the model is not `ok` there and each cause has a repair."""
-    verdict = model.portability.get(runtime)
+    verdict = model.portability_on(runtime)
     if verdict is None or verdict.status is Outlook.OK or not all(map(has_repair, verdict.causes)):
         return []
     source = model.path_as_given
     if source.startswith("-"):
         source = f"./{source}"
     destination = Path("repaired", model.label)
-    return [REPAIRABLE.at(command=shlex.join(["tfharness", "repair", source, str(destination), "--tf", runtime]))]
+    return [
+        REPAIRABLE.at(command=shlex.join(["tfharness", "repair", source, str(destination), "--tf", base_of(runtime)]))
+    ]

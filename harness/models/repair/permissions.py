@@ -34,6 +34,11 @@ def restrict(copy: Path, source: Path, brought_in: Sequence[Path], destination: 
         _restrict_to(path, originals, destination)
 
 
+def restrict_file(copy: Path, source: Path, destination: Path) -> None:
+    """Do the same for a model that is one file."""
+    _restrict_to(copy, [source], destination)
+
+
 def _restrict_to(path: Path, originals: Sequence[Path], destination: Path) -> None:
     with contextlib.suppress(PermissionError):  # Then it keeps the user's own group, which gets what others get.
         os.chown(path, -1, originals[0].stat().st_gid)

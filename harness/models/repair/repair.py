@@ -34,7 +34,7 @@ from harness.portability.rules.refused_setting import NEEDS_ONEDNN
 from harness.portability.rules.unknown_op import CUSTOM_OP
 from harness.portability.settings import WITH_ONEDNN, WITHOUT_ONEDNN
 from harness.results.errors import BadInputError
-from harness.results.model import Run
+from harness.results.model import Run, base_of
 from harness.results.status import Status
 from harness.results.subject import Model
 
@@ -69,7 +69,7 @@ def repair_model(
     (target,) = settings.targets
     _check_destination(source, destination)
     settings = dataclasses.replace(settings, targets=[target.with_variables(WITHOUT_ONEDNN)])
-    repair = _Repair(source, target.name, settings, target_named)
+    repair = _Repair(source, base_of(target.name), settings, target_named)
     try:
         judgement = repair.carry_out(destination, raw_requests)
     except UnrepairableError as refusal:

@@ -13,15 +13,38 @@ from harness.models.graph.effects import draws_at_load
 from harness.models.inputs.edges import edge_requests
 from harness.models.inputs.privacy import without_text_of
 from harness.models.inputs.request import Outputs
-from harness.models.runs.plan import RequestId
-from harness.models.runs.run import EdgeId, SignatureRun
+from harness.models.keras_runs.trace import Trace
+from harness.models.loaders import LoaderName
+from harness.models.runs.plan import RequestId, SignaturePlan
+from harness.models.runs.run import Backend, EdgeId, SignatureRun
+from harness.models.savedmodel.model import SavedModel
 from harness.models.values import compare_values, nan_in_every_example
 from harness.models.worker.arrays import pack, unpack
 from harness.models.worker.client import ModelWorker
-from harness.models.worker.messages import Call, Reply
+from harness.models.worker.messages import Call, Load, Order, Reply
 
 # One coin toss repeats itself half of the time. With this many more on each load, the chance is below 1 in 30 million.
 _ROUNDS_FOR_CHANCE = 12
+
+
+def load_order(model: SavedModel, loader: LoaderName) -> Order:
+    """Return the order that opens a model. The `keras` loader opens the file that it was traced from."""
+    if loader is LoaderName.KERAS:
+        assert isinstance(model, Trace)
+        return model.load
+    return Load(loader, str(model.folder), model.tags)
+
+
+def run_alone(plan: SignaturePlan, backend: Backend, load: Order, worker: ModelWorker) -> SignatureRun:
+    """Return the run of one plan on a worker that the caller holds, and leave the model in its hand."""
+    exercise = Exercise(SignatureRun(plan, backend))
+    if error := worker.ask(load).error:
+        return dataclasses.replace(exercise.run, load_error=error)
+    exercise.put_requests(worker)
+    if exercise.needs_replay:
+        worker.demand(load, Reply)
+        exercise.replay(worker)
+    return exercise.run
 
 
 class Exercise:

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from harness.compare.tolerance import Override
+from harness.matrix.extras import Extra
 from harness.matrix.layers import with_layers
 from harness.matrix.targets import Target
 from harness.models.loaders import DEFAULT_LOADERS, LoaderError, LoaderName
-from harness.models.runs.exercise import Exercise
+from harness.models.runs.exercise import Exercise, load_order
 from harness.models.runs.plan import SignaturePlan
 from harness.models.runs.run import Backend, SignatureRun
 from harness.models.savedmodel.model import SavedModel
 from harness.models.worker.client import ModelWorker, launch_in
-from harness.models.worker.messages import Load, Reply
+from harness.models.worker.messages import Reply
 from harness.results.faults import Fault, stopped_by
 from harness.results.model import Part, Result
 from harness.results.status import Status
@@ -38,6 +39,8 @@ class RunSettings:
         tries_edges: Whether a signature that answers generated requests also gets edge requests.
         tolerances: The user's own, by output.
         searches: Whether `check` first searches each model for the requests that reach all of it.
+        allow_code: Whether to load a Keras file that holds Python code.
+        extras: The packages that `targets` were given, for any further runtime that a model needs.
     """
 
     targets: Sequence[Target]
@@ -49,6 +52,8 @@ class RunSettings:
     tries_edges: bool = False
     tolerances: Mapping[str, Override] = field(default_factory=dict)
     searches: bool = True
+    allow_code: bool = False
+    extras: Sequence[Extra] = ()
 
 
 @dataclass(frozen=True)
@@ -202,7 +207,7 @@ class _SignatureWork:
         model, loader = _load_of(run)
         self._in_hand = None
         self._models_met.add(model)
-        self._load_reply = self._worker.ask(Load(loader, str(model.folder), model.tags))
+        self._load_reply = self._worker.ask(load_order(model, loader))
         self._in_hand = model, loader
 
     def _replay_if_last(self) -> None:

@@ -10,6 +10,7 @@ from harness.models.savedmodel.specs import TensorSpec, specs_of
 from harness.portability.compatibility import Compatibility, compatibility_by_release
 from harness.portability.graph import Graph
 from harness.portability.protos import Proto
+from harness.results.model import base_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class SavedModel:
         path_as_given: The path as the user wrote it.
         folder: The folder that holds its saved_model.pb.
         proto: The content of that file.
-        graph: The graph that is tagged `serve`, or else the first.
+        graph: The graph that is tagged `serve`, or else the one with no tags, or else the first.
     """
 
     path_as_given: str
@@ -50,6 +51,15 @@ class SavedModel:
         """What the portability rules predict for each runtime of the matrix."""
         releases = [runtime.name for runtime in runtimes.listed()]
         return compatibility_by_release(self.graph.meta_graph, releases, find_file_obstacles(self.graph, self.folder))
+
+    def portability_on(self, runtime: str) -> Compatibility | None:
+        """Return the prediction for a runtime, which for a variant is its release's. An unlisted one has none."""
+        return self.portability.get(base_of(runtime))
+
+    @property
+    def signature_names(self) -> set[str]:
+        """The signatures of `graph`."""
+        return set(self.graph.signatures)
 
     @property
     def output_names(self) -> set[str]:

@@ -35,8 +35,9 @@ def read_model(given: str) -> SavedModel:
     try:
         file = _locate(Path(given))
         proto = _parse(file)
-        served = [meta_graph for meta_graph in proto.meta_graphs if list(meta_graph.meta_info_def.tags) == ["serve"]]
-        graph = Graph((served or proto.meta_graphs)[0])
+        by_tags = {tuple(graph.meta_info_def.tags): graph for graph in reversed(proto.meta_graphs)}
+        # The graph for inference of a TF 1 Hub module has no tags.
+        graph = Graph(by_tags.get(("serve",)) or by_tags.get(()) or proto.meta_graphs[0])
         _check_variables(file.parent, graph)
     except OSError as error:
         raise BadInputError(f"Cannot read {error.filename or given}: {error.strerror}. Check the path.") from None
@@ -50,7 +51,7 @@ def _locate(path: Path) -> Path:
     if not path.exists():
         raise BadInputError(f"{path} does not exist. Give a SavedModel's folder.")
     if path.suffix in (".h5", ".hdf5", ".keras") and path.is_file():
-        raise BadInputError(f"{path} is a Keras file, not a SavedModel. Load it, and export it with an ExportArchive.")
+        raise BadInputError(f"{path} is a Keras file, and this command takes a SavedModel. Export it as one.")
     if path.is_file():
         if path.name not in _FILE_NAMES:
             raise BadInputError(f"{path} is not a saved_model.pb or .pbtxt. Give a SavedModel's folder.")
@@ -107,7 +108,7 @@ def _parse(file: Path) -> Proto:
         raise BadInputError(
             f"{file} is over the limit of {_MOST_BYTES[file.suffix] >> 20} MiB. Keep large tensors in variables."
         )
-    _refuse_empty_or_pointer(file)
+    refuse_empty_or_pointer(file)
     proto = message("SavedModel")()
     try:
         if file.suffix == ".pb":
@@ -116,7 +117,7 @@ def _parse(file: Path) -> Proto:
             text_format.Parse(_shallow(file.read_text(encoding="utf-8-sig")), proto, allow_unknown_field=True)
     except (DecodeError, text_format.ParseError, ValueError, RecursionError):
         proto.Clear()
-    are_whole = [graph.graph_def.node and graph.meta_info_def.tags for graph in proto.meta_graphs]
+    are_whole = [graph.graph_def.node and graph.HasField("meta_info_def") for graph in proto.meta_graphs]
     if not are_whole or not all(are_whole):
         raise BadInputError(f"{file} is truncated, damaged, or nested over {_DEEPEST} deep. Copy or export it again.")
     return proto
@@ -132,7 +133,8 @@ def _shallow(text: str) -> str:
     return text
 
 
-def _refuse_empty_or_pointer(file: Path) -> None:
+def refuse_empty_or_pointer(file: Path) -> None:
+    """Raise BadInputError for a file whose content was never copied."""
     with file.open("rb") as stream:
         start = stream.read(len(LFS_POINTER))
     if not start:
@@ -150,7 +152,7 @@ def _check_variables(folder: Path, graph: Graph) -> None:
     if not index.is_file() or not shard_count.isdecimal() or len(shards) < int(shard_count):
         raise BadInputError(f"{folder} has variables, and lacks their files in variables/. Copy the whole folder.")
     for file in (index, *(shard for shard in shards if shard.stat().st_size or len(shards) == 1)):
-        _refuse_empty_or_pointer(file)
+        refuse_empty_or_pointer(file)
     with index.open("rb") as stream:
         stream.seek(max(0, index.stat().st_size - len(_INDEX_ENDING)))
         if stream.read() != _INDEX_ENDING:

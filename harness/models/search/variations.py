@@ -13,6 +13,7 @@ from harness.models.inputs.specials import common_values, key_of, values_from_th
 
 _SCALES = (8.0, 100.0, 0.02, 3000.0)
 _PADDINGS = (0.5, -0.5)
+_MOST_PADDED_ALONE = 8
 _LENGTHS = (1, 40, 300)
 _LONGEST = 5000
 _MOST_TURNING_LENGTHS = 12
@@ -52,6 +53,10 @@ def of_shape_and_scale(base: Recipe, batch: int, models: Sequence[SignatureField
     yield from (replace(base, batch=min(batch, 4), padding=padding) for padding in _PADDINGS)
     turning = sorted({length for fields in models for length in turning_lengths(fields) if length <= _LONGEST})
     yield from (replace(base, length=length) for length in (*_LENGTHS, *turning[-_MOST_TURNING_LENGTHS:]))
+    # What a layer makes of two masks shows only where they differ.
+    sequences = [label for label, field in models[0].inputs.items() if len(field.spec.shape or ()) > 1]
+    for label in sequences[:_MOST_PADDED_ALONE] if len(sequences) > 1 else ():
+        yield from (replace(base, batch=min(batch, 4), padding=padding, padded=label) for padding in _PADDINGS)
 
 
 def with_missing_features(base: Recipe, fields: SignatureFields) -> Iterator[Recipe]:

@@ -36,7 +36,7 @@ def warnings(graph: Graph) -> Iterator[Finding]:
     """Yield what loads and runs, and still cannot be asked for."""
     tags = list(graph.meta_graph.meta_info_def.tags)
     if set(tags) != {"serve"}:
-        yield NOT_TAGGED_SERVE.at(tags=", ".join(tags))
+        yield NOT_TAGGED_SERVE.at(tags=", ".join(tags) or "none, as a TF 1 Hub module does")
     if not graph.signatures:
         yield NO_SIGNATURE.at()
     for signature, definition in graph.signatures.items():

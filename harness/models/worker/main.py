@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from harness.models.loaders import Loader, LoaderError, load_with, session
 from harness.models.loaders.errors import describe_error
-from harness.models.worker import messages
+from harness.models.worker import keras_messages, messages
 from harness.models.worker.arrays import PackedArray, pack, unpack
 from harness.models.worker.messages import Order, Reply
 from harness.models.worker.probe import Probe
@@ -31,7 +31,7 @@ def serve(request: messages.Start, channel: Channel) -> None:
     """Reply to each order, until the supervisor ends this process."""
     _import_modules(request)
     channel.send(messages.Ready())
-    holder = _ModelHolder()
+    holder = _ModelHolder(request.imports)
     while True:
         order = channel.receive(Order)
         try:
@@ -45,8 +45,9 @@ def serve(request: messages.Start, channel: Channel) -> None:
 
 @dataclasses.dataclass
 class _ModelHolder:
-    """The one model in hand, and the signature of it that was inlined last."""
+    """The one model in hand, and the signature of it that was inlined last. `imports` are the user's modules."""
 
+    imports: list[str]
     model: Loader | None = None
     folder: str = ""
     probe: Probe | None = None
@@ -73,6 +74,8 @@ class _ModelHolder:
                 return self._inline(order)
             case messages.Fetch() | messages.Record():
                 return self._run_inlined(order)
+            case keras_messages.KerasOrder():
+                return self._about_keras(order)
             case messages.SaveAgain():
                 loaded = tf.saved_model.load(order.source, order.tags)
                 tf.saved_model.save(loaded, order.destination, dict(loaded.signatures))
@@ -82,6 +85,33 @@ class _ModelHolder:
             case messages.WriteModel():
                 return _write_model(order)
         raise TypeError(f"{type(order).__name__} is not an order about a model.")
+
+    def _about_keras(self, order: keras_messages.KerasOrder) -> Reply:
+        """Each module is imported when it is needed, since it imports Keras, and some work under one Keras alone."""
+        from harness.models.loaders import keras
+
+        match order, self.model:
+            case keras_messages.LoadKeras() as load, _:
+                return self._load(load.path, lambda: keras.load(load, self.imports))
+            case keras_messages.TraceKeras() as tracing, _:
+                from harness.models.worker.keras_traces import trace
+
+                self._drop_the_model()
+                self.model, reply = trace(tracing, self.imports)
+                return reply
+            case keras_messages.RecordLayers(request), keras.KerasLoader() as loader:
+                from harness.models.worker.keras_layers import record_layers
+
+                return record_layers(loader, unpack(request))
+            case keras_messages.DescribeKeras(), keras.KerasLoader() as loader:
+                from harness.models.repair.keras.describe import describe
+
+                return keras_messages.KerasDescribed(blueprint=describe(loader.model))
+            case keras_messages.WriteKeras(blueprint, path), _:
+                from harness.models.repair.keras.write import write
+
+                return keras_messages.KerasWritten(changes=write(blueprint, path, keras.custom_objects(self.imports)))
+        raise TypeError(f"{type(order).__name__} needs a Keras model in hand.")
 
     def _drop_the_model(self) -> None:
         self.model = self.probe = self.tapped = None

@@ -113,6 +113,7 @@ READ_BACK = {
         "Model-nested",
         "Sequential-compiled",
         "Softmax-axis=1x2",
+        "SpectralNormalization-Dense",
     ],
     "saved_model": ["Dense-default"],
     "weights_h5": ["Model-nested"],
