@@ -116,6 +116,10 @@ def test_the_workflow_reads_the_examples_settings(tmp_path):
     subprocess.run([sys.executable, "-c", script], cwd=EXAMPLE, env={"GITHUB_OUTPUT": tmp_path / "out"}, check=True)
     assert (tmp_path / "out").read_text() == 'runtimes=["2.15", "2.22"]\nhas-benchmarks=true\n'
 
+    (tmp_path / "pyproject.toml").write_text("[tool.tfharness]\ntf = '2.22'")
+    refused = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (refused.returncode, "`suites`" in refused.stderr) == (1, True)
+
 
 @pytest.mark.parametrize("name", ["noxfile.py", ".github/workflows/ci.yml"])
 def test_the_recipe_shows_the_examples_files(name):

@@ -35,7 +35,9 @@ jobs:
           import json, os, pathlib, sys, tomllib
           project = tomllib.loads(pathlib.Path("pyproject.toml").read_text(encoding="utf-8-sig"))
           settings = project.get("tool", {}).get("tfharness", {})
-          runtimes = settings.get("tf") or sys.exit("List the runtimes as `tf`, under [tool.tfharness].")
+          if not settings.get("tf") or not settings.get("suites"):  # Or the harness would run its own suites.
+              sys.exit("Under [tool.tfharness], list the runtimes as `tf`, and name the folder of tests as `suites`.")
+          runtimes = settings["tf"]
           with open(os.environ["GITHUB_OUTPUT"], "a") as output:
               print(f"runtimes={json.dumps(runtimes if isinstance(runtimes, list) else [runtimes])}", file=output)
               print(f"has-benchmarks={json.dumps(bool(settings.get('benchmarks')))}", file=output)
