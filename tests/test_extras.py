@@ -82,6 +82,20 @@ def test_a_conflict_fails_that_runtime_and_names_both_requirements(real_project,
     assert (required in finished.err, held in finished.err) == (True, True)
 
 
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [("ops", "tfharness: 2.15: ops has no build for TF 2.15 on Python"), ("opps", "opps was not found")],
+)
+def test_a_package_with_no_build_for_the_runtime_gets_one_line_and_a_misspelt_one_does_not(project, name, said):
+    write_wheel(project, "ops", requires=["tensorflow==1.0"])
+    write_wheel(project, "tensorflow")
+    project.variables = {name: value for name, value in project.variables.items() if not name.startswith("UV_")}
+    project.variables |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": project.folder.as_uri()}
+    finished = project.conformance("--with", name)
+    assert (finished.code, said in finished.err, "has no build" in finished.err) == (3, True, name == "ops")
+    assert ("\n" in finished.results["run"]["detail"]) == (name != "ops")
+
+
 def test_a_package_whose_pins_exclude_the_runtime_can_be_tried_alone(real_project):
     real_project.write("cases/test_a.py", "def test_a(): import port")
     wheel = write_wheel(real_project, "port", requires=["tensorflow<2.16"])

@@ -2,11 +2,10 @@
 
 import contextlib
 import dataclasses
-import functools
 import hashlib
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
@@ -15,10 +14,10 @@ from urllib.request import url2pathname
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
-from harness.matrix import cache, git, installer, projects
-from harness.matrix.definition import matrix
+from harness.matrix import cache, git, installer, projects, resolution
 from harness.matrix.interpreters import TENSORFLOW_DISTRIBUTIONS, Interpreter
 from harness.matrix.projects import Wheel
+from harness.matrix.resolution import name_in
 from harness.matrix.versions import release_of
 from harness.results.errors import BadInputError
 from harness.results.files import read_bytes
@@ -28,13 +27,8 @@ from harness.workers.jobs import Job
 
 _PINS = "harness-pins.txt"
 _REQUIRED = "harness-required.txt"
-_REMEDY = (
-    "--with adds packages, and never changes the runtime's own. Check the name and the network, or choose a version "
-    "or a runtime that fits. To try a package though its own pins exclude this runtime, use --with-no-deps."
-)
 # As for pip, a bare word is the name of a package, even if a folder has that name.
 _PATH_OF_A_FOLDER = re.compile(r"(?P<path>[./~].*?|[^@:]*/.*?)(?:\[(?P<features>[\w\s,.-]*)\])?")
-_AT_A_COMMIT = re.compile(r"@[0-9a-f]{40}\b")
 
 
 @dataclass(frozen=True)
@@ -122,7 +116,13 @@ def with_extras(environment: Environment, interpreter: Interpreter, extras: Sequ
             for extra in dict.fromkeys(extras)
             if extra.folder
         }
-        others = [_at_its_present_commit(extra, interpreter, job) for extra in extras if not extra.folder]
+        others = [
+            dataclasses.replace(
+                extra, requirement=resolution.at_its_present_commit(extra.requirement, interpreter, job)
+            )
+            for extra in extras
+            if not extra.folder
+        ]
         layer = _layer_of_packages(others, wheels, interpreter, job)
         project = _layer_of_projects(list(wheels.values()), interpreter, job) if wheels else None
 
@@ -150,19 +150,21 @@ def _layer_of_packages(others: Sequence[Extra], wheels: dict[Extra, Wheel], inte
         wanted.append(f"{extra.flags[0]} {name} {wheel.needs}")
         extras.append(dataclasses.replace(extra, requirement=f"{name} @ {wheel.path.as_uri()}"))
     # Code that the user points to must win over a copy that the interpreter happens to have.
-    replaced = {_name_in(extra.requirement) for extra in extras if Requirement(extra.requirement).url}
-    constraints = _constraints(interpreter, replaced)
+    replaced = {name_in(extra.requirement) for extra in extras if Requirement(extra.requirement).url}
+    constraints = resolution.constraints_of(interpreter, replaced)
     folder = _entry(interpreter, *constraints, *sorted(set(wanted)))
 
     def build() -> None:
         job.announce(f"installing {', '.join(Requirement(extra.requirement).name for extra in extras)}")
         present = {*TENSORFLOW_DISTRIBUTIONS, *(wheel.name for wheel in wheels.values())}
         present |= interpreter.packages.keys() - replaced
-        resolved = _resolve(extras, interpreter, constraints, job)
-        pins = [pin for pin in resolved if _name_in(pin) not in present]
+        whole = [extra.requirement for extra in extras if not extra.alone]
+        alone = [extra.requirement for extra in extras if extra.alone]
+        resolved = resolution.resolve(whole, alone, interpreter, constraints, job)
+        pins = [pin for pin in resolved if name_in(pin) not in present]
         _install(pins, folder, interpreter, job)
         (folder / _PINS).write_text("\n".join(map(_without_address, pins)), encoding="utf-8")
-        (folder / _REQUIRED).write_text("\n".join(map(_name_in, resolved)), encoding="utf-8")
+        (folder / _REQUIRED).write_text("\n".join(map(name_in, resolved)), encoding="utf-8")
 
     cache.build_once(folder, build, job, proof=folder / _REQUIRED)
     return folder
@@ -189,42 +191,6 @@ def _install(pins: Sequence[str], folder: Path, interpreter: Interpreter, job: J
     folder.mkdir()
     if pins:
         installer.install(interpreter.path, pins, job, ["--no-deps", "--compile-bytecode", "--target", str(folder)])
-
-
-def _at_its_present_commit(extra: Extra, interpreter: Interpreter, job: Job) -> Extra:
-    """Return a requirement on a git branch or tag as one on the commit that this names now."""
-    requirement = Requirement(extra.requirement)
-    if not requirement.url or not requirement.url.startswith("git+") or _AT_A_COMMIT.search(requirement.url):
-        return extra
-    for pin in _resolve([dataclasses.replace(extra, alone=True)], interpreter, (), job):
-        requirement.url = Requirement(pin).url
-    return dataclasses.replace(extra, requirement=str(requirement))
-
-
-def _resolve(extras: Sequence[Extra], interpreter: Interpreter, constraints: Sequence[str], job: Job) -> list[str]:
-    """Return a pin for each extra, and for the dependencies of those that are not alone."""
-    options = ["--python", str(interpreter.path)]
-    resolve = functools.partial(
-        installer.resolve, job=job, constraints=constraints, remedy=_REMEDY, overrides=interpreter.overrides()
-    )
-    pins: list[str] = []
-    if with_dependencies := [extra.requirement for extra in extras if not extra.alone]:
-        pins = resolve(with_dependencies, options)
-    if alone := [extra.requirement for extra in extras if extra.alone]:
-        pins = resolve([*pins, *alone], [*options, "--no-deps"])
-    return pins
-
-
-def _constraints(interpreter: Interpreter, replaced: Collection[str]) -> list[str]:
-    """Return pins that hold the other packages of the runtime where they are, and TensorFlow under any of its names."""
-    versions = {name: version.partition("+")[0] for name, version in interpreter.packages.items()}
-    if interpreter.tensorflow:
-        for name in matrix().numbered_like_tensorflow:
-            versions.setdefault(name, f"{release_of(interpreter.tensorflow)}.*")
-        for name in TENSORFLOW_DISTRIBUTIONS:
-            versions.setdefault(name, interpreter.tensorflow)
-    held = [name for name in versions if name not in replaced or name in TENSORFLOW_DISTRIBUTIONS]
-    return sorted(f"{name}=={versions[name]}" for name in held)
 
 
 def _parse_requirement(text: str) -> Requirement:
@@ -260,10 +226,6 @@ def _local_wheel(path: Path) -> str:
 def _with_digest(file: Path) -> str:
     """Return an address that holds a digest of the content, so that a file that was built again gets a new layer."""
     return f"{file.absolute().as_uri()}#sha256={hashlib.sha256(read_bytes(file)).hexdigest()}"
-
-
-def _name_in(pin: str) -> str:
-    return canonicalize_name(Requirement(pin).name)
 
 
 def _without_address(pin: str) -> str:
