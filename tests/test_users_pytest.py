@@ -138,6 +138,7 @@ def test_arguments_reach_pytest_and_a_path_among_them_narrows_the_run(project):
     finished = project.conformance("--", "-s", "--junitxml=own.xml", "cases/test_a.py")
     assert (finished.statuses, "the clue" in finished.err) == ({"test_a": "passed"}, True)
     assert 'tests="1"' in (project.folder / "own.xml").read_text()
+    assert {path.name for path in project.folder.iterdir()} == {"cases", "own.xml", "reports", ".pytest_cache"}
 
 
 @pytest.mark.parametrize("words", [["--", "--no-such-option"], ["--", "--collect-only"], ["stray"]])

@@ -1,8 +1,10 @@
 """The words for a failed case: the error, where it came from and its causes, with no path of this machine."""
 
 import filecmp
+import functools
 import glob
 import linecache
+import os
 import re
 import tempfile
 import textwrap
@@ -139,19 +141,9 @@ class Failures:
             places.append((Path(error.value.filename), error.value.lineno or 1, "<module>"))
         frames = []
         for path, line, function in places:
-            path = self._source_of(path)
+            path = _source_of(path, self.cwd)
             frames.append(_Frame(path, line, function, _is_in(path, self.suites) or _is_in(path, self.cwd)))
         return frames
-
-    def _source_of(self, path: Path) -> Path:
-        """Return the project's own file that an installed one is a copy of, or else `path`."""
-        installed = _PATH_TO_A_LIBRARY.sub("", str(path))
-        if installed == str(path) or not path.is_file():
-            return path
-        for source in (self.cwd / installed, *self.cwd.glob(f"*/{glob.escape(installed)}")):
-            if source.is_file() and source.stat().st_size and filecmp.cmp(source, path, shallow=False):
-                return source
-        return path
 
     def _is_own_check(self, error: Error) -> bool:
         """Return whether a comparison of the case's failed, or a `pytest.raises` saw no error.
@@ -169,6 +161,18 @@ class Failures:
                 is_under_test = module.startswith(tuple(f"{name}." for name in self.implementations))
                 return _is_in(Path(entry.path), self.suites) and not is_under_test
         return False
+
+
+@functools.cache
+def _source_of(path: Path, project: Path) -> Path:
+    """Return the project's own file that an installed one is a copy of, or else `path`."""
+    installed = _PATH_TO_A_LIBRARY.sub("", str(path))
+    if installed == str(path) or not path.is_file():
+        return path
+    for source in (project / installed, *project.glob(f"*/{glob.escape(installed)}")):
+        if os.path.isfile(source) and filecmp.cmp(source, path, shallow=False):  # noqa: PTH113  (It never raises.)
+            return source
+    return path
 
 
 def _is_in(file: Path, folder: Path) -> bool:

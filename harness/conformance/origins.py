@@ -19,20 +19,20 @@ class Origins:
     Attributes:
         working_tree: The root of the user's own checkout, from which none may come.
         own: The folders of the revision's files and of its build.
-        layers: The folders of other packages. Like the interpreter's, they may lie in the working tree.
+        cache: Where runtimes and layers are kept. Like the interpreter, it may lie in the working tree.
         packages: By the name that imports it, the files of each package or module that the revision has.
     """
 
     commit: str
     working_tree: Path
     own: list[Path]
-    layers: list[Path]
+    cache: Path
     packages: dict[str, list[set[Path]]]
     _checked: set[str] = field(default_factory=set)
 
     def check(self) -> None:
         """Raise BadInputError if this process has imported other code in place of the revision's."""
-        installed = [path.resolve() for path in (*self.layers, Path(sys.prefix), Path(sys.base_prefix))]
+        installed = [path.resolve() for path in (self.cache, Path(sys.prefix), Path(sys.base_prefix))]
         for name, file in self._new_modules():
             if any(map(file.is_relative_to, self.own)):
                 continue

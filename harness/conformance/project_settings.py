@@ -1,6 +1,8 @@
 """The pytest plugin that fits a project's own settings to a run whose cases the supervisor hands out."""
 
+import argparse
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +29,9 @@ class ProjectSettings:
         option.maxfail = 0
         if hasattr(option, "numprocesses"):  # pytest-xdist would hand the cases to processes of its own.
             option.numprocesses, option.dist, option.tx = 0, "no", []
+        if hasattr(option, "benchmark_storage") and not _uses_saved_benchmarks(option):
+            # Every runtime has pytest-benchmark, which would make its folder in a project that never asked for it.
+            option.benchmark_storage = tempfile.mkdtemp()
         if set(config.args).intersection(self.plan.pytest_arguments):  # Paths after `--` narrow the run.
             config.args.remove(str(self.plan.suites))
 
@@ -41,6 +46,10 @@ def make_importable(folder: Path, plan: Plan) -> None:
     """Let cases import the modules beside them, even where pytest would not. These come last, and so hide nothing."""
     if not plan.is_bundled and str(folder) not in sys.path:
         sys.path.append(str(folder))
+
+
+def _uses_saved_benchmarks(option: argparse.Namespace) -> bool:
+    return bool(option.benchmark_save or option.benchmark_autosave or option.benchmark_compare)
 
 
 def _forget_namesake(file: Path) -> None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.conformance.origins import Origins
-from harness.matrix import git
+from harness.matrix import cache, git
 from harness.results.errors import BadInputError
 from harness.workers.environment import Environment
 
@@ -53,7 +53,9 @@ class Revision:
     def origins(self, environment: Environment) -> Origins:
         """Return where a worker in `environment` may get this revision's code from."""
         own = [folder.resolve() for folder in (self.tree, environment.project) if folder]
-        return Origins(self.commit, self.working_tree, own, environment.folders(), _packages_in(self.tree))
+        # A project that is built comes before any copy, and may well hold the source of a package that it imports.
+        packages = {} if environment.project else _packages_in(self.tree)
+        return Origins(self.commit, self.working_tree, own, cache.root(), packages)
 
 
 @contextlib.contextmanager

@@ -1,15 +1,13 @@
 """A conformance run: a plan and its runtimes in, results out."""
 
-import contextlib
 import dataclasses
 import difflib
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-from harness.conformance import expectations, provenance, revisions
+from harness.conformance import expectations, provenance
 from harness.conformance.expectations import Expectation
+from harness.conformance.launcher import launcher_for
 from harness.conformance.layout import expectations_files
-from harness.conformance.messages import Request
 from harness.conformance.plan import Plan
 from harness.conformance.pool import WorkerPool
 from harness.conformance.runtime_run import RuntimeRun
@@ -19,9 +17,7 @@ from harness.results.evidence import require_evidence
 from harness.results.model import Part, Result, Run
 from harness.results.status import Status
 from harness.results.subject import WholeRun
-from harness.workers.environment import Environment
 from harness.workers.jobs import Scheduler
-from harness.workers.worker_process import Launch
 
 
 def run_suites(plan: Plan, targets: Sequence[Target], scheduler: Scheduler) -> Run:
@@ -45,36 +41,13 @@ def run_on_each(
         commit=plan.commit or provenance.current_commit(),
         code_digest=provenance.code_digest(plan.suites),
     )
-    with _launcher(plan) as launch_in:
+    with launcher_for(plan) as launcher:
         runtime_runs = [
-            RuntimeRun(target, plan, known_failures, dataclasses.replace(part, runtime=target.name), launch_in)
+            RuntimeRun(target, plan, known_failures, dataclasses.replace(part, runtime=target.name), launcher)
             for target in targets
         ]
         WorkerPool(runtime_runs, scheduler).run()
     return runtime_runs
-
-
-@contextlib.contextmanager
-def _launcher(plan: Plan) -> Iterator[Callable[[Environment], Launch]]:
-    """Give the function that says how a worker starts. The files of the plan's revision are deleted on leaving."""
-    revision = reference = None
-
-    def launch_in(environment: Environment) -> Launch:
-        request, cwd = Request(plan, reference=reference), None
-        if revision:
-            environment, cwd = revision.importing_from_it(environment), revision.moved(Path.cwd())
-            request = Request(
-                dataclasses.replace(plan, suites=revision.moved(plan.suites)), revision.origins(environment)
-            )
-        output = plan.pytest_output if plan.shows_pytest else None
-        return Launch(environment, "harness.conformance.worker", request, cwd, not plan.is_isolated, output)
-
-    with contextlib.ExitStack() as stack:
-        if plan.commit and plan.is_isolated:
-            reference = stack.enter_context(revisions.reference_at(plan.commit))
-        elif plan.commit:
-            revision = stack.enter_context(revisions.under_todays_tests(plan.commit, [plan.suites]))
-        yield launch_in
 
 
 def _unknown_cases(plan: Plan, runtime_runs: Sequence[RuntimeRun]) -> Iterator[Result]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from harness.conformance import kept_files
 from harness.conformance.estimate import TimeEstimate
 from harness.conformance.expectations import Expectation, unmatched, with_expectations
+from harness.conformance.launcher import Launcher
 from harness.conformance.messages import CaseOutcome, Collection
 from harness.conformance.plan import Plan
 from harness.conformance.variants import Variant
@@ -26,7 +27,6 @@ from harness.results.subject import CaseFile, WholeRun
 from harness.workers.environment import Environment
 from harness.workers.jobs import DONE, Job
 from harness.workers.supervisor import supervise
-from harness.workers.worker_process import Launch
 
 # Neighbouring cases may share a costly fixture, but slow ones stand together too.
 _CASES_TAKEN_AT_ONCE = 4
@@ -39,7 +39,6 @@ class RuntimeRun:
     """One runtime's share of a run. `work` may be called from several threads, each of which gets a worker.
 
     Attributes:
-        launch_in: How to start a worker in the runtime's environment.
         was_cut_short: Whether `-x`, or `quit` in the debugger, has ended it.
         complaint: Why pytest failed a session after its last case.
     """
@@ -48,7 +47,7 @@ class RuntimeRun:
     plan: Plan
     expectations: Sequence[Expectation]
     part: Part
-    launch_in: Callable[[Environment], Launch]
+    launcher: Launcher
     collection: Collection | None = None
     outcomes: dict[Variant, CaseOutcome] = field(default_factory=dict)
     stop: Result | None = None
@@ -75,7 +74,7 @@ class RuntimeRun:
             if self.collection is None:
                 job.announce("starting")
             from_the_back = next(self._worker_numbers) % 2 == 1
-            supervise(WorkerQueue(self, self.launch_in(environment), job, progress, from_the_back), job)
+            supervise(WorkerQueue(self, self.launcher.launch_in(environment), job, progress, from_the_back), job)
         except Exception as error:
             self.stop = self.stop or stopped_by(error, self.target.name)
         if self.stop or self.was_cut_short or len(self.outcomes) == len(self._selected):
@@ -167,8 +166,8 @@ class RuntimeRun:
     def _about_the_suites(self, collection: Collection) -> list[Result]:
         """Return the modules that are broken; or else the expectations that match no case."""
         runtime = self.target.name
-        is_all_collected = not (collection.broken_modules or self.plan.pytest_arguments or self.plan.record)
-        if is_all_collected:
+        # Arguments for pytest may leave files out, and a recording run has only upstream's variants.
+        if not (collection.broken_modules or self.plan.pytest_arguments or self.plan.record):
             return list(unmatched(self.expectations, collection.variants, runtime))
         return [
             Result(CaseFile(module), runtime, outcome.status, outcome.detail)

@@ -156,8 +156,9 @@ def _layer_of_packages(others: Sequence[Extra], wheels: dict[Extra, Wheel], inte
 
     def build() -> None:
         job.announce(f"installing {', '.join(Requirement(extra.requirement).name for extra in extras)}")
-        present = {*TENSORFLOW_DISTRIBUTIONS, *(wheel.name for wheel in wheels.values())}
-        present |= interpreter.packages.keys() - replaced
+        present = (interpreter.packages.keys() - replaced) | {wheel.name for wheel in wheels.values()}
+        if interpreter.tensorflow:
+            present.update(TENSORFLOW_DISTRIBUTIONS)
         whole = [extra.requirement for extra in extras if not extra.alone]
         alone = [extra.requirement for extra in extras if extra.alone]
         resolved = resolution.resolve(whole, alone, interpreter, constraints, job)
