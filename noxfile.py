@@ -98,7 +98,7 @@ def browser(session: nox.Session) -> None:
 
 @nox.session
 def install(session: nox.Session) -> None:
-    """Test the commands as installed from a wheel and from git, outside the checkout."""
+    """Test the commands as installed from a wheel and from git, outside the checkout, and the builds of `--with`."""
     _install(session, "test")
     side_by_side = ("--numprocesses=2", "--dist=loadgroup")
     session.run("pytest", "--override-ini=addopts=", *side_by_side, "tests/install", *session.posargs)

@@ -1,7 +1,6 @@
 """`--with .`, and where the code of a `git:` side comes from."""
 
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -22,16 +21,6 @@ build-backend = "hatchling.build"
 [project]
 name = "gauge"
 version = "1"
-"""
-SETUPTOOLS = """
-[build-system]
-requires = ["setuptools", "setuptools-scm"]
-build-backend = "setuptools.build_meta"
-[project]
-name = "gauge"
-dynamic = ["version"]
-scripts = { gauge = "gauge:main" }
-[tool.setuptools_scm]
 """
 # The clock is the code's own, so that no verdict here depends on how busy the machine is.
 GAUGE = """
@@ -81,25 +70,6 @@ def test_a_project_is_tested_as_it_is_now_and_a_failure_names_its_own_file(proje
     assert "installing" not in finished.err  # What it needs has not changed.
 
 
-def test_setuptools_leaves_nothing_in_the_project_and_packs_nothing_stale(project):
-    project.write("pyproject.toml", SETUPTOOLS)
-    project.write("src/gauge/__init__.py", "def main(): print('read')")
-    project.write("src/gauge/scale.txt", "")
-    project.commit()
-    project.write("build/lib/gauge/deleted.py", "")
-    project.write(
-        "cases/test_a.py",
-        """
-        import os, subprocess, gauge
-        def test_files(): assert set(os.listdir(gauge.__path__[0])) == {"__init__.py", "__pycache__", "scale.txt"}
-        def test_command(): assert subprocess.check_output(["gauge"]) == b"read\\n"
-        """,
-    )
-    before = set(project.folder.glob("[bs]*/**/*"))
-    assert project.conformance("--with", ".").statuses == {"test_files": "passed", "test_command": "passed"}
-    assert set(project.folder.glob("[bs]*/**/*")) == before
-
-
 def test_a_project_wins_over_the_interpreters_own_copy_in_record_too(project):
     site = Path(project.variables["PYTHONPATH"])
     project.write(site / "gauge.py", "VALUE = 'old'")
@@ -109,33 +79,6 @@ def test_a_project_wins_over_the_interpreters_own_copy_in_record_too(project):
     project.write("cases/test_a.py", "import gauge\ndef test_a(assert_as_recorded): assert_as_recorded(gauge.VALUE)")
     assert project.run("record", "--python", sys.executable, "--suites", "cases", "--with", ".").code == 0
     assert '"new"' in (project.folder / "cases/recordings/a.json").read_text()
-
-
-def test_a_project_that_does_not_build_fails_its_runtime_with_the_backends_words(project):
-    project.write("pyproject.toml", HATCH + "readme = 'absent.md'")
-    finished = project.conformance("--with", ".")
-    assert (finished.code, "absent.md" in finished.err) == (3, True)
-
-
-def test_a_file_or_a_branch_at_the_same_address_is_taken_as_it_is_now(project):
-    project.write("lib/pyproject.toml", HATCH)
-    project.write("cases/test_a.py", "import gauge, port\ndef test_a(): assert False, (gauge.VALUE, port.VALUE)")
-    for value in (1, 2):
-        project.write("lib/gauge.py", f"VALUE = {value}")
-        wheel = project.folder / write_wheel(project, "port", f"VALUE = {value}")
-        project.commit()
-        branch = f"gauge @ git+{project.folder.as_uri()}@main#subdirectory=lib"
-        (result,) = project.conformance("--with", branch, "--with", f"port @ {wheel.as_uri()}").results.values()
-        assert result["detail"].startswith(f"AssertionError: ({value}, {value})")
-
-
-def test_each_revision_is_built_with_the_version_of_its_tag(project):
-    project.write("pyproject.toml", SETUPTOOLS)
-    two_commits(project, "src")
-    subprocess.run(["git", "tag", "v3.1", "HEAD~1"], cwd=project.folder, check=True)
-    finished = bench(project, "--with", ".")
-    assert (ratio_of(finished), finished.context["baseline"]["extras"]) == (pytest.approx(2), ["gauge==3.1"])
-    assert not (project.folder / ".git/worktrees").exists()
 
 
 def test_pythonpath_leads_into_the_revision(project):

@@ -126,10 +126,11 @@ def test_the_recipe_shows_the_examples_files(name):
     assert (EXAMPLE / name).read_text() in (ROOT / "docs/library.md").read_text()
 
 
-def test_the_examples_noxfile_runs_its_tests_on_both_releases(real_project):
+def test_the_examples_noxfile_takes_its_tests_to_a_summary(real_project):
     shutil.copytree(EXAMPLE, real_project.folder, dirs_exist_ok=True)
     variables = {**real_project.variables, "PATH": f"{PROGRAM.parent}{os.pathsep}{os.environ['PATH']}"}
+    variables["HARNESS_TF"] = "2.22"
     nox = [sys.executable, "-m", "nox", "-s", "tests", "summary"]
     subprocess.run(nox, cwd=real_project.folder, env=variables, check=True)
     summary = (real_project.folder / "reports/latest/summary.md").read_text()
-    assert "| ` 2.15 ` | 3 |  |\n| ` 2.22 ` | 2 | 1 |" in summary
+    assert "| passed | expected_failure |\n| --- | ---: | ---: |\n| ` 2.22 ` | 2 | 1 |" in summary

@@ -7,6 +7,7 @@ the wheel holds, so code that has not changed is not installed again, and code t
 import contextlib
 import email
 import hashlib
+import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -16,9 +17,11 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 
 from harness.matrix import git, installer
+from harness.results.errors import EnvironmentFailedError
 from harness.workers.jobs import Job
 
 BUILD_FILES = ("pyproject.toml", "setup.py")
+_REPORTS = "reports"
 
 # Left to itself, setuptools builds in the project's `build` folder, and packs the deleted modules that it finds there.
 _SETUPTOOLS_SETTINGS = """
@@ -63,8 +66,30 @@ def built(folder: Path, commit: str, python: Path, job: Job) -> Iterator[Wheel]:
         settings = scratch / "setuptools.cfg"
         settings.write_text(_SETUPTOOLS_SETTINGS.format(scratch=scratch), encoding="utf-8")
         variables = {"DIST_EXTRA_CONFIG": str(settings), "PYTHONDONTWRITEBYTECODE": "1"}
-        installer.build_wheel(python, folder, scratch, f"Building {label}", job, variables)
+        try:
+            installer.build_wheel(python, folder, scratch, f"Building {label}", job, variables)
+        except EnvironmentFailedError as error:
+            # Left to find a project's package, setuptools takes our folder of reports for a second one, and gives up.
+            if "package discovery" not in str(error) or not (folder / _REPORTS).is_dir():
+                raise
+            copy = _copy_without_reports(folder, scratch / "copy" / folder.name)
+            installer.build_wheel(python, copy, scratch, f"Building {label}", job, variables)
         yield _read(next(scratch.glob("*.whl")))
+
+
+def _copy_without_reports(folder: Path, copy: Path) -> Path:
+    """Return `copy`, filled with the project. Hidden folders and environments, which may be large, are only linked."""
+    copy.mkdir(parents=True)
+    for entry in folder.iterdir():
+        if entry.name == _REPORTS and not (entry / "__init__.py").exists():
+            continue
+        if entry.is_file():
+            shutil.copy(entry, copy)
+        elif entry.is_dir() and not entry.name.startswith(".") and not (entry / "pyvenv.cfg").exists():
+            shutil.copytree(entry, copy / entry.name, symlinks=True)
+        else:
+            (copy / entry.name).symlink_to(entry)
+    return copy
 
 
 def _read(path: Path) -> Wheel:

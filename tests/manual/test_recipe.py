@@ -20,7 +20,7 @@ def test_the_workflows_commands_take_a_pull_request_to_its_summary(tmp_path):
     project.commit()
 
     workflow = (ROOT / ".github/workflows/library.yml").read_text()
-    lines = re.findall(r"run: tfharness (.*)", re.sub(r"\$RUNTIMES?", "2.22", workflow))
+    lines = re.findall(r"run: tfharness (.*)", re.sub(r"\$RUNTIMES?", "2.15,2.22", workflow))
     cases, benchmarks, summary = map(shlex.split, lines)
     assert project.run(*cases, "--out", "reports/parts/cases").code == 0
     assert project.run(*benchmarks, "--budget", "1", "--out", "reports/parts/benchmarks").code == 1
