@@ -154,7 +154,8 @@ def _score_repairs(results: Mapping[str, dict[str, Any]], copies: Mapping[str, s
 
 
 def _gist(result: Mapping[str, Any]) -> str:
-    messages = [finding["message"] for finding in result.get("findings", []) if finding["kind"] != "nothing_written"]
+    findings = [finding for finding in result.get("findings", []) if finding["kind"] != "nothing_written"]
+    messages = [finding.get("message", "") for finding in findings] or [result["detail"]]
     return " ".join(messages)[:240]
 
 
