@@ -94,6 +94,7 @@ def test_check_gives_each_file_of_a_folder_its_verdict(keras_files, tmp_path):
         "custom_loss.h5": "fine",
         "gate.h5": "changes its answers",
         "counts.h5": "changes its answers",
+        "cosine.h5": "changes its answers",
         "adam.keras": "breaks",
         "custom.h5": "not judged",
         "lambda.h5": "not judged",

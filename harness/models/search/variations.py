@@ -12,6 +12,8 @@ from harness.models.inputs.recipe import Recipe
 from harness.models.inputs.specials import common_values, key_of, values_from_the_graph
 
 _SCALES = (8.0, 100.0, 0.02, 3000.0)
+_SCALE_BELOW_A_NORMS_FLOOR = 1e-8
+_OPS_OF_A_NORM = {"Square", "Maximum", "Rsqrt"}
 _PADDINGS = (0.5, -0.5)
 _MOST_PADDED_ALONE = 8
 _LENGTHS = (1, 40, 300)
@@ -57,6 +59,8 @@ def of_shape_and_scale(base: Recipe, batch: int, models: Sequence[SignatureField
     sequences = [label for label, field in models[0].inputs.items() if len(field.spec.shape or ()) > 1]
     for label in sequences[:_MOST_PADDED_ALONE] if len(sequences) > 1 else ():
         yield from (replace(base, batch=min(batch, 4), padding=padding, padded=label) for padding in _PADDINGS)
+    if any({each.site.node.op for each in fields.dependents} >= _OPS_OF_A_NORM for fields in models):
+        yield replace(base, batch=min(batch, 4), scale=_SCALE_BELOW_A_NORMS_FLOOR)
 
 
 def with_missing_features(base: Recipe, fields: SignatureFields) -> Iterator[Recipe]:
