@@ -150,6 +150,12 @@ def test_stored_code_is_refused_by_the_name_of_its_layer(keras_files, edited, la
     assert keras_files.run("check", path, "--json").result["status"] == "refused"
 
 
+@pytest.mark.parametrize("module", ["keras.layers", "keras._legacy.layers", "keras.src.legacy.layers"])
+def test_a_module_of_keras_is_not_foreign(edited, module):
+    path = edited(config={"activation": {"class_name": "AlphaDropout", "config": {}, "module": module}})
+    assert list(foreign_objects(read_keras_file(path))) == []
+
+
 def test_a_module_that_a_file_names_is_not_imported(keras_files, edited):
     path = edited(config={"activation": {"class_name": "function", "config": "gate", "module": "mine.gates"}})
     assert list(foreign_objects(read_keras_file(path))) == [("gate", "mine.gates")]

@@ -20,7 +20,7 @@ _FUNCTION_THAT_COMPUTES = re.compile(
 _MODULE_OF_KERAS = re.compile(
     r"builtins|tensorflow\.python\.(framework|ops)\.[\w.]+|(tf_)?keras"
     r"(\.(src\.)?(engine|models|layers|ops|activations|initializers|regularizers|constraints|losses|metrics|optimizers"
-    r"|mixed_precision|dtype_policies|quantizers|feature_column|applications|random|legacy\.layers|backend\.\w+\.\w+)"
+    r"|mixed_precision|dtype_policies|quantizers|feature_column|applications|random|_?legacy\.layers|backend\.\w+\.\w+)"
     r"(\.[\w.]+)?)?"
 )
 
