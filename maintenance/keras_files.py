@@ -57,6 +57,10 @@ def main(parser: argparse.ArgumentParser) -> int:
         folder = Path(scratch)
         _plain_keras(_WRITER, "write", folder, arguments.pattern)
         truth = json.loads(_plain_keras(arguments.tf, "load", folder, "*.*"))
+        for name, outcome in json.loads(_plain_keras(_WRITER, "load", folder, "*.*")).items():
+            if outcome == "differs":
+                print(f"{name} is left out, since Keras 2 itself reads it as another model.")
+                del truth[name]
         results: dict[str, dict[str, Any]] = {"inspect": {}, "check": {}, "repair": {}}
         for name in truth:
             file = str(folder / name)

@@ -52,7 +52,8 @@ def main(parser: argparse.ArgumentParser) -> int:
         reaching = {fault: reach.cases_for(fault) for fault in (*listed, *drawn)}
     print(*summary.of_branches(reach), sep="\n", flush=True)
 
-    trials = Trials(environment, deque((fault, reaching[fault]) for fault in listed))
+    cases = {fault: drawing.affordable(reaching[fault]) if fault.survives else reaching[fault] for fault in listed}
+    trials = Trials(environment, deque(cases.items()))
     trials.waiting.extend((fault, drawing.affordable(reaching[fault])) for fault in drawn)
     scheduler.run({f"faults {share + 1}": trials.run for share in shares})
     if drawn:

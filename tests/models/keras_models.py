@@ -77,6 +77,7 @@ functional("grouped.h5", (4, 4), lambda x: layers.GroupNormalization(1, name="gr
 functional("random.h5", (3,), lambda x: layers.Dropout(0.5)(x, training=True))
 functional("counts.h5", (2,), layers.IntegerLookup(vocabulary=[1, 2], output_mode="count"), "int64")
 functional("cosine.h5", (3,), lambda x: layers.Dot(1, normalize=True)([x, layers.Dense(3)(x)]))
+functional("resized.h5", (2, 2, 1), layers.Resizing(1, 1), "uint8")
 functional("custom.h5", (3,), Scale(name="scale"))
 functional("custom_loss.h5", (3,), layers.Dense(1))
 functional("node.h5", (3,), layers.Activation("linear", name="tf_op_layer_Mul"))

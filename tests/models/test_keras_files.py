@@ -96,6 +96,7 @@ def test_check_gives_each_file_of_a_folder_its_verdict(keras_files, tmp_path):
         "counts.h5": "changes its answers",
         "cosine.h5": "changes its answers",
         "adam.keras": "breaks",
+        "resized.h5": "not judged",  # Keras 3 rounds it only in an eager call.
         "custom.h5": "not judged",
         "lambda.h5": "not judged",
         "weights.h5": "not judged",

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 
 from harness.compare.tolerance import Override
-from harness.findings import Finding
+from harness.findings import Finding, FindingKind
 from harness.models.agreement import NOTHING_COMPARED, Outcome
 from harness.models.check_signature import STATUSES, UNSTEADY_OUTPUT
 from harness.models.failures import LOAD_FAILED
@@ -15,6 +15,11 @@ from harness.models.keras_runs.baseline import agree_in_dtype_too
 from harness.models.keras_runs.trace import Trace
 from harness.models.runs.run import SignatureRun
 from harness.results.status import Evidence, Status
+
+CHANGE_NOT_SHOWN = FindingKind(
+    "change_not_shown",
+    "No request showed this change. They go through a graph, as in `predict`, and it may need an eager call.",
+)
 
 _MOST_CAUSES_SHOWN = 3
 
@@ -29,12 +34,22 @@ def judge_run(baseline: SignatureRun, run: SignatureRun, tolerances: Mapping[str
         judgement = Judgement(STATUSES[agreement.outcome], agreement.findings, agreement.measures)
         if agreement.outcome is Outcome.GIVES_NAN:  # It does so under any Keras.
             return judgement
+    if judgement.status is Status.OK and not run.plan.is_from_user and not tolerances:
+        judgement = _unless_a_change_is_certain(judgement, trace.file, run.backend.runtime)
     findings = judgement.findings
     if judgement.status.evidence is Evidence.WRONG:
         findings = with_causes(findings, trace.file, run.backend.runtime, judgement.status is Status.DIFFERS)
     unsteady = [UNSTEADY_OUTPUT.at(signature=SIGNATURE, output=name) for name in sorted(run.changed_on_repeat)]
     measures = {"inputs": run.plan.origin.value, **run.timings, **NOTHING_COMPARED, **judgement.measures}
     return Judgement(judgement.status, [*findings, *unsteady, *trace.warnings], measures)
+
+
+def _unless_a_change_is_certain(agreed: Judgement, file: KerasFile, runtime: str) -> Judgement:
+    """Return a pass as it is, or as inconclusive if the sweeps have shown that Keras 3 changes such a model."""
+    changes = [cause.finding for cause in known_causes(file, runtime) if cause.is_certain and cause.is_silent]
+    if file.major != 2 or not changes:
+        return agreed
+    return Judgement(Status.INCONCLUSIVE, [changes[0], CHANGE_NOT_SHOWN.at(signature=SIGNATURE)], agreed.measures)
 
 
 def failure_to_load(run: SignatureRun) -> Judgement | None:
