@@ -15,7 +15,7 @@ CASE = "s/test_a.py::test_b[x]"
 
 
 def part(runtime):
-    return Part(runtime, device="cpu", versions={"tensorflow": f"{runtime}.1", "keras3": "3.3.3"})
+    return Part(runtime, device="cpu", versions={"tensorflow": f"{runtime}.1", "keras3": "3.3.3", "onednn": "off"})
 
 
 def result(status, runtime="2.16", case=CASE):
@@ -37,6 +37,8 @@ def result(status, runtime="2.16", case=CASE):
         ({"keras": "2"}, False),
         ({"implementation": "reference"}, False),
         ({"device": "gpu"}, False),
+        ({"onednn": "off"}, True),
+        ({"onednn": "on"}, False),
     ],
 )
 def test_an_entry_applies_only_where_all_its_conditions_hold(conditions, applies):

@@ -10,7 +10,7 @@ from typing import Literal
 
 from harness.conformance.variants import Variant
 from harness.matrix.versions import Condition
-from harness.results.model import Part, Result
+from harness.results.model import ONEDNN, Part, Result
 from harness.results.schema import read_record
 from harness.results.status import CASE_FAULTS, Status
 from harness.results.subject import WholeRun
@@ -31,6 +31,7 @@ class Expectation:
     keras: str = ""
     implementation: str = ""
     device: Literal["", "cpu", "gpu"] = ""
+    onednn: Literal["", "on", "off"] = field(default="", kw_only=True)
     status: str = Status.FAILED
     match: str = ""
     workaround: str = ""
@@ -76,6 +77,7 @@ class Expectation:
         return (
             self.implementation in ("", result.implementation)
             and self.device in ("", part.device)
+            and self.onednn in ("", part.versions.get(ONEDNN))
             and self.names(result.case)
             and Condition.parse(self.runtime).holds(part.versions["tensorflow"])
             and self._applies_to_keras(part.versions.get(f"keras{result.keras}", result.keras))

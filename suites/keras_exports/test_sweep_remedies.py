@@ -87,6 +87,7 @@ def test_keras_3_hands_back_the_weights(keras_3, assert_old_outputs):
     cases_of(
         [
             "BatchNormalization-axis=1x2",
+            "Conv2DTranspose-dilation_rate=2",
             "GroupNormalization-groups=1-masked",
             "LayerNormalization-float64",
             "LocallyConnected1D-default",
