@@ -157,7 +157,7 @@ def test_the_command_keeps_the_runtimes_packages_and_inputs():
     )
 
 
-@pytest.mark.parametrize("words", [["a"], ["a", "b", "--tf", "2.15,2.22"]])
-def test_it_takes_two_models_or_two_runtimes(real_project, words):
-    finished = real_project.run("explain", *words)
+@pytest.mark.parametrize("words", [["more/noise"], ["a", "b", "--tf", "2.15,2.22"]])
+def test_it_takes_two_models_or_two_runtimes(user, words):
+    finished = user.run("explain", *words)
     assert (finished.code, "Name" in finished.err) == (2, True)

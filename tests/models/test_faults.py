@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from harness.matrix.targets import Target
-from harness.models import check, diff, fleet, inspect
-from harness.models.check_fleet import check_fleet
+from harness.models import check, check_fleet, diff, fleet, inspect
 from harness.models.check_signature import check_run
 from harness.models.fleet import read_fleet
 from harness.models.inputs.choose import Origin
@@ -43,7 +42,7 @@ def lost(run):
     return [result.detail.split()[-1] for result in run.results if result.status == "environment_failed"]
 
 
-@pytest.mark.parametrize(("module", "name"), [(fleet, "read_model"), (inspect, "describe_model")])
+@pytest.mark.parametrize(("module", "name"), [(fleet, "read_any_model"), (inspect, "describe_model")])
 def test_inspect_goes_on_to_the_next_model(user, fail_once, module, name):
     fail_once(module, name)
     run = inspect.inspect_models(read_fleet([str(user.folder / "more/noise"), str(user.folder / "more/moved")]), ())
@@ -53,14 +52,14 @@ def test_inspect_goes_on_to_the_next_model(user, fail_once, module, name):
 
 def test_check_loses_one_item_for_each_fault(user, fail_once, settings):
     for module, name in (
-        (check, "fit_requests"),
+        (check_fleet, "fit_requests"),
         (plan, "choose_requests"),
         (runner.Exercise, "put_requests"),
         (check, "check_run"),
     ):
         fail_once(module, name)
     paths = ["more/constant", "more/picky", "more/noise", "more/moved"]
-    run = check_fleet(read_fleet([str(user.folder / path) for path in paths]), [], settings).run
+    run = check_fleet.check_fleet(read_fleet([str(user.folder / path) for path in paths]), [], settings).run
     assert lost(run) == ["fit_requests", *["choose_requests"] * 3, "check_run"]
     assert [result.status for result in run.results[-5:]] == ["ok"] * 5
 
