@@ -1,6 +1,7 @@
 """The private parts of `tf.function` and of its traces."""
 
 import contextlib
+import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from tensorflow.python.eager import function as traces
 from tensorflow.python.framework import auto_control_deps_utils, func_graph, ops
 from tensorflow.python.ops import handle_data_util
 
-from harness.compat.types import FunctionSpec, Nest, TfFunction
+from harness.compat.types import FunctionSpec, Nest, Proto, TfFunction
 
 Function = type(tf.function(lambda: None))
 """The class of a `tf.function`, which TensorFlow does not export."""
@@ -108,6 +109,12 @@ def shape_tuple(tensor: tf.Tensor) -> tuple[int | None, ...] | None:
 def dimensions(shape: tf.TensorShape) -> Dimensions:
     """Return a shape as a value that is quick to hash and to compare."""
     return shape._dims
+
+
+@functools.lru_cache(maxsize=1024)
+def shape_proto(shape: Dimensions) -> Proto:
+    """Return a TensorShapeProto, to be copied and never changed. A model has many tensors, and few shapes."""
+    return tf.TensorShape(shape).as_proto()
 
 
 def flat_parameters(trace: Trace) -> FlatParameters:

@@ -77,7 +77,18 @@ def listening(
 
 def write_graph_text(graph: tf.Graph, folder: str) -> None:
     """Write `graph` to `graph.pbtxt` in `folder`."""
-    text = text_format.MessageToString(graph.as_graph_def(add_shapes=True))
+    known: dict[tuple[bytes, int], str] = {}
+
+    def text_of_an_attribute(message: Proto, indent: int, as_one_line: bool) -> str | None:
+        """Protobuf prints in Python, which is slow, and a graph has the same few attributes again and again."""
+        if message.DESCRIPTOR.name != "AttrEntry":
+            return None
+        key = message.SerializeToString(), indent
+        if key not in known:
+            known[key] = text_format.MessageToString(message, indent=indent).strip()
+        return known[key]
+
+    text = text_format.MessageToString(graph.as_graph_def(add_shapes=True), message_formatter=text_of_an_attribute)
     write_atomically(tf.io.gfile.join(folder, "graph.pbtxt"), text)
 
 

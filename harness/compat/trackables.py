@@ -31,6 +31,7 @@ ChildrenCache: TypeAlias = Any
 """Where objects keep what they work out while they list their children. It serves one save."""
 
 _NO_FUNCTIONS = tf.compat.v1.GraphDef().library
+_DESTROYER = "_destroy_resource"
 _TREE_WALKS = ("variables", "trainable_variables", "non_trainable_variables", "submodules")
 _PLAIN_VARIABLES = (resource_variable_ops.ResourceVariable, resource_variable_ops.UninitializedVariable)
 
@@ -105,7 +106,17 @@ def children(value: Trackable, cache: ChildrenCache) -> dict[str, Trackable]:
     value._maybe_initialize_trackable()  # An object that never had a child has not done so.
     if isinstance(value, tf.Module) and type(value)._trackable_children is tf.Module._trackable_children:
         return _children_of_a_module(value)
-    return dict(value._trackable_children(base.SaveType.SAVEDMODEL, cache=cache))
+    found = dict(value._trackable_children(base.SaveType.SAVEDMODEL, cache=cache))
+    if _has_nothing_to_destroy(value):  # Each such function takes as long to trace as a real one, so they share one.
+        found[_DESTROYER] = cache.setdefault(Resource, found[_DESTROYER])
+    return found
+
+
+def _has_nothing_to_destroy(value: Trackable) -> bool:
+    if not isinstance(value, tf.lookup.StaticHashTable):
+        return False
+    lists_the_usual = type(value)._trackable_children is tf.lookup.StaticHashTable._trackable_children
+    return lists_the_usual and getattr(value._destroy_resource, "__func__", None) is Resource._destroy_resource
 
 
 def _children_of_a_module(module: tf.Module) -> dict[str, Trackable]:

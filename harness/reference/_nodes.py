@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import tensorflow as tf
 
+from harness.compat.functions import dimensions, shape_proto
 from harness.compat.types import Proto, TensorLike
 
 Attribute: TypeAlias = tf.DType | list[tf.DType] | tf.TensorShape | str | Proto
@@ -35,7 +36,7 @@ class Nodes:
                 node.attr[key].list.SetInParent()
                 node.attr[key].list.type.extend(dtype.as_datatype_enum for dtype in value)
             elif isinstance(value, tf.TensorShape):
-                node.attr[key].shape.CopyFrom(value.as_proto())
+                node.attr[key].shape.CopyFrom(shape_proto(dimensions(value)))
             elif key == "f":
                 node.attr[key].func.name = value
             elif isinstance(value, str):
@@ -106,8 +107,15 @@ class Nodes:
 
     def _whole_tensors(self, scope: str, keys: list[str]) -> list[str]:
         """Add the two inputs by which a checkpoint op names whole tensors, and return their names."""
-        slices = [""] * len(keys)
-        return [self.constant(f"{scope}/tensor_names", keys), self.constant(f"{scope}/shape_and_slices", slices)]
+        names = self._strings(f"{scope}/tensor_names", [key.encode() for key in keys])
+        return [names, self._strings(f"{scope}/shape_and_slices", [b""] * len(keys))]
+
+    def _strings(self, name: str, values: list[bytes]) -> str:
+        """Add a constant vector. `make_tensor_proto` would check and convert each element in Python."""
+        tensor = tf.make_tensor_proto([], tf.string)
+        tensor.tensor_shape.dim[0].size = len(values)
+        tensor.string_val.extend(values)
+        return self.add(name, "Const", dtype=tf.string, value=tensor)
 
     def saver_def(self, scope: str, filename: str, restores: Sequence[str], write: str) -> None:
         """Add the SaverDef, whose restore runs the nodes named in `restores`, and whose save runs `write`."""

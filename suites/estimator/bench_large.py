@@ -43,23 +43,28 @@ def embedding(ids):
 NETWORKS = {"resnet50": (resnet50, np.ones([1, 32, 32, 3], np.float32)), "embedding": (embedding, np.array([999_999]))}
 
 
-@pytest.mark.parametrize("name", NETWORKS)
-def test_exporting_a_large_model(benchmark, estimator, name, tmp_path):
+def trained(estimator, name, folder):
+    """Return one of NETWORKS after a step, and its receiver."""
     network, example = NETWORKS[name]
 
     def model_fn(features, mode):
         step = v1.train.get_or_create_global_step().assign_add(1)
         return estimator.EstimatorSpec(mode, {"y": network(features["x"])}, tf.zeros([]), step)
 
-    model = estimator.Estimator(model_fn, tmp_path).train(lambda: {"x": tf.constant(example)}, steps=1)
-    receiver = estimator.export.build_raw_serving_input_receiver_fn({"x": tf.constant(example)})
-    exports = tmp_path / "exports"
-    folder = benchmark.pedantic(
-        model.export_saved_model,
-        (str(exports), receiver),
-        setup=lambda: shutil.rmtree(exports, ignore_errors=True),
-        rounds=4,
-    )
+    model = estimator.Estimator(model_fn, folder).train(lambda: {"x": tf.constant(example)}, steps=1)
+    return model, estimator.export.build_raw_serving_input_receiver_fn({"x": tf.constant(example)})
+
+
+def remove_exports(folder):
+    shutil.rmtree(folder / "exports", ignore_errors=True)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_exporting_a_large_model(benchmark, estimator, name, tmp_path):
+    model, receiver = trained(estimator, name, tmp_path)
+    _, example = NETWORKS[name]
+    arguments = str(tmp_path / "exports"), receiver
+    folder = benchmark.pedantic(model.export_saved_model, arguments, setup=lambda: remove_exports(tmp_path), rounds=4)
     benchmark.extra_info["counts"] = {"bytes": bytes_in(folder)}
     with session_loader(folder) as call:
         assert call(x=example)["y"].sum() == pytest.approx(1, rel=1e-4)

@@ -1,5 +1,6 @@
 import pytest
 import tensorflow as tf
+from google.protobuf import text_format
 
 from . import line
 from .hooks import RecordingHook
@@ -49,6 +50,14 @@ def test_training_ends_with_the_input(estimator, tmp_path, assert_trained):
     assert model.get_variable_names() == ["global_step", "w", "w/Momentum"]
     assert model.latest_checkpoint() == str(tmp_path / "model.ckpt-3")
     assert {"graph.pbtxt", "model.ckpt-3.meta"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_the_graphs_text_is_as_protobuf_prints_it(estimator, tmp_path):
+    line.model(estimator, tmp_path).train(line.batches(), steps=1)
+    text = (tmp_path / "graph.pbtxt").read_text()
+    graph = text_format.Parse(text, v1.GraphDef())
+    assert next(node for node in graph.node if node.name == "w").attr["dtype"].type == tf.float32
+    assert text == text_format.MessageToString(graph)
 
 
 def test_input_may_be_plain_tensors(estimator, tmp_path, assert_trained):

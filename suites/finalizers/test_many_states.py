@@ -113,6 +113,7 @@ def test_sum_takes_a_client_whose_metric_never_built(finalizers, keras, assert_m
         pytest.param(list, id="none"),
         pytest.param(lambda: [{"loss": scalars(1, 1)}, {"loss": scalars(1)}], id="count"),
         pytest.param(lambda: [{"loss": scalars(1, 1)}, {"loss": scalars([1, 1], 1)}], id="shape"),
+        pytest.param(lambda: [{"loss": scalars(1, 1)}, {"loss": [tf.constant(1), tf.constant(1)]}], id="dtype"),
         pytest.param(lambda: [{"loss": scalars(1, 1)}, {"cost": scalars(1, 1)}], id="unlike_keys"),
         pytest.param(lambda: [{"cost": scalars(1, 1)}], id="unknown_key"),
         pytest.param(

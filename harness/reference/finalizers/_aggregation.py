@@ -77,10 +77,35 @@ def _sum_over_clients(states: Sequence[Nest]) -> Nest:
         isinstance(value, Mapping | list | tuple) for value in first.values()
     )
     if not has_several_metrics:
-        return _sum_of_one_metric([_flattened(state) for state in states])
-    if any(not isinstance(state, Mapping) or set(state) != set(first) for state in states):
+        return _sum_of_like_states(states) or _sum_of_one_metric([_flattened(state) for state in states])
+    if any(not isinstance(state, Mapping) or state.keys() != first.keys() for state in states):
         raise ValueError(f"Not every client sent states for just {list(first)}. Send the same metrics from each.")
     return {name: _sum_over_clients([state[name] for state in states]) for name in first}
+
+
+def _sum_of_like_states(states: Sequence[Nest]) -> State | None:
+    """Return the sum if every client sent eager tensors in just the same form, as nearly all do, and else None.
+
+    Looking at each tensor in Python takes ten times as long as adding it, so the op is left to check them.
+    """
+    first = states[0]
+    if not tf.executing_eagerly() or set(map(type, states)) != {type(first)}:
+        return None
+    if isinstance(first, list | tuple) and len(set(map(len, states))) == 1:
+        columns = list(zip(*states, strict=True))
+    elif isinstance(first, dict) and all(state.keys() == first.keys() for state in states):
+        columns = [tuple(state[name] for state in states) for name in first]
+    else:
+        return None
+    if not all(issubclass(kind, tf.Tensor) for column in columns for kind in set(map(type, column))):
+        return None
+    try:
+        sums = [tf.raw_ops.AddN(inputs=column) for column in columns]
+    except (tf.errors.InvalidArgumentError, TypeError, ValueError):
+        return None
+    if names := _flattened(first).names:
+        return dict(zip(names, sums, strict=True))
+    return sums
 
 
 def _flattened(state: Nest) -> FlatState:
