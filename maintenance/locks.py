@@ -4,12 +4,13 @@ example: nox -s locks -- --tf 2.22
 """
 
 import argparse
+import dataclasses
 import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from harness.cli import options, progress
-from harness.matrix import installer, layers, packages, runtimes
+from harness.matrix import cuda, installer, layers, packages, runtimes
 from harness.matrix.definition import Platform, matrix
 from harness.matrix.hosts import Host, oldest_glibc
 from harness.matrix.runtimes import Runtime
@@ -23,10 +24,12 @@ _HEADER_OF_A_LAYER = "# Made with uv by `nox -s locks`. It adds to the lock of i
 _GLIBC_OF_LAYERS = "2.28"
 _ANY_LATER_GLIBC = "2.999"
 
+CUDA_HOST = Host("linux", "x86_64", _ANY_LATER_GLIBC)
+
 
 def main(parser: argparse.ArgumentParser) -> int:
     parser.add_argument("--tf", default="all", metavar="LIST", help="releases of the matrix (default: all)")
-    parser.add_argument("--layers", action="store_true", help="only their layers")
+    parser.add_argument("--layers", action="store_true", help="only their layers and their CUDA builds")
     arguments = parser.parse_args()
     chosen = runtimes.select(arguments.tf)
     for runtime in chosen:
@@ -50,7 +53,7 @@ def write(chosen: Sequence[Runtime]) -> None:
 
 
 def write_layers(chosen: Sequence[Runtime]) -> None:
-    """Write the lock of each layer that adds something to one of those runtimes."""
+    """Write the locks that rest on those of the runtimes: of each layer that adds something, and of each CUDA build."""
     needed = {
         f"{runtime.name} {layer}": (layer, runtime)
         for runtime in chosen
@@ -62,6 +65,24 @@ def write_layers(chosen: Sequence[Runtime]) -> None:
     )
     for name, text in texts.items():
         write_text(layers.lock_file(*needed[name]), text)
+    write_cuda(chosen)
+
+
+def write_cuda(chosen: Sequence[Runtime]) -> None:
+    """Write the lock of each runtime's CUDA build, if it has one."""
+    builds = {runtime.name: runtimes.with_cuda(runtime) for runtime in chosen if runtime.meets(runtimes.WITH_CUDA)}
+    jobs = {name: functools.partial(_cuda_lock, runtime) for name, runtime in builds.items()}
+    for name, text in progress.scheduler(options.JOBS).run(jobs).items():
+        write_text(packages.lock_file(builds[name]), text)
+
+
+def _cuda_lock(runtime: Runtime, job: Job) -> str:
+    """Whatever the CPU build holds too has the same version, so that only the device differs."""
+    shared = packages.locked(dataclasses.replace(runtime, has_cuda=False), CUDA_HOST)
+    wheels_only = [*uv_options(CUDA_HOST, _GLIBC_OF_LAYERS), *cuda.INSTALL_OPTIONS]
+    pins = installer.resolve(packages.wanted(runtime, CUDA_HOST), wheels_only, job, constraints=shared)
+    pins += packages.wanted_alone(runtime, CUDA_HOST)
+    return "\n".join([_HEADER, *sorted(pins, key=lambda pin: pin.split("=="))]) + "\n"
 
 
 def hosts_of(runtime: Runtime) -> dict[str, Host]:

@@ -179,3 +179,42 @@ def test_a_variants_timing_is_not_booked_to_its_release():
     name = "2.22+keras==3.7.0"
     timing = replace(BENCH, context={**SIDES, "candidate": {**SIDES["candidate"], "runtime": name}})
     assert (name in Upgrades([timing]).runtimes, "2.22" in Upgrades([timing]).runtimes) == (True, False)
+
+
+def timing(start, end, **ratios):
+    side = {"seconds": 1.0, "first_seconds": 1.0, "peak_bytes": 0, "counts": {}}
+    results = []
+    for name, ratio in ratios.items():
+        measures = {
+            "ratio": ratio,
+            "low": ratio,
+            "high": ratio,
+            "baseline": side,
+            "candidate": side,
+            "fingerprint": "f",
+        }
+        findings = [
+            Finding("time_ratio", f"{name} is slow."),
+            Finding("time_moved", "", facts={"where": "op A", "share": 0.9}),
+        ]
+        results.append(
+            Result(Benchmark(name), end, "slower" if ratio > 1 else "same", measures=measures, findings=findings)
+        )
+    return Run("bench", results, context={"baseline": {"tensorflow": start}, "candidate": {"tensorflow": end}})
+
+
+def test_slowdowns_are_ranked_by_size_with_their_cause_and_what_is_known_of_their_first_release():
+    runs = [
+        timing("2.15", "2.22", unknown=1.1, bisected=1.2, next_to_a_good_one=3.0, narrowed=2.0),
+        timing("2.15", "2.18", next_to_a_good_one=1.0, narrowed=2.0),
+        timing("2.18", "2.19", next_to_a_good_one=3.0),
+        Run("bisect", [Result(Benchmark("bisected"), "2.22", "slower", first_bad="tf:2.20")]),
+    ]
+    slowdowns = Upgrades(runs).between("2.15", "2.22").consequences
+    assert [(each.subject, each.first_on) for each in slowdowns] == [
+        ("next_to_a_good_one", "2.19"),
+        ("narrowed", "one of 2.16 to 2.18"),
+        ("bisected", "2.20"),
+        ("unknown", "one of 2.16 to 2.22"),
+    ]
+    assert slowdowns[1].cause == "narrowed is slow. Of the difference: 90% in `op A`."

@@ -6,9 +6,9 @@ from unittest import mock
 
 import pytest
 
-from harness.bench import verdicts
+from harness.bench import noise, verdicts
 from harness.bench.clocks import Clock
-from harness.bench.figures import judge_samples
+from harness.bench.figures import Standards, judge_samples
 from harness.bench.messages import Timed
 from harness.bench.plan import BenchPlan
 from harness.bench.rounds import Round
@@ -31,6 +31,45 @@ def test_verdicts_keep_their_error_rates_on_simulated_noise():
     assert sum(bool(run & {"slower", "faster"}) for run in runs) <= 10
     assert sum(sequential_status(generator, 1.1, 0.03) == "slower" for _ in range(200)) >= 195
     assert sum(sequential_status(generator, 1.03, 0.015) == "same" for _ in range(200)) <= 10
+
+
+def first_look(generator, draws):
+    """The verdicts of a run with no change, at four pairs. Each of `draws` gives one benchmark's noise."""
+    samples = [[draw(generator) for _ in range(4)] for draw in draws]
+    typical = noise.typical_variance(samples)
+    return [verdicts.judge(each, len(samples), 0.03, typical) for each in samples]
+
+
+def two_speeds(generator):
+    return generator.choice([0, 0.05]) - generator.choice([0, 0.05]) + generator.gauss(0, 0.002)
+
+
+def normal(spread):
+    return lambda generator: generator.gauss(0, spread)
+
+
+@pytest.mark.parametrize(
+    "draws",
+    [[two_speeds] * 28, [normal(0.017)] * 28, [normal(0.01)] * 20 + [normal(0.03)] * 5 + [normal(0.15)] * 3],
+    ids=["two speeds", "alike", "a few far noisier"],
+)
+def test_sharing_the_variance_keeps_false_alarms_under_one_run_in_twenty(draws):
+    generator = random.Random(0)
+    runs = [{verdict.status for verdict in first_look(generator, draws)} for _ in range(300)]
+    assert sum(bool(run & {"slower", "faster"}) for run in runs) <= 15
+
+
+def test_sharing_the_variance_narrows_an_interval_and_needs_several_benchmarks():
+    pairs = [0.08, 0.10, 0.12, 0.10]
+    alone, among_others = (verdicts.judge(pairs, 28, 0.03, noise.typical_variance([pairs] * n)) for n in (3, 28))
+    assert (alone.status, among_others.status) == ("inconclusive", "slower")
+    assert among_others.smallest_visible < alone.smallest_visible / 3
+
+
+@pytest.mark.parametrize(("ratio", "status"), [(1.0, "same"), (1.028, "small"), (0.972, "small"), (1.08, "slower")])
+def test_a_change_near_the_least_effect_is_shown_to_be_small(ratio, status):
+    pairs = [math.log(ratio) + error for error in (0.01, -0.01, 0.0) * 4]
+    assert verdicts.judge(pairs, 28, 0.03).status == status
 
 
 def test_a_real_change_below_the_least_effect_is_the_same_and_noise_is_inconclusive():
@@ -79,7 +118,7 @@ def sample(**changes):
     ],
 )
 def test_a_slower_that_is_not_about_the_steady_state_has_a_row_of_its_own(changes, subject, figures):
-    result = judge_samples("b", "2.22", [sample(**changes)] * 4, Trial(Clock.CPU), 1, 0.03)
+    result = judge_samples("b", "2.22", [sample(**changes)] * 4, Trial(Clock.CPU), Standards(1, 0.03))
     result.measures["fingerprint"] = "f"
     assert (result.status, "0.94" in result.detail) == ("slower", False)
     assert [(row.name, row.status, row.figures[:2]) for row in timings.rows(Run("bench", [result]))] == [
@@ -96,6 +135,14 @@ def test_a_slow_benchmark_waits_while_time_is_short_but_always_gets_its_first_pa
     assert [sample_store.worth_sampling(seconds) for seconds in (120, 50, 0)] == [["slow", "a", "b"], ["a", "b"], []]
     entries["slow"].samples.pop()
     assert sample_store.worth_sampling(0) == ["slow"]
+
+
+def test_a_benchmark_with_no_answer_goes_before_a_quicker_one_that_has_one():
+    entries = {
+        name: BenchmarkSamples("f", [sample()] * 4, cost=cost) for name, cost in {"open": 10, "small": 1}.items()
+    }
+    entries["small"].latest = mock.Mock(status="small")
+    assert SampleStore(BenchPlan([]), "2.22", entries=entries).worth_sampling(21) == ["open"]
 
 
 @pytest.mark.parametrize(("cpu_seconds", "expected"), [((1.0, 1.6), (1.0, 1.0)), ((1.0, 5.0), (1.0, 5.0))])

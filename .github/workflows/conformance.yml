@@ -10,9 +10,10 @@ on:
 permissions:
   contents: read
 
+# Only a pull request's run is outdated by the next. A push must not end a run on a GPU, or leave a gap in the history.
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
-  cancel-in-progress: true
+  group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
   checks:
@@ -128,7 +129,7 @@ jobs:
           path: reports/latest
 
   benchmarks:
-    if: ${{ github.event_name == 'pull_request' }}
+    if: ${{ github.event_name != 'workflow_dispatch' }}
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
@@ -141,9 +142,54 @@ jobs:
       - run: pip install "nox[uv]"
       - run: nox -s bench-cpu -- --baseline "git:$BASE" --candidate git:HEAD
         env:
-          BASE: ${{ github.event.pull_request.base.sha }}
+          BASE: ${{ github.event.pull_request.base.sha || github.event.before }}
       - run: cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
         if: ${{ !cancelled() }}
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: benchmarks
+          path: reports/latest
+
+  history:
+    needs: [report, benchmarks]
+    if: ${{ !cancelled() && github.event_name == 'push' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - uses: actions/cache/restore@v5
+        with:
+          path: reports/runs
+          key: history-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: history-
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: "{report,benchmarks}"
+          path: latest
+      - name: Keep these runs. Those of cases are large, so only the last 20 stay.
+        run: |
+          mkdir -p reports/runs
+          for part in report benchmarks; do
+            if [ -f "latest/$part/results.json" ]; then
+              cp "latest/$part/results.json" "reports/runs/$(date -u +%FT%H%M%S)-$part.json"
+            fi
+          done
+          find reports/runs -name '*-report.json' | sort | head -n -20 | xargs -r rm
+      - uses: actions/cache/save@v5
+        with:
+          path: reports/runs
+          key: history-${{ github.run_id }}-${{ github.run_attempt }}
+      # Exit code 1 repeats what the other jobs have failed on.
+      - run: pip install . && { tfharness report reports/runs || [ $? -eq 1 ]; }
+      - run: cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v7
+        with:
+          name: history
+          path: reports/latest
 
   example-library:
     uses: ./.github/workflows/library.yml
@@ -152,16 +198,23 @@ jobs:
       folder: examples/library
 
   # Only by hand: a self-hosted runner must not run strangers' pull requests.
-  gpu-benchmarks:
+  gpu:
     if: ${{ github.event_name == 'workflow_dispatch' }}
     runs-on: [self-hosted, linux, gpu]
-    timeout-minutes: 60
+    timeout-minutes: 120
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: pip install "nox[uv]"
-      - run: nox -s bench-gpu
-      - run: cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - run: nox -s bench-gpu -- --out reports/gpu/benchmarks
+      - run: nox -s conformance -- --device gpu --tf 2.15,newest --out reports/gpu/cases
         if: ${{ !cancelled() }}
+      - run: cat reports/gpu/*/summary.md >> "$GITHUB_STEP_SUMMARY"
+        if: ${{ !cancelled() }}
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: gpu
+          path: reports/gpu

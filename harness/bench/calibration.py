@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.bench import known_work, machine
+from harness.bench.causes.findings import TIME_MOVED
 from harness.bench.comparison import compare
 from harness.bench.plan import BenchPlan
 from harness.bench.sides import Side
@@ -36,9 +37,11 @@ _SLOWDOWNS = (
     _Slowdown("10% slower", "test_slowed[10]"),
     _Slowdown("5% slower", "test_slowed[5]", advisory=True),
     _Slowdown("waiting 10% longer", "test_waiting_longer"),
+    _Slowdown("threaded work 20% slower", "test_threads_slowed"),
     _Slowdown("TensorFlow work 5% slower", "test_slowed_graphs[5-"),
     _Slowdown("TensorFlow work 3% slower", "test_slowed_graphs[3-", advisory=True),
 )
+_CULPRITS = {"test_one_function_of_three_slowed": "_allocate", "test_one_op_of_three_slowed": "AsString"}
 
 
 def calibrate(run_count: int, runtime: targets.Target, job: Job) -> Run:
@@ -70,7 +73,9 @@ def _compare(file: str, target: targets.Target, copies: int, job: Job) -> list[R
     variables = {known_work.COPIES_VARIABLE: str(copies)}
     slowed = {**variables, known_work.SLOWED_VARIABLE: "1"}
     sides = [Side("as it is", target, variables=variables), Side("slowed", target, variables=slowed)]
-    plan = BenchPlan([_KNOWN_WORK / file], budget=math.inf, copies=copies, most_pairs=_MOST_PAIRS)
+    plan = BenchPlan(
+        [_KNOWN_WORK / file], budget=math.inf, copies=copies, most_pairs=_MOST_PAIRS, profiled=tuple(_CULPRITS)
+    )
     return compare(sides, plan, {}, job).results
 
 
@@ -78,6 +83,7 @@ def _as_run(runs: Sequence[Sequence[Result]], problems: Sequence[Result]) -> Run
     scores = []
     if runs:
         scores = [_false_alarms(runs), *(_catches(runs, slowdown) for slowdown in _SLOWDOWNS)]
+        scores += [_blames(runs, benchmark, culprit) for benchmark, culprit in _CULPRITS.items()]
     return Run("calibrate", [*scores, *problems], context={"machine": machine.describe()})
 
 
@@ -102,6 +108,18 @@ def _catches(runs: Sequence[Sequence[Result]], slowdown: _Slowdown) -> Result:
         f"The median ratio is {ratio:.3f}."
     )
     return _score(slowdown.title, caught, len(runs), detail, slowdown.advisory)
+
+
+def _blames(runs: Sequence[Sequence[Result]], benchmark: str, culprit: str) -> Result:
+    places = [_first_place(result) for run in runs for result in run if f"::{benchmark}" in result.id]
+    wrong = [place for place in places if culprit not in place]
+    detail = f"It was named first in {len(runs) - len(wrong)} of {len(runs)} runs."
+    detail += "".join(f"\nIn place of it: {place or 'nothing'}" for place in wrong)
+    return _score(f"the blame for a slower {culprit}", len(runs) - len(wrong), len(runs), detail)
+
+
+def _first_place(result: Result) -> str:
+    return next((str(each.facts["where"]) for each in result.findings if each.kind == TIME_MOVED.name), "")
 
 
 def _score(name: str, right: int, total: int, detail: str, advisory: bool = False) -> Result:

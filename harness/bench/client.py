@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-from harness.bench.messages import Finished, FirstCall, Order, Report, SetUp, Timed, TimeRound
+from harness.bench.messages import Finished, FirstCall, Order, Profiled, ProfileRound, Report, SetUp, Timed, TimeRound
 from harness.results.errors import HarnessError
 from harness.results.status import Status
 from harness.workers.channel import expect
@@ -46,7 +46,7 @@ class BenchWorker:
 
     def order(self, order: Order) -> None:
         """Send an order, and do not wait for its answer."""
-        if isinstance(order, TimeRound):
+        if isinstance(order, TimeRound | ProfileRound):
             self._calls_ordered = order.calls
             self.rounds_left -= 1
         self._worker.order(order)
@@ -64,12 +64,24 @@ class BenchWorker:
 
     def finish_round(self) -> Timed:
         """Wait for the round that was ordered, or raise FailedLaterError."""
+        timed = self._note(expect(self._end_of_round(), Timed))
+        return dataclasses.replace(timed, seconds=max(timed.seconds, _SHORTEST_TIME))
+
+    def finish_profile(self) -> Profiled:
+        """Wait for the profile that was ordered, or raise FailedLaterError."""
+        profiled = expect(self._end_of_round(), Profiled)
+        self._note(profiled.timed)
+        return profiled
+
+    def _end_of_round(self) -> Report:
         report = self.listen()
         if isinstance(report, Finished):
             raise FailedLaterError(f"On the {self.role}, in a later round: {report.detail}")
-        timed = expect(report, Timed)
+        return report
+
+    def _note(self, timed: Timed) -> Timed:
         self.seconds_for_a_call = max(timed.elapsed / self._calls_ordered, _SHORTEST_TIME)
-        return dataclasses.replace(timed, seconds=max(timed.seconds, _SHORTEST_TIME))
+        return timed
 
     def calls_that_fill(self, seconds: float) -> int:
         """Return how many calls take about that long, or 1 if that is not known yet or not ours to choose."""

@@ -1,6 +1,7 @@
 """The two clocks that a benchmark can be judged by, and what tells which of them suits it."""
 
 import contextlib
+import cProfile
 import enum
 import hashlib
 import math
@@ -24,9 +25,20 @@ class Clock(str, enum.Enum):
 
 
 class DerivedTimer:
-    """The base of a benchmark's own timer that works on either clock, as it reads the time only through `now`."""
+    """The base of a benchmark's own timer that works on either clock, as it reads the time only through `now`.
+
+    It calls `note_running` whenever it stops or starts, so that a profile holds just the work that it times.
+    """
 
     now: Callable[[], float] = time.perf_counter
+    profiler: cProfile.Profile | None = None
+
+    def note_running(self, is_running: bool) -> None:
+        """Stop or start the profiler, if one is at work."""
+        if self.profiler and is_running:
+            self.profiler.enable()
+        elif self.profiler:
+            self.profiler.disable()
 
 
 class PausableTimer(DerivedTimer):
@@ -40,9 +52,24 @@ class PausableTimer(DerivedTimer):
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
         """Leave out the time of the work that is done inside."""
+        self.note_running(False)
         start = self.now()
         yield
         self._paused_for += self.now() - start
+        self.note_running(True)
+
+
+@contextlib.contextmanager
+def following(timer: Callable[[], float], profiler: cProfile.Profile) -> Iterator[None]:
+    """Have a profiler stop and start with a timer, if that is one of ours."""
+    if not isinstance(timer, DerivedTimer):
+        yield
+        return
+    timer.profiler = profiler
+    try:
+        yield
+    finally:
+        timer.profiler = None
 
 
 def usable_cores() -> list[int]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from harness.bench import clocks
 from harness.bench.baseline import Baseline
+from harness.bench.causes.profiling import find_causes
 from harness.bench.client import BenchWorker
 from harness.bench.layouts import laid_out, root_of
 from harness.bench.messages import BenchRequest, Collection, Document, Layout, WriteDocument
@@ -36,14 +37,16 @@ def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job
     """Time the benchmarks of `plan` on a baseline and a candidate. An error that ends it early becomes a result."""
     baseline = Baseline(sides[0].commit, root_of(sides[0], plan.paths))
     sample_store = SampleStore(plan, runtime=sides[1].target.name, baseline=baseline)
+    has_one_runtime = sides[0].target.flags == sides[1].target.flags
     stops = []
     launches: list[Launch] = []
     try:
         with contextlib.ExitStack() as stack:
             layouts = [stack.enter_context(laid_out(side, plan.paths)) for side in sides]
             for side, (layout, revision) in zip(sides, layouts, strict=True):
-                launches.append(_launch(side, layout, revision, plan, job))
+                launches.append(_launch(side, layout, revision, plan, has_one_runtime, job))
             _run_waves(launches, sample_store, job)
+            find_causes(launches, sample_store, job)
     except Exception as error:
         stops.append(stopped_by(error))
 
@@ -65,7 +68,9 @@ def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job
     return Run("bench", [*stops, *sample_store.results()], context=context)
 
 
-def _launch(side: Side, layout: Layout, revision: Revision | None, plan: BenchPlan, job: Job) -> Launch:
+def _launch(
+    side: Side, layout: Layout, revision: Revision | None, plan: BenchPlan, has_one_runtime: bool, job: Job
+) -> Launch:
     environment = side.target.prepare(job)
     request = BenchRequest(
         layout,
@@ -76,6 +81,7 @@ def _launch(side: Side, layout: Layout, revision: Revision | None, plan: BenchPl
         plan.device,
         plan.workload,
         is_installed=environment.project is not None,
+        leaves_out_tensorflows_own=has_one_runtime and plan.selects_nothing,
     )
     if revision:
         environment = revision.importing_from_it(environment)
@@ -95,11 +101,15 @@ def _run_waves(launches: Sequence[Launch], sample_store: SampleStore, job: Job) 
     pair_count = 1
     if sample_store.plan.may_overlap:
         pair_count = min(len(clocks.usable_cores()), _MOST_PAIRS_AT_ONCE)
-    wave = _Wave(launches, pair_count, sample_store, job, deque())
-    supervise(wave, job)
-    while names := sample_store.worth_sampling(deadline - time.monotonic() - wave.seconds_to_start):
+    names: list[str] = []  # The first workers tell which there are.
+    while True:
         wave = _Wave(launches, pair_count, sample_store, job, deque(names))
         supervise(wave, job)
+        sample_store.look()
+        # One start is that of the next wave, and one that of the profiles.
+        names = sample_store.worth_sampling(deadline - time.monotonic() - 2 * wave.seconds_to_start)
+        if not names:
+            return
 
 
 def _refuse_empty_paths(collections: Sequence[Collection]) -> None:

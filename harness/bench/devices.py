@@ -3,8 +3,18 @@
 import contextlib
 import importlib
 import importlib.metadata
+import re
+from collections import Counter
 
+from harness.bench.causes.op_profiler import OpTrace, traced
 from harness.results.errors import EnvironmentFailedError
+
+# To allocate, copy or name a tensor is no work on it.
+_NOT_COMPUTING = re.compile(
+    r"_?(Eager)?Const|Fill|(Zeros|Ones)Like|Identity|NoOp|VarHandleOp|(Assign|Read)VariableOp|DestroyResourceOp"
+    r"|_(Device)?(Arg|Retval)|_(Host)?(Send|Recv)|SyncDevice"
+)
+_LEAST_SHARE_OF_OPS = 0.05  # Input, strings, tables and checkpoints stay on the host.
 
 
 class Device:
@@ -24,7 +34,11 @@ class Device:
         """Return the most bytes that it has held since `reset_peak`, above what it held then."""
         return 0
 
-    def check_used(self, answer: object) -> None:
+    def watched(self) -> contextlib.AbstractContextManager[OpTrace]:
+        """Return a context that gives what `check_used` needs to know of the work inside."""
+        return contextlib.nullcontext(OpTrace())
+
+    def check_used(self, answer: object, trace: OpTrace) -> None:
         """Fail unless the call that gave `answer` ran here."""
 
     def facts(self) -> dict[str, str]:
@@ -69,16 +83,24 @@ class TensorFlowDevice(Device):
     def peak(self) -> int:
         return max(0, self._memory("peak") - self._resting)
 
-    def check_used(self, answer: object) -> None:
-        """Eager results say where they were made. A Session's do not, but it leaves a peak in the device's memory."""
+    def watched(self) -> contextlib.AbstractContextManager[OpTrace]:
+        return traced(on_gpu=self._kind == "GPU")
+
+    def check_used(self, answer: object, trace: OpTrace) -> None:
+        """Eager results say where they were made, and the profiler says which ops computed anything.
+
+        It cannot tell one logical CPU from another, so there any op counts.
+        """
         tensors = [value for value in self._tf.nest.flatten(answer) if hasattr(value, "backing_device")]
-        places = [tensor.backing_device for tensor in tensors]
-        if places:
-            ran_here = all(place.endswith(self._name) for place in places)
-        else:
-            ran_here = self.peak() > 0
-        if not ran_here:
-            raise AssertionError(f"The timed work did not run on {self._name}, but on {places or 'the host'}.")
+        if elsewhere := [each.backing_device for each in tensors if not each.backing_device.endswith(self._name)]:
+            raise AssertionError(f"The timed work did not run on {self._name}, but on {elsewhere[0]}.")
+        everywhere = _computing(trace.runs)
+        here = _computing(trace.gpu_kernels) if self._kind == "GPU" else everywhere
+        if not here or here < _LEAST_SHARE_OF_OPS * everywhere:
+            raise AssertionError(
+                f"The timed work did not run on {self._name}, where {here} of its {everywhere} ops computed anything. "
+                "If it is meant for the host, mark it `host`."
+            )
 
     def facts(self) -> dict[str, str]:
         card = self._tf.config.experimental.get_device_details(self._physical[0]).get("device_name", self._name)
@@ -96,3 +118,7 @@ class TensorFlowDevice(Device):
         if self._kind != "GPU":
             return 0
         return self._tf.config.experimental.get_memory_info(self._name)[figure]
+
+
+def _computing(runs_by_type: Counter[str]) -> int:
+    return sum(runs for op_type, runs in runs_by_type.items() if not _NOT_COMPUTING.fullmatch(op_type))

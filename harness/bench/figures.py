@@ -4,6 +4,7 @@ import dataclasses
 import math
 import statistics
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from harness.bench import verdicts
@@ -19,6 +20,7 @@ TIME_RATIO = FindingKind(
     "time_ratio",
     "A call takes {ratio:.3g} times the baseline's {clock} time ({low:.3g} to {high:.3g}), over {pairs} process pairs.",
 )
+AT_MOST = FindingKind("small_change", "Any change is less than {largest:.1%}.")
 TOO_NOISY = FindingKind(
     "too_noisy",
     "This run could see a change of {smallest_visible:.0%} or more.",
@@ -40,14 +42,28 @@ _WIDEST_FINAL_INTERVAL = 1.25
 _LEAST_DELAY_OF_A_FIRST_CALL = 0.05  # It is paid once, so a delay of fewer seconds matters to no one.
 
 
-def judge_samples(
-    name: str, runtime: str, samples: Sequence[Sample], trial: Trial, benchmark_count: int, least_effect: float
-) -> Result:
+@dataclass(frozen=True)
+class Standards:
+    """What a benchmark's verdict takes from the run that it is part of.
+
+    Attributes:
+        benchmark_count: How many share the bound on false alarms.
+        steady_variance, first_variance: The typical noise of a pair on the same clock, or 0 if that is not known.
+    """
+
+    benchmark_count: int
+    least_effect: float
+    steady_variance: float = 0.0
+    first_variance: float = 0.0
+
+
+def judge_samples(name: str, runtime: str, samples: Sequence[Sample], trial: Trial, standards: Standards) -> Result:
     """Return a benchmark's result. It has the status of the steady state, unless something else makes it `slower`."""
+    count, least_effect = standards.benchmark_count, standards.least_effect
     log_ratios = [sample.log_ratio for sample in samples]
-    steady = verdicts.judge(log_ratios, benchmark_count, least_effect)
-    first_log_ratios = [math.log(sample.candidate.first_seconds / sample.baseline.first_seconds) for sample in samples]
-    first = verdicts.judge_first_calls(first_log_ratios, benchmark_count, least_effect)
+    steady = verdicts.judge(log_ratios, count, least_effect, standards.steady_variance)
+    first_log_ratios = [sample.first_log_ratio for sample in samples]
+    first = verdicts.judge_first_calls(first_log_ratios, count, least_effect, standards.first_variance)
     baseline = _medians([sample.baseline for sample in samples])
     candidate = _medians([sample.candidate for sample in samples])
 
@@ -62,6 +78,8 @@ def judge_samples(
         findings.insert(0, TIME_RATIO.at(**_interval(steady), clock=trial.clock.value, pairs=len(samples)))
     if steady.status is Status.INCONCLUSIVE and not rises:
         findings.append(TOO_NOISY.at(smallest_visible=steady.smallest_visible))
+    if steady.status is Status.SMALL and not rises:
+        findings.append(AT_MOST.at(largest=max(steady.high - 1, 1 - steady.low)))
     if is_cold:
         findings.append(ONLY_A_FIRST_CALL.at())
 
@@ -84,7 +102,7 @@ def is_final(result: Result) -> bool:
     if not result.measures:
         return True
     is_narrow = result.measures["high"] / result.measures["ratio"] <= _WIDEST_FINAL_INTERVAL
-    return is_narrow and result.status is not Status.INCONCLUSIVE
+    return is_narrow and result.status not in (Status.INCONCLUSIVE, Status.SMALL)
 
 
 def _interval(verdict: Verdict) -> dict[str, Any]:
@@ -118,4 +136,6 @@ def _medians(processes: Sequence[Figures]) -> Figures:
             name: statistics.median(figures.counts.get(name, 0) for figures in processes)
             for name in processes[0].counts
         },
+        system_seconds=statistics.median(figures.system_seconds for figures in processes),
+        page_faults=statistics.median(figures.page_faults for figures in processes),
     )

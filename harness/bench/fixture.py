@@ -5,6 +5,7 @@ import cProfile
 import functools
 import gc
 import math
+import resource
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,8 +15,21 @@ import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from harness.bench import clocks, memory
+from harness.bench.causes import op_profiler, python_profiler
 from harness.bench.devices import Device
-from harness.bench.messages import FirstCall, GoOn, MakeFirstCall, Order, SetUp, Timed, TimeRound, WarmedUp, WarmUp
+from harness.bench.messages import (
+    FirstCall,
+    GoOn,
+    MakeFirstCall,
+    Order,
+    Profiled,
+    ProfileRound,
+    SetUp,
+    Timed,
+    TimeRound,
+    WarmedUp,
+    WarmUp,
+)
 from harness.workers.channel import Channel, expect
 
 CHANNEL = pytest.StashKey[Channel]()
@@ -54,6 +68,11 @@ class _Work(Generic[_Answer]):
             raise TypeError("benchmark.pedantic got arguments both directly and from `setup`. Keep one of the two.")
         return from_setup or (self.args, self.kwargs)
 
+    def tear_down(self, arguments: _Arguments) -> None:
+        """Run the teardown of a round that had those arguments."""
+        if self.teardown:
+            self.teardown(*arguments[0], **arguments[1])
+
 
 class SupervisedFixture(BenchmarkFixture):
     """What a test gets as `benchmark`. Only the loops that call its function are ours."""
@@ -85,8 +104,7 @@ class SupervisedFixture(BenchmarkFixture):
         can_use_cpu_time = self._timer is time.perf_counter or isinstance(self._timer, clocks.DerivedTimer)
         self._channel.send(SetUp(rounds_left, can_use_cpu_time))
 
-        self._channel.receive(MakeFirstCall)
-        first_call, answer = self._first_call(work)
+        first_call, answer = self._first_call(work, self._channel.receive(MakeFirstCall))
         self._channel.send(first_call)
 
         self._channel.receive(WarmUp)
@@ -97,7 +115,10 @@ class SupervisedFixture(BenchmarkFixture):
 
         seconds, last_answer = [], answer
         while not isinstance(order := self._channel.receive(Order), GoOn):
-            timed, last_answer = self._follow(work, expect(order, TimeRound))
+            if isinstance(order, ProfileRound):
+                timed, last_answer = self._profile_round(work, order)
+            else:
+                timed, last_answer = self._follow(work, expect(order, TimeRound))
             seconds.append(timed.seconds)
         while len(seconds) < rounds_left < math.inf:  # A pedantic test may count its calls.
             timed, last_answer = self._time_round(work, work.iterations)
@@ -118,14 +139,35 @@ class SupervisedFixture(BenchmarkFixture):
         self._time_round(replace(work, target=functools.partial(profile.runcall, work.target)), calls=1)
         self._save_cprofile(profile)
 
-    def _first_call(self, work: _Work[_Answer]) -> tuple[FirstCall, _Answer]:
+    def _first_call(self, work: _Work[_Answer], order: MakeFirstCall) -> tuple[FirstCall, _Answer]:
         self._device.reset_peak()
         resident_bytes = memory.reset_peak()
-        timed, answer = self._time_round(work, work.iterations)
+        device = self._device if order.proves_device and not self._is_on_host else Device()
+        with device.watched() as trace:
+            timed, answer = self._time_round(work, work.iterations)
         first_call = FirstCall(timed.seconds, max(0, memory.peak() - resident_bytes), self._device.peak())
-        if not self._is_on_host:
-            self._device.check_used(answer)
+        device.check_used(answer, trace)
         return first_call, answer
+
+    def _profile_round(self, work: _Work[_Answer], order: ProfileRound) -> tuple[Timed, _Answer]:
+        """Profile a round, and report it. A collection of garbage would be blamed on whatever it interrupted."""
+        calls = order.calls * work.iterations
+        arguments = work.arguments()
+        with _no_collections():
+            if not order.of_ops:
+                profiler = python_profiler.new_profiler()
+                profiled_work = replace(work, target=python_profiler.under(profiler, work.target))
+                with clocks.following(self._timer, profiler):
+                    timed, answer = self._time_calls(profiled_work, arguments, calls)
+                profiled = Profiled(calls, timed, functions=python_profiler.read(profiler))
+            else:
+                with op_profiler.traced() as trace:
+                    timed, answer = self._time_calls(work, arguments, calls)
+                is_all_timed = self._timer is time.perf_counter  # TensorFlow's profiler cannot pause with a timer.
+                profiled = Profiled(calls, timed, ops=dict(trace.seconds) if is_all_timed else {})
+        work.tear_down(arguments)
+        self._channel.send(profiled)
+        return timed, answer
 
     def _follow(self, work: _Work[_Answer], order: TimeRound) -> tuple[Timed, _Answer]:
         """Time a round, and report it."""
@@ -147,19 +189,37 @@ class SupervisedFixture(BenchmarkFixture):
         clock: Callable[[], float] = time.perf_counter,
         measures_demand: bool = False,
     ) -> tuple[Timed, _Answer]:
-        args, kwargs = work.arguments()
+        arguments = work.arguments()
+        timed, answer = self._time_calls(work, arguments, calls, clock, measures_demand)
+        work.tear_down(arguments)
+        return timed, answer
+
+    def _time_calls(
+        self,
+        work: _Work[_Answer],
+        arguments: _Arguments,
+        calls: int,
+        clock: Callable[[], float] = time.perf_counter,
+        measures_demand: bool = False,
+    ) -> tuple[Timed, _Answer]:
+        args, kwargs = arguments
         target, timer = work.target, self._timer_on(clock)
         demand = clocks.Demand()
+        collector = _no_collections() if self._disable_gc else contextlib.nullcontext()
         self._device.wait()
-        with self._collector(), demand.measured() if measures_demand else contextlib.nullcontext():
+        usage_before = resource.getrusage(resource.RUSAGE_SELF)
+        with collector, demand.measured() if measures_demand else contextlib.nullcontext():
             clock_at_start, timer_at_start = clock(), timer()
             for _ in range(calls):
                 answer = target(*args, **kwargs)
             self._device.wait()
             seconds, elapsed = timer() - timer_at_start, clock() - clock_at_start
-        if work.teardown:
-            work.teardown(*args, **kwargs)
-        return Timed(float(seconds / calls), elapsed, demand.cores, demand.cpu_seconds / calls), answer
+        timed = Timed(float(seconds / calls), elapsed, demand.cores, demand.cpu_seconds / calls)
+        if timer is not clock:
+            return timed, answer
+        usage = resource.getrusage(resource.RUSAGE_SELF)
+        system_seconds, page_faults = usage.ru_stime - usage_before.ru_stime, usage.ru_minflt - usage_before.ru_minflt
+        return replace(timed, system_seconds=system_seconds / calls, page_faults=page_faults / calls), answer
 
     def _timer_on(self, clock: Callable[[], float]) -> Callable[[], float]:
         """Return the test's timer, running on `clock` if it can."""
@@ -169,13 +229,13 @@ class SupervisedFixture(BenchmarkFixture):
             self._timer.now = clock
         return self._timer
 
-    @contextlib.contextmanager
-    def _collector(self) -> Iterator[None]:
-        was_enabled = gc.isenabled()
-        if self._disable_gc:
-            gc.disable()
-        try:
-            yield
-        finally:
-            if was_enabled:
-                gc.enable()
+
+@contextlib.contextmanager
+def _no_collections() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

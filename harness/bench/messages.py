@@ -1,17 +1,21 @@
 """What the benchmark worker and its supervisor say to each other.
 
 The worker answers RunBenchmark with SetUp, MakeFirstCall with FirstCall, WarmUp with WarmedUp, each TimeRound with
-Timed, and GoOn with Finished. A test that fails or is skipped sends Finished in place of any answer.
-Between two benchmarks it answers WriteDocument with Document.
+Timed, each ProfileRound with Profiled, and GoOn with Finished. A test that fails or is skipped sends Finished in place
+of any answer. Between two benchmarks it answers WriteDocument with Document.
 """
 
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from harness.bench.model.workload import Workload
+from harness.bench.causes.profile import CallProfile, OpProfile
 from harness.conformance.origins import Origins
 from harness.results.status import Status
+
+if TYPE_CHECKING:  # It needs NumPy, which a side with benchmarks of its own may lack.
+    from harness.bench.model.workload import Workload
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class BenchRequest:
     """The worker's request. `implementation` is empty for a user's own benchmarks, and `device` for the host.
 
     `origins` are those of a revision of the user's code. `is_installed` is whether `--with` has built that code.
+    TensorFlow's own benchmarks are left out where both sides would run the very same code, unless they were asked for.
     """
 
     layout: Layout
@@ -38,9 +43,10 @@ class BenchRequest:
     keyword: str
     full: bool
     device: str
-    workload: Workload | None = None
+    workload: "Workload | None" = None
     origins: Origins | None = None
     is_installed: bool = False
+    leaves_out_tensorflows_own: bool = False
 
     @property
     def is_users(self) -> bool:
@@ -74,7 +80,9 @@ class RunBenchmark(Order):
 
 @dataclass(frozen=True)
 class MakeFirstCall(Order):
-    """Time the first call."""
+    """Time the first call. To prove that it runs on the device takes time too, so only a rehearsal does that."""
+
+    proves_device: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,6 +97,14 @@ class TimeRound(Order):
     calls: int
     core: int | None = None
     measures_demand: bool = False
+
+
+@dataclass(frozen=True)
+class ProfileRound(Order):
+    """Profile `calls` calls: their TensorFlow ops, or else their Python functions."""
+
+    calls: int
+    of_ops: bool = False
 
 
 @dataclass(frozen=True)
@@ -148,12 +164,25 @@ class Timed(Report):
         elapsed: The time of the whole round, with whatever that timer leaves out.
         demand: The cores that the round wanted, if that was measured.
         cpu_seconds: The mean CPU time of a call, if the demand was measured.
+        system_seconds, page_faults: The mean for a call, or 0 if the test's timer leaves part of the call out.
     """
 
     seconds: float
     elapsed: float = math.nan
     demand: float = math.nan
     cpu_seconds: float = math.nan
+    system_seconds: float = 0.0
+    page_faults: float = 0.0
+
+
+@dataclass(frozen=True)
+class Profiled(Report):
+    """One round under a profiler. `ops` is empty if TensorFlow ran none, or none could be seen."""
+
+    calls: int
+    timed: Timed
+    functions: CallProfile = field(default_factory=dict)
+    ops: OpProfile = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -162,4 +191,4 @@ class Finished(Report):
 
     status: Status
     detail: str = ""
-    counts: dict[str, int] = field(default_factory=dict)
+    counts: dict[str, float] = field(default_factory=dict)

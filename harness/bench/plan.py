@@ -11,7 +11,7 @@ from harness.bench.verdicts import LOOKS
 from harness.bundled import bundled_suites
 from harness.matrix.extras import Extra
 
-DEFAULT_BUDGET = 540.0
+DEFAULT_BUDGET = 560.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class BenchPlan:
         workload: The model of `--model`, and its requests.
         tf: The runtime, if neither side names one.
         names: The ids of the only benchmarks to time, if not all.
+        profiled: A benchmark that is slower or faster is profiled if its id holds one of these.
     """
 
     paths: Sequence[Path]
@@ -41,6 +42,7 @@ class BenchPlan:
     workload: Workload | None = None
     tf: str = ""
     names: Sequence[str] = ()
+    profiled: Sequence[str] = ("",)
 
     @property
     def flags(self) -> list[str]:
@@ -49,6 +51,15 @@ class BenchPlan:
         words += [word for extra in self.extras for word in extra.flags]
         switches = {"--device=gpu": self.device, "--full": self.full, "--in-turns": self.in_turns}
         return words + [flag for flag, is_on in switches.items() if is_on]
+
+    @property
+    def selects_nothing(self) -> bool:
+        """Whether it is of all the bundled benchmarks, with none asked for by name."""
+        return list(self.paths) == [bundled_suites()] and not self.keyword and not self.names
+
+    def profiles(self, name: str) -> bool:
+        """Return whether to find where a benchmark's time moved, if it did."""
+        return any(part in name for part in self.profiled)
 
     @property
     def may_overlap(self) -> bool:

@@ -26,6 +26,6 @@ def run_benchmarks(baseline: str, candidate: str, plan: BenchPlan, scheduler: Sc
             check_implementation(side.implementation, [side.target])
     check_keyword(plan.keyword)
 
-    hardware = machine.describe(with_gpu=bool(plan.device))
+    hardware = machine.describe(sides[1].target.card)
     (run,) = scheduler.run({"pair": functools.partial(compare, sides, plan, hardware)}).values()
     return require_evidence(run)

@@ -1,11 +1,12 @@
 """The samples of a comparison so far, and which benchmarks should get more."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.bench import documents, figures
+from harness.bench import documents, figures, noise
 from harness.bench.baseline import Baseline
+from harness.bench.clocks import Clock
 from harness.bench.messages import Collection, Finished
 from harness.bench.plan import BenchPlan
 from harness.bench.samples import Outcome, Sample
@@ -19,6 +20,8 @@ from harness.results.model import Result
 from harness.results.status import Status
 from harness.results.subject import Benchmark
 
+_WAVES_WORTH_STARTING = 2  # One more wave seldom settles a benchmark, so it gets one only if there is time for two.
+
 
 @dataclass
 class BenchmarkSamples:
@@ -27,12 +30,24 @@ class BenchmarkSamples:
     Attributes:
         fingerprint: A digest of its source.
         cost: The seconds that its latest samples took, all told.
+        latest: Its result at the latest look.
     """
 
     fingerprint: str
     samples: list[Sample] = field(default_factory=list)
     trial: Trial | None = None
     cost: float = 0.0
+    latest: Result | None = None
+
+    @property
+    def has_an_answer(self) -> bool:
+        """Whether the latest look came to any verdict."""
+        return self.latest is not None and self.latest.status is not Status.INCONCLUSIVE
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether that verdict was `slower` or `faster`."""
+        return self.latest is not None and self.latest.status in (Status.SLOWER, Status.FASTER)
 
 
 @dataclass
@@ -68,22 +83,41 @@ class SampleStore:
             for name in self.entries.keys() - collection.fingerprints.keys():
                 self.settle(name, Status.MISSING, f"The {role} has no such benchmark.")
 
+    def look(self) -> None:
+        """Judge each open benchmark that has the pairs for a look, and settle it if they are enough.
+
+        It is done once all have had their turn, since each verdict draws on the noise of the others.
+        """
+        due = [name for name in self._open_names() if len(self.entries[name].samples) in LOOKS]
+        for name, result in self._judge(due).items():
+            self.entries[name].latest = result
+            if figures.is_final(result) or len(self.entries[name].samples) >= self.plan.most_pairs:
+                self._settled[name] = result
+
     def worth_sampling(self, seconds_left: float) -> list[str]:
         """Return the open benchmarks that the next processes should time.
 
-        Each gets the pairs of a first look. After that none takes more than an equal share of the time that is left,
-        so a slow benchmark waits until the quick ones have their verdicts.
+        Each gets the pairs of a first look. After that, those with no answer go before those that could only get a
+        sharper one, and quick ones before slow ones. Time is kept for the profiles of those that have changed.
         """
-        open_names = [name for name in self.entries if name not in self._settled]
+        open_names = self._open_names()
         if unseen := [name for name in open_names if len(self.entries[name].samples) < LOOKS[0]]:
             return unseen
-        by_cost = sorted(open_names, key=lambda name: self.entries[name].cost)
-        while by_cost and self.entries[by_cost[-1]].cost * len(by_cost) > seconds_left:
-            by_cost.pop()
-        return [name for name in open_names if name in by_cost]
+        changed = [name for name, entry in self.entries.items() if entry.has_changed]
+        seconds_left -= sum(self.entries[name].cost for name in changed if self.plan.profiles(name))
+        chosen = set()
+        for has_an_answer in (False, True):
+            costs = {name: self.entries[name].cost for name in open_names}
+            costs = {name: cost for name, cost in costs.items() if self.entries[name].has_an_answer is has_an_answer}
+            for name in sorted(costs, key=costs.__getitem__):
+                if costs[name] * _WAVES_WORTH_STARTING > seconds_left:
+                    break
+                chosen.add(name)
+                seconds_left -= costs[name] * _WAVES_WORTH_STARTING
+        return [name for name in open_names if name in chosen]
 
     def add(self, name: str, outcome: Outcome, cost: float) -> None:
-        """Keep a benchmark's new samples, and settle it if they are enough or if they do not count."""
+        """Keep a benchmark's new samples, or settle it if they do not count."""
         for endings in outcome.endings:
             if detail := _describe_unpassed(endings):
                 return self._settle_unpassed(name, endings, detail)
@@ -96,10 +130,6 @@ class SampleStore:
         if not is_a_rehearsal:
             entry.samples += outcome.samples
         entry.trial, entry.cost = outcome.trial, cost
-        if len(entry.samples) in LOOKS:
-            result = self._judge(name)
-            if figures.is_final(result) or len(entry.samples) >= self.plan.most_pairs:
-                self._settled[name] = result
         return None
 
     def settle(self, name: str, status: Status, detail: str) -> None:
@@ -108,13 +138,13 @@ class SampleStore:
 
     def results(self) -> list[Result]:
         """Return the broken files, then the benchmarks in the order in which they were collected."""
-        results = [result for name, result in self._settled.items() if name not in self.entries]
-        for name, entry in self.entries.items():
-            if name in self._settled:
-                results.append(self._settled[name])
-            elif entry.samples:
-                results.append(self._judge(name))
-        return results
+        broken_files = [result for name, result in self._settled.items() if name not in self.entries]
+        results = self._judge([name for name in self._open_names() if self.entries[name].samples]) | self._settled
+        return [*broken_files, *(results[name] for name in self.entries if name in results)]
+
+    def replace(self, result: Result) -> None:
+        """Settle a benchmark with a result that says more than its timing did."""
+        self._settled[result.id] = result
 
     def documents(self) -> dict[str, dict[str, Json]]:
         """Return, by role, the timings of that side in pytest-benchmark's format."""
@@ -131,14 +161,32 @@ class SampleStore:
         if endings[1].status is Status.PASSED:
             self._settled[name] = self.baseline.only_it_fails(Benchmark.from_pytest(name), self._settled[name])
 
-    def _judge(self, name: str) -> Result:
+    def _open_names(self) -> list[str]:
+        return [name for name in self.entries if name not in self._settled]
+
+    def _judge(self, names: Sequence[str]) -> dict[str, Result]:
+        standards = {clock: self._standards(clock) for clock in Clock}
+        return {name: self._judge_one(name, standards) for name in names}
+
+    def _standards(self, clock: Clock) -> figures.Standards:
+        """The wall clock is far noisier than CPU time, so each has a typical variance of its own."""
+        alike = [entry.samples for entry in self.entries.values() if entry.trial and entry.trial.clock is clock]
+        alike = [samples for samples in alike if samples and not samples[0].has_own_timer]
+        return figures.Standards(
+            len(self.entries) // self.plan.copies,
+            self.plan.least_effect,
+            noise.typical_variance([sample.log_ratio for sample in samples] for samples in alike),
+            noise.typical_variance([sample.first_log_ratio for sample in samples] for samples in alike),
+        )
+
+    def _judge_one(self, name: str, by_clock: Mapping[Clock, figures.Standards]) -> Result:
         entry = self.entries[name]
         assert entry.trial is not None, "A sample comes with its clock."
-        count = len(self.entries) // self.plan.copies
+        standards = by_clock[entry.trial.clock]
+        if entry.samples[0].has_own_timer:
+            standards = figures.Standards(standards.benchmark_count, standards.least_effect)
         try:
-            result = figures.judge_samples(
-                name, self.runtime, entry.samples, entry.trial, count, self.plan.least_effect
-            )
+            result = figures.judge_samples(name, self.runtime, entry.samples, entry.trial, standards)
         except Exception as error:
             fault = Fault.of(error)
             return Result(Benchmark.from_pytest(name), self.runtime, fault.status, fault.detail)

@@ -16,18 +16,21 @@ from harness.workers.channel import expect
 
 _LEAST_SECONDS_OF_ROUNDS = 0.4
 _MOST_SECONDS_OF_ROUNDS = 4.0
+_MOST_SECONDS_FOR_A_SLOW_SET_UP = 0.8  # Past that, another pair of processes is worth more than further rounds.
 _LEAST_ROUNDS_FOR_A_TRIAL = 2  # One for the trial, and one for the clock that it chooses.
 
 
 @dataclass(frozen=True)
 class Figures:
-    """What one side measured in one process. `seconds` is the median of its rounds."""
+    """What one side measured in one process. `seconds` is the median of its rounds, and the last two are means."""
 
     seconds: float
     first_seconds: float
     peak_bytes: float
     device_peak_bytes: float
     counts: dict[str, float]
+    system_seconds: float = 0.0
+    page_faults: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,19 @@ class Sample:
     Attributes:
         log_ratio: The candidate's time over the baseline's, as the median over the rounds.
         is_cold: Whether the test allowed only one call, which then stands for the rounds too.
+        has_own_timer: Whether the test's timer is one whose meaning we cannot know.
     """
 
     baseline: Figures
     candidate: Figures
     log_ratio: float
     is_cold: bool = False
+    has_own_timer: bool = False
+
+    @property
+    def first_log_ratio(self) -> float:
+        """The same of the first calls."""
+        return math.log(self.candidate.first_seconds / self.baseline.first_seconds)
 
 
 @dataclass(frozen=True)
@@ -77,14 +87,15 @@ def take_samples(pairs: Sequence[Pair], name: str, sampling: Sampling) -> Outcom
     start = time.monotonic()
     order_all(clients, RunBenchmark(name))
     for pair in pairs:
-        _make_first_calls(pair, sampling.may_overlap)
+        make_first_calls(pair, sampling.may_overlap, is_a_rehearsal=sampling.trial is None)
     order_all(clients, WarmUp())
 
     trial = sampling.trial
     rounds: list[list[Round]] = []
     if all(client.ending is None for client in clients):
         # A sample that was costly to prepare is worth more rounds.
-        seconds = max(sampling.seconds, time.monotonic() - start, _LEAST_SECONDS_OF_ROUNDS)
+        for_the_set_up = min(time.monotonic() - start, _MOST_SECONDS_FOR_A_SLOW_SET_UP)
+        seconds = max(sampling.seconds, for_the_set_up, _LEAST_SECONDS_OF_ROUNDS)
         trial, rounds = _time_rounds(pairs, replace(sampling, seconds=min(seconds, _MOST_SECONDS_OF_ROUNDS)))
     order_all(clients, GoOn())
 
@@ -92,13 +103,14 @@ def take_samples(pairs: Sequence[Pair], name: str, sampling: Sampling) -> Outcom
     return Outcome(endings, list(map(_sample, pairs, rounds)), trial)
 
 
-def _make_first_calls(pair: Pair, may_overlap: bool) -> None:
+def make_first_calls(pair: Pair, may_overlap: bool, is_a_rehearsal: bool = False) -> None:
     """A first call cannot be repeated, so the two sides meet the same noise only if they make it at the same time."""
+    order = MakeFirstCall(proves_device=is_a_rehearsal)
     if may_overlap and _can_use_cpu_time(pair):
-        order_all(pair.shuffled(), MakeFirstCall())
+        order_all(pair.shuffled(), order)
     else:
         for client in pair.shuffled():
-            order_all([client], MakeFirstCall())
+            order_all([client], order)
 
 
 def _can_use_cpu_time(pair: Pair) -> bool:
@@ -132,15 +144,20 @@ def _sample(pair: Pair, rounds: Sequence[Round]) -> Sample:
         rounds = [Round(*(Timed(client.first_call.seconds) for client in pair))]
     log_ratio = statistics.median(math.log(candidate.seconds / baseline.seconds) for baseline, candidate in rounds)
     baseline_rounds, candidate_rounds = zip(*rounds, strict=True)
-    return Sample(
-        _figures(pair.baseline, baseline_rounds), _figures(pair.candidate, candidate_rounds), log_ratio, is_cold
-    )
+    baseline, candidate = _figures(pair.baseline, baseline_rounds), _figures(pair.candidate, candidate_rounds)
+    return Sample(baseline, candidate, log_ratio, is_cold, not all(client.set_up.can_use_cpu_time for client in pair))
 
 
 def _figures(client: BenchWorker, rounds: Sequence[Timed]) -> Figures:
-    first = client.first_call
-    seconds = statistics.median(timed.seconds for timed in rounds)
-    return Figures(seconds, first.seconds, first.peak_bytes, first.device_peak_bytes, {**_ending(client).counts})
+    return Figures(
+        seconds=statistics.median(timed.seconds for timed in rounds),
+        first_seconds=client.first_call.seconds,
+        peak_bytes=client.first_call.peak_bytes,
+        device_peak_bytes=client.first_call.device_peak_bytes,
+        counts=_ending(client).counts,
+        system_seconds=statistics.fmean(timed.system_seconds for timed in rounds),  # The system counts it in ticks.
+        page_faults=statistics.fmean(timed.page_faults for timed in rounds),
+    )
 
 
 def _ending(client: BenchWorker) -> Finished:

@@ -102,7 +102,8 @@ def _default_runtime(all_settings: Sequence[SideSettings], needs_tensorflow: boo
 
 def _target(settings: SideSettings, extras: Sequence[Extra], needs_tensorflow: bool, on_gpu: bool) -> targets.Target:
     if settings.python:
-        return targets.users_interpreter(settings.python, extras, needs_tensorflow=needs_tensorflow)
+        target = targets.users_interpreter(settings.python, extras, needs_tensorflow=needs_tensorflow)
+        return target.on_a_gpu() if on_gpu else target
     runtime, *others = runtimes.select(settings.tf)
     if others:
         raise BadInputError(f"tf:{settings.tf} is several runtimes. A side has one.")

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 import pytest
 
+from harness.bench import allocator, extra_info, from_source
 from harness.bench.devices import Device, TensorFlowDevice
 from harness.bench.messages import BenchRequest, Collection, Document, Finished, Order, RunBenchmark
-from harness.bench.model.workload import WORKLOAD
 from harness.conformance import pytest_options
 from harness.conformance.failures import Failures
 from harness.conformance.origins import import_reference_from
@@ -34,6 +34,8 @@ def serve(request: BenchRequest, channel: Channel) -> None:
     if not request.is_installed:
         sys.path.insert(0, str(layout.cwd / "src"))
     sys.path.insert(0, str(layout.cwd))
+    if request.is_users:
+        from_source.compile_afresh(layout.cwd)
     os.environ.update(request.variables)
     device = Device()
     if request.device:
@@ -103,7 +105,7 @@ class _Runner:
         config.stash[fixture.CHANNEL] = self.channel
         config.stash[fixture.DEVICE] = self.device
         if self.request.workload:
-            config.stash[WORKLOAD] = self.request.workload
+            self.request.workload.hand_to(config)
         plugin.BenchmarkFixture = fixture.SupervisedFixture
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
@@ -142,11 +144,13 @@ class _Runner:
     def _run(self, item: pytest.Item) -> Finished:
         timings = _benchmark_session(item.config).benchmarks
         count_before = len(timings)
+        allocator.reset()
         with self.device.scope():
             item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)
         counts = {}
         for timing in timings[count_before:]:
-            counts = {str(name): int(count) for name, count in timing.extra_info.get("counts", {}).items()}
+            counts = extra_info.counts_in(timing.extra_info)
+            timing.extra_info = extra_info.as_json(timing.extra_info)
             timing.fullname = self._name(item)
             if self.request.implementation:
                 timing.name = timing.fullname.rpartition("::")[2]
@@ -166,6 +170,8 @@ class _Runner:
 
     def _is_wanted(self, item: pytest.Item) -> bool:
         if item.get_closest_marker("full") and not self.request.full:
+            return False
+        if item.get_closest_marker("across_runtimes") and self.request.leaves_out_tensorflows_own:
             return False
         return _is_a_benchmark(item)
 

@@ -45,7 +45,8 @@ class BenchmarkTrials:
         return self.plan.extras
 
     def run(self, span: Span, step: Step, differences: Sequence[Difference]) -> Run:
-        plan = dataclasses.replace(self.plan, names=[each.id for each in differences] or self.plan.names)
+        names = [each.id for each in differences] or self.plan.names
+        plan = dataclasses.replace(self.plan, names=names, profiled=())
         if differences and all(_is_about_time(difference.after) for difference in differences):
             # Only half the change need be told from none, which takes far fewer pairs than the least effect does.
             half = math.expm1(min(abs(_log_ratio(difference.after)) for difference in differences) / 2)
@@ -60,7 +61,7 @@ class BenchmarkTrials:
             if changed or not any(result.measures and result.status is Status.INCONCLUSIVE for result in results):
                 break
         ends = Ends(
-            alike=[result for result in results if result.status is Status.SAME],
+            alike=[result for result in results if result.status in (Status.SAME, Status.SMALL)],
             unsettled=[result.id for result in results if result.status in (Status.INCONCLUSIVE, Status.ADDED)],
         )
         working = set()

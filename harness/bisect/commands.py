@@ -61,6 +61,8 @@ def _case_command(result: Result, good_sides: _GoodSides) -> str:
         _, _, flag, runtime, *options = shlex.split(result.rerun)
     except ValueError:  # The stored file was edited.
         return ""
+    if "--device=gpu" in options:  # It takes cases only on the CPU.
+        return ""
     if commits := good_sides.commits(result):
         good, bad = (f"git:{commit[:_SHORT_COMMIT]}" for commit in commits)
         return _command(good, bad, flag, runtime, *options)

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--inputs", type=Path, metavar="FILE", help="its requests, as for `check`")
     models.add_loaders(parser, default=_MODEL_LOADERS)
     options.add_imports(parser)
-    parser.add_argument("--device", choices=list(_DEVICES), default="cpu", help="where the work runs (default: cpu)")
+    options.add_device(parser)
     options.add_extras(parser)
     options.add_keyword(parser)
     parser.add_argument("--full", action="store_true", help="also the slow, large sizes")

@@ -26,6 +26,7 @@ from harness.results.model import Result
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_models(parser)
     options.add_targets(parser, "HARNESS_TF, or 2.12, 2.15 and the newest")
+    options.add_device(parser)
     parser.add_argument("--save-inputs", type=Path, metavar="FILE", help="write the requests that worked, for --inputs")
     parser.add_argument(
         "--config", type=Path, metavar="FILE", help="each model's inputs, packages and tolerances, in TOML"
@@ -37,8 +38,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     def targets_with(packages: Sequence[Extra]) -> list[Target]:
-        return select_targets(arguments.tf, arguments.python, [*arguments.extras, *packages], needs_tools=False)
+        extras, on_gpu = [*arguments.extras, *packages], arguments.device == "gpu"
+        return select_targets(arguments.tf, arguments.python, extras, needs_tools=False, on_gpu=on_gpu)
 
+    if arguments.device == "gpu" and (converted := [loader.value for loader in arguments.loaders if loader.converts]):
+        raise BadInputError(f"The {converted[0]} loader runs only on the CPU. Leave out it or --device gpu.")
     targets = targets_with([])
     output.check_destination(arguments)
     config = Config()
@@ -53,7 +57,7 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.save_inputs:
         checked.save_answered(arguments.save_inputs)
     for label, results in checked.results_by_model.items():
-        if any(map(differs_against, results)):
+        if any(map(differs_against, results)) and arguments.device == "cpu":  # Only there does `explain` run.
             own = config.settings_of(fleet.locations[label])
             own_settings = dataclasses.replace(
                 settings,

@@ -19,6 +19,7 @@ from harness.results.model import BUILT_IN
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_targets(parser, "HARNESS_TF, or 2.12, 2.15 and the newest")
+    options.add_device(parser)
     options.add_extras(parser)
     parser.add_argument(
         "--impl", action="append", metavar="NAME", help="reference, upstream or your module (default: the first two)"
@@ -51,7 +52,7 @@ def execute(arguments: argparse.Namespace) -> int:
         full=arguments.full or arguments.tf == "all",
         kept_files=kept,
     )
-    targets = select_targets(arguments.tf, arguments.python, arguments.extras)
+    targets = select_targets(arguments.tf, arguments.python, arguments.extras, on_gpu=arguments.device == "gpu")
     plan = pytest_arguments.applied(plan, arguments, targets)
     check_plan(plan, targets)
     output.check_destination(arguments)

@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", help="the model that clients know")
     parser.add_argument("new", metavar="NEW", help="the one that would replace it")
     options.add_targets(parser, "the newest")
+    options.add_device(parser)
     models.add_running(parser)
 
 
@@ -26,7 +27,9 @@ def execute(arguments: argparse.Namespace) -> int:
     tf = arguments.tf
     if tf is None and not arguments.python:
         tf = "newest"
-    targets = select_targets(tf, arguments.python, arguments.extras, needs_tools=False)
+    targets = select_targets(
+        tf, arguments.python, arguments.extras, needs_tools=False, on_gpu=arguments.device == "gpu"
+    )
     if len(targets) > 1:
         raise BadInputError("A diff runs both models on one runtime. Name only one.")
     output.check_destination(arguments)
@@ -34,6 +37,8 @@ def execute(arguments: argparse.Namespace) -> int:
     requests, settings = models.running(arguments, targets, [old])
     old, new = as_saved_models([old, new], settings)
     run = diff_models(old, new, requests, settings)
+    if arguments.device == "gpu":  # `explain` runs only on the CPU.
+        return output.finish(run, arguments, settings.scheduler)
     command = explain_command([arguments.old, arguments.new], arguments.inputs, settings)
     results = [with_command(result, command) if differs_against(result) else result for result in run.results]
     return output.finish(dataclasses.replace(run, results=results), arguments, settings.scheduler)

@@ -39,6 +39,10 @@ def add_targets(parser: argparse.ArgumentParser, default: str) -> None:
     )
 
 
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="where the work runs (default: cpu)")
+
+
 def add_extras(parser: argparse.ArgumentParser) -> None:
     from harness.matrix.extras import Extra  # Here, so that `inspect` does not wait for uv and filelock to load.
 

@@ -11,6 +11,7 @@ from harness.report.wording import printable
 from harness.results import store
 from harness.results.changes import Changes
 from harness.results.errors import BadInputError
+from harness.results.history import History
 from harness.results.model import Run
 from harness.results.status import ExitCode
 from harness.workers.jobs import Scheduler
@@ -81,18 +82,20 @@ def exit_code(run: Run, scheduler: Scheduler | None, strict: bool = False) -> Ex
 
 
 def publish(
-    run: Run, arguments: argparse.Namespace, changes: Changes | None = None, history: Sequence[Run] = ()
+    run: Run, arguments: argparse.Namespace, changes: Changes | None = None, history: History | None = None
 ) -> None:
-    """Write the report and print its summary. Benchmarks are plotted beside `history`, or else the kept runs."""
+    """Write the report and print its summary. With no `history`, benchmarks get that of the kept runs."""
     destination = arguments.out or folder.LATEST
-    if run.command == "bench" and not history:
-        history = folder.archived("bench")
+    if run.command == "bench" and history is None:
+        history = History.of([*folder.archived("bench"), run])
     folder.write(run, destination, changes, history, arguments.strict)
-    show(run, arguments, changes)
+    show(run, arguments, changes, history)
     print(f"Report: {destination / folder.PAGE}", file=sys.stderr)
 
 
-def show(run: Run, arguments: argparse.Namespace, changes: Changes | None = None) -> None:
+def show(
+    run: Run, arguments: argparse.Namespace, changes: Changes | None = None, history: History | None = None
+) -> None:
     """Print a run's summary or its JSON. Bad input and lost runtimes also go to standard error."""
     grave = [result for result in run.problems if result.exit_code > ExitCode.FAILURE]
     for complaint in dict.fromkeys(": ".join(filter(None, [result.runtime, result.detail])) for result in grave):
@@ -100,4 +103,4 @@ def show(run: Run, arguments: argparse.Namespace, changes: Changes | None = None
     if arguments.json:
         print(folder.as_json(run, changes))
     else:
-        terminal.show(run, changes)
+        terminal.show(run, changes, history)

@@ -7,6 +7,7 @@ import argparse
 import dataclasses
 import json
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness.bench import saved_runs
@@ -18,9 +19,13 @@ from harness.report.upgrade import Upgrades
 from harness.results import store
 from harness.results.changes import changes_since
 from harness.results.errors import BadInputError
+from harness.results.history import History
 from harness.results.joined import merge_and_join, taken_apart
 from harness.results.merge import merge
+from harness.results.model import Run
 from harness.results.status import ExitCode
+
+_NEVER_MERGED = ("bench", "bisect")  # Each such run has sides of its own.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=Path,
         metavar="RESULTS",
-        help="files, ours or pytest-benchmark's, or folders of them (default: reports/latest)",
+        help="files, ours or pytest-benchmark's, folders of them, or reports/runs (default: reports/latest)",
     )
     parser.add_argument("--against", type=Path, metavar="RESULTS", help="an earlier run; exit 1 only on what got worse")
     parser.add_argument("--tf", metavar="LIST", help="the runtimes that must be among the results")
@@ -42,6 +47,8 @@ def execute(arguments: argparse.Namespace) -> int:
     output.check_destination(arguments)
     if arguments.start is not None or arguments.end is not None:
         return _report_upgrade(arguments)
+    if kept := _kept_runs(arguments.results):
+        return _report_history(kept, arguments)
     if saved := saved_runs.load_all(arguments.results):
         return _report_saved_runs(saved, arguments)
     expected = []
@@ -50,9 +57,7 @@ def execute(arguments: argparse.Namespace) -> int:
     pieces = store.load_all(arguments.results or [folder.LATEST])
     run = merge_and_join(pieces, expected)
     if arguments.against is None:
-        history = []
-        if arguments.results:
-            history = [part for piece in pieces for part in taken_apart(piece)]
+        history = History.of(pieces) if arguments.results else None
         output.publish(with_bisect_commands(run), arguments, history=history)
         return run.strict_exit_code(arguments.strict)
 
@@ -70,13 +75,42 @@ def execute(arguments: argparse.Namespace) -> int:
     return max([changes.exit_code(arguments.strict), *(each.strict_exit_code(arguments.strict) for each in benchmarks)])
 
 
+def _kept_runs(paths: Sequence[Path]) -> list[Path]:
+    """Return the files in folders of kept runs, such as reports/runs, or none if the paths are of another kind."""
+    files_by_path = {path: folder.kept_files(path) for path in paths if not (path / store.FILE_NAME).exists()}
+    files = [file for its_files in files_by_path.values() for file in its_files]
+    if files and (others := [path for path in paths if not files_by_path.get(path)]):
+        raise BadInputError(f"{files[0].parent} holds kept runs, and {others[0]} does not. Report on them separately.")
+    return sorted(set(files))
+
+
+def _report_history(files: Sequence[Path], arguments: argparse.Namespace) -> int:
+    """Report the newest run of cases and of benchmarks, or else the newest of all, with the history of the rest."""
+    if arguments.against is not None or arguments.tf is not None:
+        raise BadInputError("Kept runs are compared with one another. Leave out --against and --tf, or name one file.")
+    newest: dict[str, Run] = {}
+
+    def noting_the_newest() -> Iterator[Run]:
+        for file in files:
+            for run in taken_apart(store.load(file)):
+                if run.created >= newest.get(run.command, run).created:
+                    newest[run.command] = run
+                yield run
+
+    history = History.of(noting_the_newest())
+    shown = [newest[command] for command in ("conformance", "bench") if command in newest]
+    run = merge_and_join(shown or [max(newest.values(), key=lambda run: run.created)])
+    output.publish(with_bisect_commands(run), arguments, history=history)
+    return run.strict_exit_code(arguments.strict)
+
+
 def _report_upgrade(arguments: argparse.Namespace) -> int:
     """Say what a move does, from the results of any commands. It is an answer, and fails only a strict run."""
     if arguments.start is None or arguments.against is not None or arguments.tf is not None:
         raise BadInputError("--to needs --from, and neither goes with --against or --tf.")
     pieces = [piece for run in store.load_all(arguments.results or [folder.LATEST]) for piece in taken_apart(run)]
-    runs = [piece for piece in pieces if piece.command == "bench"]
-    for command in dict.fromkeys(piece.command for piece in pieces if piece.command != "bench"):
+    runs = [piece for piece in pieces if piece.command in _NEVER_MERGED]
+    for command in dict.fromkeys(piece.command for piece in pieces if piece.command not in _NEVER_MERGED):
         runs.append(merge([piece for piece in pieces if piece.command == command]))
     upgrades = Upgrades(runs)
     start, end = arguments.start, arguments.end
@@ -112,7 +146,7 @@ def _report_saved_runs(saved: list[saved_runs.SavedRun], arguments: argparse.Nam
                 f"{arguments.against} holds no run of pytest-benchmark. Pass --against one that it saved."
             )
     run = saved_runs.as_run(latest, earlier[-1] if earlier else None)
-    output.publish(run, arguments, history=[run])
+    output.publish(run, arguments, history=History.of([run]))
     return run.strict_exit_code(arguments.strict)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harness.compare.arrays import ElementDifference, FormDifference, compare_arrays, is_text
+from harness.compare.mismatch_error import MismatchError
 from harness.compare.pins import Pin
 from harness.compare.plain import to_plain
 from harness.compare.tolerance import Override, Profile, tolerance_for
@@ -50,15 +51,6 @@ class Mismatch:
     def __str__(self) -> str:
         body = f"{self.problem}\nactual:   {_show(self.actual)}\nexpected: {_show(self.expected)}"
         return f"{self.path} differs:\n{textwrap.indent(body, '  ')}"
-
-
-class MismatchError(AssertionError):
-    """Two nested values differ. `first` is the first place where they do, and `pin` stands for all that is wrong."""
-
-    def __init__(self, message: str, first: Mismatch, pin: Pin) -> None:
-        super().__init__(message)
-        self.first = first
-        self.pin = pin
 
 
 def mismatches(actual: object, expected: object, rules: Rules) -> list[Mismatch]:

@@ -29,6 +29,9 @@ class Profile(Enum):
     FORMULA = auto()
 
 
+TENSOR_FLOAT_32 = "tensorfloat32"
+"""What stands for float32 in the table when a model ran on a GPU, which rounds the factors of a product to 11 bits."""
+
 _CASE = {
     "bfloat16": Tolerance(2e-2, 1e-2),
     "float16": Tolerance(2e-3, 1e-3),
@@ -40,12 +43,13 @@ _TOLERANCES = {
     # A GPU may multiply float32 matrices in TensorFloat-32, which has the ten mantissa bits of float16.
     Profile.CASE_ON_GPU: _CASE | {"float32": Tolerance(2e-3, 1e-4)},
     # A model's output. A release may sum in another order, and a deep network adds those errors up.
-    Profile.ANSWER: _CASE | {"float32": Tolerance(1e-4, 1e-5)},
+    Profile.ANSWER: _CASE | {"float32": Tolerance(1e-4, 1e-5), TENSOR_FLOAT_32: Tolerance(5e-3, 5e-3)},
     # The same for an edge request. Large inputs cancel, and leave errors in step with their own size, so `atol` is
     # scaled by the largest value of the output.
     Profile.EDGE_ANSWER: {
         "bfloat16": Tolerance(atol=5e-2),
         "float16": Tolerance(atol=5e-2),
+        TENSOR_FLOAT_32: Tolerance(atol=5e-2),
         "float32": Tolerance(atol=1e-3),
         "float64": Tolerance(atol=1e-3),
     },
@@ -59,7 +63,7 @@ _TOLERANCES = {
     # A few ops against the function that they spell, closely enough to tell the exact gelu from the approximate one.
     Profile.FORMULA: {"float32": Tolerance(2e-6, 5e-7)},
 }
-JITTER = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-21, "float64": 2.0**-50}
+JITTER = {"bfloat16": 2.0**-7, "float16": 2.0**-10, TENSOR_FLOAT_32: 2.0**-10, "float32": 2.0**-21, "float64": 2.0**-50}
 """The share by which the operands of each op are moved, to learn how far rounding can move a model's answer.
 
 It is four of the last bits, and one in 16 bits, where kernels round only their result.

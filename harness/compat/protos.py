@@ -24,3 +24,10 @@ __all__ = [
 def encode_structure(structure: Nest) -> Proto:
     """Return `structure` as a StructuredValue proto."""
     return tf.__internal__.saved_model.encode_structure(structure)
+
+
+def profiler_space() -> type[Proto]:
+    """Return the class of the proto that TensorFlow's profiler writes."""
+    from tensorflow.tsl.profiler.protobuf import xplane_pb2
+
+    return xplane_pb2.XSpace

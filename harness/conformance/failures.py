@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 import pytest
 
-from harness.compare.nested import MismatchError
+from harness.compare.mismatch_error import MismatchError
 from harness.findings import Finding, Json
 from harness.results.model import WRONG_RESULT
 from harness.results.secrets import without_credentials

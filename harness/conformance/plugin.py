@@ -39,6 +39,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "full: a slow case or benchmark, which is left to --full")
+    config.addinivalue_line("markers", "across_runtimes: a benchmark of TensorFlow alone, with no implementation")
     config.addinivalue_line("markers", "host: a benchmark of work that no device does, such as building a graph")
     config.addinivalue_line("markers", "layer(name): a case that needs the packages of a layer of the matrix")
     config.addinivalue_line("markers", "about(name): the layer or the op under which the upgrade page lists a case")

@@ -191,6 +191,7 @@ class RuntimeRun:
         if result.exit_code:
             result = dataclasses.replace(result, detail="\n".join(filter(None, [result.detail, *outcome.notes])))
         if result.exit_code or result.status is Status.EXPECTED_FAILURE:
-            rerun = ["tfharness", "conformance", *self.target.flags, *self.plan.flags_for(variant)]
+            device = ["--device=gpu"] if self.target.card else []
+            rerun = ["tfharness", "conformance", *self.target.flags, *device, *self.plan.flags_for(variant)]
             return dataclasses.replace(result, rerun=shlex.join(rerun))
         return result

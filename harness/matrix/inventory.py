@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.matrix import cache, environments, extras, runtimes
 from harness.matrix.hosts import Host
-from harness.results.errors import BadInputError
+from harness.results.errors import BadInputError, EnvironmentFailedError
 from harness.results.model import base_of, runtime_order
 from harness.workers.jobs import Job
 
@@ -102,6 +102,9 @@ def _current_folders(name: str) -> list[Path]:
         if host.can_build(runtime):
             folders.append(environments.folder_of(runtime, host))
             folders.append(environments.folder_of(runtimes.with_cuda(runtime), host))
-    except BadInputError:  # A release that has left the matrix, or one that has no CUDA build.
+    except (
+        BadInputError,
+        EnvironmentFailedError,
+    ):  # A release that has left the matrix, or one that has no CUDA build.
         pass
     return folders

@@ -8,6 +8,7 @@ from packaging.requirements import Requirement
 from harness.matrix.definition import matrix
 from harness.matrix.hosts import Host
 from harness.matrix.runtimes import Runtime
+from harness.results.errors import EnvironmentFailedError
 
 LOCKS = Path(__file__).with_name("locks")
 
@@ -37,7 +38,12 @@ def wanted_alone(runtime: Runtime, host: Host) -> list[str]:
 
 
 def lock_file(runtime: Runtime) -> Path:
-    """Return the lock of a runtime: a requirements file with exact versions, for every platform."""
+    """Return the lock of a runtime: a requirements file with exact versions, for every platform.
+
+    TensorFlow has CUDA builds only for Linux x86-64.
+    """
+    if runtime.has_cuda:
+        return LOCKS / "cuda" / f"{runtime.name}.txt"
     return LOCKS / f"{runtime.name}.txt"
 
 
@@ -53,6 +59,8 @@ def locked(runtime: Runtime, host: Host) -> list[str]:
         EnvironmentFailedError: TensorFlow has no wheel of it for `host`.
     """
     host.distribution(runtime)
+    if runtime.has_cuda and (host.sys_platform, host.machine) != ("linux", "x86_64"):
+        raise EnvironmentFailedError(f"TensorFlow has no CUDA build for {host}. Give an interpreter of your own.")
     # A marker cannot name a glibc, so an upstream package that needs a later one is left out here.
     unavailable = {package.pin for package in matrix().upstream if not host.can_install(package)}
     return [pin for pin in pins_for(lock_file(runtime), host) if pin not in unavailable]

@@ -15,6 +15,7 @@ from harness.results.model import NIGHTLY, base_of
 from harness.results.secrets import HIDDEN, without_credentials
 
 LAST_WITH_EVERY_UPSTREAM = "2.15"
+WITH_CUDA = ">=2.14"
 
 _BETWEEN_RUNTIMES = re.compile(r"[,\s]+(?![,\s-])")  # A variable may hold several flags, as XLA_FLAGS does.
 
@@ -41,8 +42,8 @@ class Runtime:
 
     @property
     def is_locked(self) -> bool:
-        """Whether it has a lock. A variant has none, nor has an unlisted version, the nightly or a CUDA build."""
-        return self.name == release_of(self.tensorflow) and not self.has_cuda
+        """Whether it has a lock. A variant has none, nor has an unlisted version or the nightly."""
+        return self.name == release_of(self.tensorflow)
 
     @property
     def base(self) -> "Runtime":
@@ -106,8 +107,10 @@ def select(text: str | None) -> list[Runtime]:
 
 def with_cuda(runtime: Runtime) -> Runtime:
     """Return the same release, with the CUDA libraries from PyPI."""
-    if not runtime.meets(">=2.14"):
-        raise BadInputError(f"TF {runtime.name} has no `and-cuda` extra. Use 2.14 or later, or python:PATH.")
+    if not runtime.meets(WITH_CUDA):
+        raise BadInputError(
+            f"TF {runtime.name} has no `and-cuda` extra. Use 2.14 or later, or an interpreter of your own."
+        )
     return dataclasses.replace(runtime, has_cuda=True)
 
 

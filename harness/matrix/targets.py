@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from harness.matrix import cuda, packages, runtimes
+from harness.matrix import cuda, gpus, packages, runtimes
 from harness.matrix.definition import matrix
 from harness.matrix.environments import build_runtime, build_tools, rests_on_a_lock
 from harness.matrix.extras import Extra, with_extras
@@ -30,6 +30,7 @@ class Target:
         prepare: Builds whatever it needs, or raises EnvironmentFailedError.
         has_users_packages: Whether it may hold packages that no runtime of the matrix does.
         variables: The environment variables that its name promises.
+        card: The GPU that its work is to run on, if any.
     """
 
     name: str
@@ -37,6 +38,29 @@ class Target:
     prepare: Callable[[Job], Environment]
     has_users_packages: bool = False
     variables: tuple[tuple[str, str], ...] = ()
+    card: gpus.Card | None = None
+
+    def on_a_gpu(self, runtime: Runtime | None = None) -> "Target":
+        """Return the same place, whose workers use the first visible card. `runtime` is its own, if we build it.
+
+        Raises:
+            EnvironmentFailedError: There is no card.
+        """
+        card = gpus.first_visible(dict(self.variables))
+
+        def prepare(job: Job) -> Environment:
+            if runtime:
+                gpus.refuse_if_known_to_fail(runtime, card)
+            environment = self.prepare(job)
+            environment = dataclasses.replace(
+                environment,
+                overrides={**environment.overrides, **gpus.VARIABLES},
+                versions={**environment.versions, "card": card.name, "driver": card.driver},
+            )
+            gpus.require_working(environment, self.name, card, job)
+            return environment
+
+        return dataclasses.replace(self, prepare=prepare, card=card)
 
     def with_variables(self, variables: Mapping[str, str]) -> "Target":
         """Return the same place, where workers start with these environment variables.
@@ -57,9 +81,9 @@ class Target:
 
 
 def select_targets(
-    tf: str | None, pythons: Sequence[str], extras: Sequence[Extra] = (), needs_tools: bool = True
+    tf: str | None, pythons: Sequence[str], extras: Sequence[Extra] = (), needs_tools: bool = True, on_gpu: bool = False
 ) -> list[Target]:
-    """Return the targets of `--tf`, `--python` and `--with`.
+    """Return the targets of `--tf`, `--python`, `--with` and `--device`.
 
     With neither of the first two, they are those of HARNESS_TF, or the default runtimes.
     """
@@ -67,12 +91,13 @@ def select_targets(
         raise EnvironmentFailedError("Workers cannot run on Windows. Use WSL, Linux or macOS.")
     targets = []
     if tf is None and not pythons:
-        targets = _managed_targets(os.environ.get("HARNESS_TF") or None, extras)
+        targets = _managed_targets(os.environ.get("HARNESS_TF") or None, extras, on_gpu)
     elif tf is not None:
-        targets = _managed_targets(tf, extras)
+        targets = _managed_targets(tf, extras, on_gpu)
     for python in pythons:
         taken = [target.name for target in targets]
-        targets.append(users_interpreter(python, extras, taken, needs_tools=needs_tools))
+        target = users_interpreter(python, extras, taken, needs_tools=needs_tools)
+        targets.append(target.on_a_gpu() if on_gpu else target)
     return targets
 
 
@@ -98,7 +123,10 @@ def managed(runtime: Runtime, extras: Sequence[Extra] = (), stands_in_for: Runti
         return with_extras(with_onednn_noted(environment, job), interpreter, extras, job)
 
     flags = ("--tf", runtime.name, *_with_flags(extras))
-    return Target(runtime.name, flags, prepare, bool(extras or runtime.variation.packages), runtime.variation.variables)
+    target = Target(
+        runtime.name, flags, prepare, bool(extras or runtime.variation.packages), runtime.variation.variables
+    )
+    return target.on_a_gpu(runtime) if runtime.has_cuda else target
 
 
 def users_interpreter(
@@ -128,8 +156,11 @@ def users_interpreter(
     return Target(name, ("--python", given, *_with_flags(extras)), prepare, has_users_packages=True)
 
 
-def _managed_targets(tf: str | None, extras: Sequence[Extra]) -> list[Target]:
+def _managed_targets(tf: str | None, extras: Sequence[Extra], on_gpu: bool) -> list[Target]:
     """Where a default runtime or `newest` has no wheel, the nearest that has one takes its place."""
+    if on_gpu:
+        chosen = [each for each in runtimes.select(tf) if tf not in (None, "all") or each.meets(runtimes.WITH_CUDA)]
+        return [managed(runtimes.with_cuda(runtime), extras) for runtime in chosen]
     host = Host.current()
     targets: dict[Runtime, Target] = {}
     for asked in runtimes.select(tf):

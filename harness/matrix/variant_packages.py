@@ -84,7 +84,7 @@ def _nearest_lock(runtime: Runtime, host: Host) -> list[str]:
     """Return the pins of its own release, or else of the newest."""
     releases = {each.name: each for each in runtimes.listed()}
     nearest = releases.get(release_of(runtime.tensorflow), runtimes.listed()[-1])
-    return packages.pins_for(packages.lock_file(nearest), host)
+    return packages.pins_for(packages.lock_file(runtimes.with_cuda(nearest) if runtime.has_cuda else nearest), host)
 
 
 def _by_name(requirements: list[str]) -> dict[str, str]:

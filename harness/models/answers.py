@@ -101,9 +101,8 @@ class OutputComparison:
             if not _is_the_same_memory(actual, expected):
                 moves = self._moves(request_id, place, expected.shape)
                 moves = unknown_moves if moves is None else moves
-                allowance = Allowance(
-                    dtype_of(expected, spec), self.override or Override(), self._scale, moves, self.plan.is_from_user
-                )
+                dtype = dtype_of(expected, spec, on_gpu=self.baseline.on_gpu or self.candidate.on_gpu)
+                allowance = Allowance(dtype, self.override or Override(), self._scale, moves, self.plan.is_from_user)
                 if difference := allowance.difference(actual, expected):
                     self.differences.setdefault(request_id, difference)
             if actual.shape == expected.shape:

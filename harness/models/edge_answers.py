@@ -56,7 +56,7 @@ def compare_edges(
         for name, actual_part, expected_part in _side_by_side(actual.edge_answers[key], expected_outputs):
             if expected_part.dtype.kind != "f" and not actual.backend.loader.converts:
                 continue
-            dtype = dtype_of(expected_part, specs.get(name))
+            dtype = dtype_of(expected_part, specs.get(name), on_gpu=actual.on_gpu or expected.on_gpu)
             if difference := _difference(actual_part, expected_part, dtype, tolerances.get(name, Override())):
                 finding = EDGE_DIFFERS.at(signature=signature, output=name, example=str(difference), **facts)
                 differences.setdefault(name, finding)

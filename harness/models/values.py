@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from harness.compare.arrays import Difference, FormDifference, compare_arrays
-from harness.compare.tolerance import Override, Profile, tolerance_for
+from harness.compare.tolerance import TENSOR_FLOAT_32, Override, Profile, tolerance_for
 from harness.compat.types import Array
 from harness.models.inputs.examples import features_in
 from harness.models.inputs.request import Outputs, Request, Value, parts_of, strings_in
@@ -38,10 +38,12 @@ def compare_values(
     return None
 
 
-def dtype_of(part: Array, declared: TensorSpec | None) -> str:
+def dtype_of(part: Array, declared: TensorSpec | None, on_gpu: bool = False) -> str:
     """Return the name of the dtype that a part of an output was computed in. bfloat16 travels as float32."""
     if declared is not None and declared.dtype == "bfloat16":
         return declared.dtype
+    if on_gpu and part.dtype.name in ("float32", "complex64"):
+        return TENSOR_FLOAT_32
     return part.dtype.name
 
 

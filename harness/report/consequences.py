@@ -38,6 +38,8 @@ class Consequence:
         example: A few lines of code that show it.
         proof: The case that shows the remedy to work.
         distance: How many runtimes lie on the way before `since`.
+        earliest: An earlier runtime that may be the first, if those before `since` were not timed.
+        ratio: How many times as long a benchmark takes.
     """
 
     effect: Effect
@@ -52,10 +54,17 @@ class Consequence:
     example: str = ""
     proof: str = ""
     distance: int = field(default=0, compare=False)
+    earliest: str = ""
+    ratio: float = 1.0
 
     def order(self) -> tuple[object, ...]:
-        """Return its place under its heading: the user's models first, and then by release."""
-        return not self.model, runtime_order(self.since)
+        """Return its place under its heading: the user's models first, then by size, and then by release."""
+        return not self.model, -self.ratio, runtime_order(self.since)
+
+    @property
+    def first_on(self) -> str:
+        """The first runtime that shows it, or the range in which that lies."""
+        return f"one of {self.earliest} to {self.since}" if self.earliest else self.since
 
     @property
     def has_unnamed_subjects(self) -> bool:
@@ -120,9 +129,9 @@ def grouped(consequences: Iterable[Consequence]) -> list[Consequence]:
 
 
 def _merged(group: Sequence[Consequence]) -> Consequence:
-    """The first to appear stands for the group."""
+    """The largest, or else the first to appear, stands for the group."""
     return dataclasses.replace(
-        min(group, key=lambda each: each.distance),
+        min(group, key=lambda each: (-each.ratio, each.distance)),
         subjects=tuple(dict.fromkeys(name for each in group for name in each.subjects)),
         cases=tuple(dict.fromkeys(name for each in group for name in each.cases)),
     )

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from harness.report import junit, markdown, page
@@ -15,6 +15,7 @@ from harness.results import store
 from harness.results.changes import Changes
 from harness.results.errors import BadInputError
 from harness.results.files import read_text, write_text
+from harness.results.history import History
 from harness.results.joined import taken_apart
 from harness.results.model import Run
 
@@ -46,7 +47,7 @@ def check(folder: Path, command: str) -> None:
 
 
 def write(
-    run: Run, folder: Path, changes: Changes | None = None, history: Sequence[Run] = (), strict: bool = False
+    run: Run, folder: Path, changes: Changes | None = None, history: History | None = None, strict: bool = False
 ) -> None:
     """Write every form of the report to `folder`. The results come first, since the rest can be made from them."""
     check(folder, taken_apart(run)[-1].command)
@@ -57,7 +58,7 @@ def write(
         write_text(folder / name, text)
     write_text(folder / PAGE, page.render(run, changes, history))
     write_text(folder / JUNIT, junit.render(run, changes, strict))
-    write_text(folder / SUMMARY, markdown.render(run, changes))
+    write_text(folder / SUMMARY, markdown.render(run, changes, history))
 
 
 class EarlierReport:
@@ -124,6 +125,11 @@ def archive(run: Run) -> None:
     """Keep the results, as the next run replaces the latest."""
     stamp = run.created[:19].replace(":", "")
     write_text(RUNS / f"{stamp}-{run.command}-{uuid.uuid4().hex[:4]}.json", store.dumps(run) + "\n")
+
+
+def kept_files(folder: Path) -> list[Path]:
+    """Return the runs that `archive` has kept in a folder, oldest first."""
+    return sorted(folder.glob("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]T*.json"))
 
 
 def archived(command: str) -> list[Run]:

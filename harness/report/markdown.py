@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from harness.report import models, timings
+from harness.report import causes, models, timings
 from harness.report.consequences import Consequence, Effect, Upgrade
+from harness.report.history import tables
 from harness.report.sides import named_sides, untimed
 from harness.report.wording import explanation, place, printable, verdict
 from harness.results.changes import Changes
+from harness.results.history import History
 from harness.results.joined import taken_apart
 from harness.results.model import Result, Run
 from harness.results.model_verdicts import ModelVerdict, Outcome, model_verdicts
@@ -17,9 +19,10 @@ from harness.results.subject import Score
 _MOST_SHOWN = 20
 _LONGEST_DETAIL = 2000
 _MOST_MODELS_SHOWN = 60
+_MOST_MOVES_SHOWN = 100
 
 
-def render(run: Run, changes: Changes | None = None) -> str:
+def render(run: Run, changes: Changes | None = None, history: History | None = None) -> str:
     """Return the summary of `run`. Users' text stands in code spans and fences, so it stays text."""
     blocks = [f"## {_code(f'tfharness {run.command}')}: {verdict(run, changes)}"]
     first, *joined = taken_apart(run)
@@ -28,12 +31,17 @@ def render(run: Run, changes: Changes | None = None) -> str:
     blocks += _account(first, changes)
     for benchmarks in joined:
         blocks += [f"### Benchmarks: {verdict(benchmarks)}", *_account(benchmarks)]
+    for title, (headings, *rows) in tables(history or History()).items():
+        blocks += [f"### {title}", _table_of_text(headings, rows[:_MOST_SHOWN]), _how_many_more(rows)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _account(run: Run, changes: Changes | None = None) -> Iterator[str]:
     verdicts = model_verdicts(run)
     yield from [_what_ran(run), *_models(verdicts), _counts(run), _loaders(run), _scores(run), _timings(run)]
+    if moves := causes.rows(run):
+        yield _table_of_text(causes.HEADINGS, moves[:_MOST_MOVES_SHOWN])
+        yield _how_many_more(moves, _MOST_MOVES_SHOWN)
     if changes:
         yield from _changes(changes)
     problems = [result for result in run.problems if len(verdicts) < 2 or not result.model]
@@ -64,7 +72,7 @@ def render_upgrade(upgrade: Upgrade) -> str:
 
 def _entry(consequence: Consequence) -> Iterator[str]:
     yield f"### {_code(consequence.subject)}"
-    yield f"First on {_prose(consequence.since)}. {_prose(consequence.cause)}"
+    yield f"First on {_prose(consequence.first_on)}. {_prose(consequence.cause)}"
     if consequence.example:
         yield _fenced(printable(consequence.example.strip()), "python")
     lines = []
@@ -174,6 +182,10 @@ def _how_many_more(items: Sequence[object], shown: int = _MOST_SHOWN) -> str:
 
 def _table(*rows: Sequence[str]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _table_of_text(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return _table(headings, ["---"] * len(headings), *([text and _cell(text) for text in row] for row in rows))
 
 
 def _cell(text: str) -> str:

@@ -1,14 +1,15 @@
 """The self-contained HTML page."""
 
-from collections.abc import Sequence
-
 import jinja2
 
-from harness.report import models, plots, timings, wording
+from harness.report import causes, models, plots, timings, trend_plot, wording
 from harness.report.grid import rows_by_suite
+from harness.report.history import CASE_HEADINGS, TREND_HEADINGS, case_row, trend_row
 from harness.report.upgrade import Upgrades
 from harness.report.upgrade_view import upgrade_view
 from harness.results.changes import Changes
+from harness.results.history import History
+from harness.results.joined import taken_apart
 from harness.results.model import Run
 from harness.results.model_verdicts import Outcome, model_verdicts
 from harness.results.status import Evidence, Status
@@ -34,8 +35,10 @@ _OUTCOME_TONES = {
 }
 
 
-def render(run: Run, changes: Changes | None = None, history: Sequence[Run] = ()) -> str:
-    """Return the page of `run`. Benchmarks are plotted beside those of `history`."""
+def render(run: Run, changes: Changes | None = None, history: History | None = None) -> str:
+    """Return the page of `run`, and of the kept runs before it."""
+    history = history or History()
+    benchmarks = taken_apart(run)[-1]
     return _template("page.html").render(
         move=upgrade_view(Upgrades([run])),
         run=run,
@@ -49,9 +52,19 @@ def render(run: Run, changes: Changes | None = None, history: Sequence[Run] = ()
         by_loader=models.by_loader(run),
         by_writer=models.by_writer(run),
         timing_headings=timings.PAGE_HEADINGS,
-        timings=timings.rows(run),
-        sides=timings.sides_of(run),
-        plots=list(plots.render(run, history)),
+        timings=timings.rows(benchmarks),
+        sides=timings.sides_of(benchmarks),
+        plots=list(plots.render(benchmarks, history.benchmark_runs)),
+        profiled=causes.changed(benchmarks),
+        moves=causes.moves,
+        flame_of=causes.flame_of,
+        trend_headings=TREND_HEADINGS,
+        trends=[
+            (each, trend_row(each), trend_plot.TrendPlot.of(each)) for each in history.trends if len(each.points) > 2
+        ],
+        plot_size=(trend_plot.WIDTH, trend_plot.HEIGHT),
+        case_headings=CASE_HEADINGS,
+        case_histories=[case_row(case) for case in history.cases],
         error_plot=plots.error_plot,
         verdict=wording.verdict(run, changes),
         has_failed=wording.has_failed(run, changes),

@@ -35,7 +35,6 @@ def render(run: Run, history: Sequence[Run]) -> Iterator[tuple[str, str]]:
     for title, unit, lines in (
         ("Across sizes", "the candidate's seconds", _seconds_by_size(run)),
         ("Across TF versions", "seconds", _seconds_by_version(run, history)),
-        ("Over stored runs", "time ratio", _ratio_by_run(run, history)),
     ):
         if long_enough := {name: points for name, points in lines.items() if len(points) > 1}:
             yield title, _lines(long_enough, unit)
@@ -90,15 +89,6 @@ def _seconds_by_version(run: Run, history: Sequence[Run]) -> dict[Subject, _Poin
                 version = other.context.get(role, {}).get("tensorflow")
                 if version and _code_of(side) == candidates_code:
                     lines[name][version] = result.measures[role]["seconds"]
-    return lines
-
-
-def _ratio_by_run(run: Run, history: Sequence[Run]) -> dict[Subject, _Points]:
-    lines: dict[Subject, _Points] = defaultdict(dict)
-    for name, timed in timings.alike(run, history).items():
-        for other, result in timed:
-            if timings.sides_of(other) == timings.sides_of(run):
-                lines[name][other.created[:19]] = result.measures["ratio"]
     return lines
 
 

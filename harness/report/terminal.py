@@ -11,9 +11,11 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from harness.report import models, timings
+from harness.report.history import tables
 from harness.report.sides import untimed
 from harness.report.wording import explanation, has_failed, place, printable, verdict
 from harness.results.changes import Changes
+from harness.results.history import History
 from harness.results.joined import taken_apart
 from harness.results.model import Result, Run
 from harness.results.model_verdicts import ModelVerdict, Outcome, model_verdicts
@@ -35,7 +37,7 @@ class _Paragraph:
     text: str
 
 
-def show(run: Run, changes: Changes | None = None) -> None:
+def show(run: Run, changes: Changes | None = None, history: History | None = None) -> None:
     """Print the failures of `run`, its answers, its counts and its verdict."""
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     if not console.is_terminal:
@@ -52,6 +54,9 @@ def show(run: Run, changes: Changes | None = None) -> None:
             _show_results(console, piece)
     if changes:
         _show_changes(console, changes)
+    for title, (headings, *rows) in tables(history or History()).items():
+        console.print(f"\n{title}", style="bold")
+        console.print(_table_of_text([headings, *rows[:_MOST_SHOWN]]))
     colour = "green"
     if has_failed(run, changes):
         colour = "red"
@@ -82,12 +87,12 @@ def _show_results(console: Console, run: Run) -> None:
     if left_out := sum(result.was_left_out for result in run.results):
         console.print(f"{left_out} of the unsupported are slow cases, which --full runs.")
     if loaders := models.by_loader(run):
-        console.print("", _loader_table(loaders))
+        console.print("", _table_of_text(loaders))
 
 
-def _loader_table(loaders: Sequence[Sequence[str]]) -> Table:
-    headings, *rows = loaders
-    table = Table(*headings, box=None, pad_edge=False)
+def _table_of_text(headings_and_rows: Sequence[Sequence[str]]) -> Table:
+    headings, *rows = headings_and_rows
+    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(printable, row))
     return table

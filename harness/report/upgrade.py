@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from harness.report.consequences import WITH_KERAS_3, Consequence, Effect, Upgrade, grouped
+from harness.report.slowdowns import Timings
 from harness.results.changes import ChangeKind, change_between, lies_in, was_tried
 from harness.results.joined import taken_apart
-from harness.results.model import Result, Run, is_variant, runtime_order
+from harness.results.model import Result, Run, runtime_order
 from harness.results.model_verdicts import cause_and_remedy, shortened
 from harness.results.status import Status
 from harness.results.subject import Case, CaseFile, Subject
@@ -28,7 +29,7 @@ class Upgrades:
 
     def __init__(self, runs: Sequence[Run]) -> None:
         runs = [piece for run in runs for piece in taken_apart(run)]
-        self._benchmarks = [(_releases_timed(run), run) for run in runs if run.command == "bench"]
+        self._timings = Timings(runs)
         self._rows = [cells for run in runs if run.command in _COMMANDS_ACROSS_RUNTIMES for cells in _rows(run)]
         self._varying = [cells for cells in self._rows if _varies(cells)]
         self._passes = {
@@ -41,8 +42,8 @@ class Upgrades:
         for cells in self._rows:
             tested = frozenset(runtime for runtime in cells if cells[runtime].behaves is not None)
             self._tested_on[tested].append(next(iter(cells.values())).subject)
-        timed = {release for releases, _ in self._benchmarks if len(set(releases)) == 2 for release in releases}
-        self.runtimes = sorted({runtime for cells in self._rows for runtime in cells} | timed, key=runtime_order)
+        tested_on = {runtime for cells in self._rows for runtime in cells}
+        self.runtimes = sorted(tested_on | self._timings.runtimes, key=runtime_order)
 
     def all(self) -> list[Upgrade]:
         """Return the move between each two runtimes, in both directions."""
@@ -53,11 +54,10 @@ class Upgrades:
         first, last = self.runtimes.index(start), self.runtimes.index(end)
         way = self.runtimes[first + 1 : last + 1] or self.runtimes[last:first][::-1]
         found = [self._consequence(cells, start, way) for cells in self._varying]
-        timings = [run for releases, run in self._benchmarks if releases == (start, end)]
-        found += [slowdown for run in timings for slowdown in _slowdowns(run, end)]
+        found += self._timings.slowdowns(start, end)
         compared = [each for runtimes, rows in self._tested_on.items() if {start, end} <= runtimes for each in rows]
         swept = set(map(_about, compared)) - {""}
-        timed = sum(result.behaves is not None for run in timings for result in run.results)
+        timed = sum(result.behaves is not None for run in self._timings.between(start, end) for result in run.results)
         return Upgrade(start, end, grouped(filter(None, found)), len(compared), timed, len(swept))
 
     def _consequence(self, cells: _Cells, start: str, way: Sequence[str]) -> Consequence | None:
@@ -175,26 +175,3 @@ def _effect(before: Result, after: Result) -> Effect | None:
     if kind is ChangeKind.FIXED and _about(after.subject) and wrong_value(before):
         return Effect.CHANGES  # A sweep's baseline is one release, and a move towards it changes values as well.
     return {ChangeKind.BROKE: Effect.BREAKS, ChangeKind.CHANGED: Effect.CHANGES}.get(kind) if kind else None
-
-
-def _releases_timed(run: Run) -> tuple[str, ...]:
-    """Return the release of TensorFlow, or the variant, on each side of a benchmark run."""
-    sides = [side for role in ("baseline", "candidate") if isinstance(side := run.context.get(role), dict)]
-    names = []
-    for side in sides:
-        if is_variant(runtime := str(side.get("runtime", ""))):
-            names.append(runtime)
-        elif version := str(side.get("tensorflow", "")):
-            names.append(".".join(version.split(".")[:2]))
-    return tuple(names)
-
-
-def _slowdowns(run: Run, end: str) -> Iterator[Consequence]:
-    model = str(run.context.get("model", ""))
-    remedy = "Time your own model, with `tfharness bench --model`."
-    if model:
-        remedy = "Allow for it, or stay with the earlier release."
-    for result in run.results:
-        if result.status is Status.SLOWER:
-            subject = result.subject.short_name.removeprefix("test_")
-            yield Consequence(Effect.SLOWER, shortened(result.detail), remedy, end, model, (subject,))

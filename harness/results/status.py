@@ -38,6 +38,8 @@ class Status(str, Enum):
     """The benchmark takes less time on the candidate, by more than the least effect."""
     SAME = "same", ExitCode.SUCCESS, Evidence.RIGHT
     """The two sides were compared and agree: in time for `bench`, and within the tolerance for `diff` and `explain`."""
+    SMALL = "small", ExitCode.SUCCESS, Evidence.RIGHT
+    """If the benchmark's time has changed, it is by less than twice the least effect."""
     INCONCLUSIVE = "inconclusive", ExitCode.SUCCESS, Evidence.DOUBTFUL
     """It ran, and that settled nothing: a timing was too noisy, or too little of a model could be compared."""
     OK = "ok", ExitCode.SUCCESS, Evidence.RIGHT

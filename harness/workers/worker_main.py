@@ -57,11 +57,11 @@ def _main(module: str, messages_fd: str, orders_fd: str, *layers: str) -> None:
     os.set_inheritable(int(messages_fd), False)
     messages = Connection(int(messages_fd), readable=False)
     orders: queue.SimpleQueue[object] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(Connection(int(orders_fd), writable=False), orders), daemon=True).start()
-
-    request = orders.get()
+    incoming = Connection(int(orders_fd), writable=False)
     channel = Channel(functools.partial(send, messages), orders.get, has_order=lambda: not orders.empty())
     try:
+        request = incoming.recv()  # It imports the modules of its classes, which may need what this Python lacks.
+        threading.Thread(target=_listen, args=(incoming, orders), daemon=True).start()
         importlib.import_module(module).serve(request, channel)
     except Exception as error:
         send(messages, Fault.of(tensorflow_failure(error) or error))

@@ -103,13 +103,19 @@ def time_steps(benchmark, model, input_fn, size):
         start = None
 
         def before_save(self, session, global_step_value):
+            STEP_CLOCK.note_running(False)
             if self.start:
                 STEP_CLOCK.total += (STEP_CLOCK.now() - self.start) / size
 
         def after_save(self, session, global_step_value):
+            STEP_CLOCK.note_running(self.start is None)
             self.start = STEP_CLOCK.now()
 
-    benchmark.pedantic(lambda: model.train(input_fn, steps=size, saving_listeners=[Stopwatch()]), rounds=4)
+    def train():
+        STEP_CLOCK.note_running(False)
+        model.train(input_fn, steps=size, saving_listeners=[Stopwatch()])
+
+    benchmark.pedantic(train, rounds=4)
     assert model.get_variable_value("w") == pytest.approx(2)
 
 
@@ -119,6 +125,7 @@ def test_one_training_step(benchmark, estimator, size, tmp_path):
     time_steps(benchmark, line.model(estimator, tmp_path), line.batches(), size)
 
 
+@pytest.mark.host
 @pytest.mark.benchmark(timer=STEP_CLOCK)
 @sizes(500)
 def test_one_step_mirrored_on_two_cpus(benchmark, estimator, size, tmp_path):

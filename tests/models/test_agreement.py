@@ -144,3 +144,13 @@ def test_a_mistyped_tolerance_is_refused(model_with, tmp_path, capsys, command, 
     path = model_with().path_as_given
     assert main([command, path, path, "--tolerance", tolerance, "--out", str(tmp_path / "report")]) == 2
     assert said in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("drift", "on_gpu", "outcome"),
+    [(1e-3, False, Outcome.DIFFERS), (1e-3, True, Outcome.SAME), (3e-2, True, Outcome.DIFFERS)],
+)
+def test_only_a_run_on_a_gpu_may_round_as_tensorfloat_32_does(model_with, drift, on_gpu, outcome):
+    model = model_with()
+    new = run_of(model, [1 + drift, 2], [3, 4], on_gpu=on_gpu)
+    assert judged(run_of(model, [1, 2], [3, 4]), new)[0] is outcome

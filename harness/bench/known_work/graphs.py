@@ -1,4 +1,4 @@
-"""Known TensorFlow work of about a second. Each copy of a benchmark counts as part of another run."""
+"""Known TensorFlow work. Each copy of a benchmark counts as part of another run."""
 
 import itertools
 import os
@@ -38,3 +38,18 @@ def test_identical_graphs(benchmark: BenchmarkFixture, copy: int) -> None:
 @pytest.mark.parametrize("percent", [5, 3])
 def test_slowed_graphs(benchmark: BenchmarkFixture, percent: int, copy: int) -> None:
     _time_graphs(benchmark, amount(_GRAPHS, percent))
+
+
+@_each_copy
+def test_one_op_of_three_slowed(benchmark: BenchmarkFixture, copy: int) -> None:
+    """TensorFlow gives none of these ops more than one thread."""
+    texts = tf.as_string(tf.range(10_000))
+    more_numbers = tf.range(amount(10_000, 30))
+
+    @tf.function(autograph=False)
+    def three_ops(texts: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
+        distinct = tf.unique(tf.strings.to_number(texts, tf.int32)).y
+        return tf.as_string(numbers + tf.reduce_min(distinct))[-1]
+
+    three_ops(texts, more_numbers)
+    assert benchmark(three_ops, texts, more_numbers) == str(len(more_numbers) - 1)

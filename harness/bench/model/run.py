@@ -55,7 +55,7 @@ def run_model_benchmarks(
     check_keyword(plan.keyword)
     model = read_model(choice.path)
     given = fit_requests(model, read_requests(choice.inputs) if choice.inputs else [])
-    hardware = machine.describe(with_gpu=bool(plan.device))
+    hardware = machine.describe(sides[1].target.card)
 
     settings = RunSettings(
         [sides[0].target], scheduler, plan.timeout, imports=choice.imports, loaders=choice.loaders, searches=False

@@ -27,5 +27,9 @@ class Workload:
     imports: list[str]
     batches: dict[tuple[LoaderName, str], list[Batch]]
 
+    def hand_to(self, config: pytest.Config) -> None:
+        """Put it where the benchmarks look for it."""
+        config.stash[WORKLOAD] = self
+
 
 WORKLOAD = pytest.StashKey[Workload]()

@@ -34,6 +34,7 @@ class SignatureRun:
     Attributes:
         plan: What was asked.
         backend: Who was asked.
+        on_gpu: Whether it ran on a GPU.
         load_error: Why the model did not load.
         fault: The crash, the hang or the error of our own that ended the run.
         is_retry: Whether a first try crashed, in a worker that had run other models.
@@ -50,6 +51,7 @@ class SignatureRun:
 
     plan: SignaturePlan
     backend: Backend
+    on_gpu: bool = field(default=False, kw_only=True)
     load_error: str = ""
     fault: Fault | None = None
     is_retry: bool = False

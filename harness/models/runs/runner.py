@@ -100,7 +100,7 @@ def run_plans(plans_by_target: Mapping[Target, Sequence[SignaturePlan]], setting
 
 def _run_on(target: Target, models: Sequence[Sequence[SignaturePlan]], settings: RunSettings, job: Job) -> Runs:
     waiting: deque[_Item] = deque(
-        SignatureRun(plan, Backend(target.name, loader))
+        SignatureRun(plan, Backend(target.name, loader), on_gpu=bool(target.card))
         for plans in models  # In this order, each loader loads each model once.
         for loader in settings.loaders
         for plan in plans
@@ -188,7 +188,7 @@ class _SignatureWork:
             item.exercise.update(edge_fault=fault)
         elif fault.status is Status.CRASHED and self._models_met - {item.plan.model}:
             # An earlier model may have left the worker's memory damaged.
-            self.waiting.appendleft(SignatureRun(item.plan, item.backend, is_retry=True))
+            self.waiting.appendleft(SignatureRun(item.plan, item.backend, on_gpu=item.on_gpu, is_retry=True))
         else:
             self.finished.append(Exercise(SignatureRun(item.plan, item.backend, fault=fault)))
         self._plan_replay()
