@@ -106,6 +106,7 @@ def test_floor_of_exporting_a_resnet(benchmark, estimator, tmp_path):
             variables = v1.global_variables()
         keys = {"tensor_names": [each.op.name for each in variables], "shape_and_slices": [""] * len(variables)}
         values = tf.raw_ops.RestoreV2(prefix=model.latest_checkpoint(), dtypes=[tf.float32] * len(variables), **keys)
+        (tmp_path / "exports/1/variables").mkdir(parents=True)
         tf.raw_ops.SaveV2(prefix=str(tmp_path / "exports/1/variables/variables"), tensors=values, **keys)
 
     def whole():
