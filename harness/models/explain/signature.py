@@ -40,7 +40,7 @@ DRAWS_NOT_SHARED = FindingKind(
 )
 
 _MOST_RANDOM_OPS_SHOWN = 3
-_STATUSES = {
+STATUSES = {
     Outcome.FAILS: Status.RUN_FAILED,
     Outcome.DIFFERS: Status.DIVERGES,
     Outcome.GIVES_NAN: Status.RUN_FAILED,
@@ -73,7 +73,7 @@ def explain_signature(
     agreement = replace(agreement, warnings=[*agreement.warnings, *notes[:_MOST_RANDOM_OPS_SHOWN]])
     if agreement.differing_requests:
         return _located(both, agreement, random, job)
-    return both.failure() or Judgement(_STATUSES[agreement.outcome], agreement.findings, agreement.measures)
+    return both.failure() or Judgement(STATUSES[agreement.outcome], agreement.findings, agreement.measures)
 
 
 def _exercised(session: ModelSession, plan: SignaturePlan) -> SignatureRun:

@@ -8,6 +8,7 @@ from harness.findings import Finding
 from harness.matrix.targets import Target
 from harness.models.agreement import Outcome
 from harness.models.explain.run import OTHER_INPUTS
+from harness.models.explain.signature import STATUSES
 from harness.models.inputs.raw import RawRequest
 from harness.models.judgement import Judgement
 from harness.models.keras_files.model import SIGNATURE, KerasFile
@@ -29,14 +30,6 @@ from harness.results.faults import Fault
 from harness.results.model import Run
 from harness.results.status import Status
 from harness.results.subject import Model, Signature
-
-_STATUSES = {
-    Outcome.FAILS: Status.RUN_FAILED,
-    Outcome.DIFFERS: Status.DIVERGES,
-    Outcome.GIVES_NAN: Status.RUN_FAILED,
-    Outcome.INCONCLUSIVE: Status.INCONCLUSIVE,
-    Outcome.SAME: Status.SAME,
-}
 
 
 class _Opening(NamedTuple):
@@ -104,11 +97,11 @@ def _explain(
         measurement.carry_out(writer)
     agreement = agree_in_dtype_too(old, new, before.target.name if is_one_file else "OLD", settings.tolerances)
     if agreement.outcome not in (Outcome.FAILS, Outcome.DIFFERS):
-        return Judgement(_STATUSES[agreement.outcome], agreement.findings, agreement.measures)
+        return Judgement(STATUSES[agreement.outcome], agreement.findings, agreement.measures)
     layer = first_differing_layer(sides, smallest_differing_request(old, new, agreement), blames_masks=True)
     symptoms = [dataclasses.replace(finding, remedy="") for finding in agreement.findings]
     causes = _causes_at(layer, after) if is_one_file else []
-    return Judgement(_STATUSES[agreement.outcome], [layer, *causes, *symptoms], agreement.measures)
+    return Judgement(STATUSES[agreement.outcome], [layer, *causes, *symptoms], agreement.measures)
 
 
 def _causes_at(layer: Finding, opening: _Opening) -> list[Finding]:
