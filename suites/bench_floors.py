@@ -49,7 +49,9 @@ def floor_of_saving(root, serve, prefix):
             if isinstance(value, Function):
                 traces_of(value)
             elif trackables.is_trackable(value) and not trackables.is_variable(value):
-                for child in map(trackables.as_trackable, trackables.children(value, cache).values()):
+                children = trackables.children(value, cache)
+                children.pop("_initialize", None)  # That of a table needs no trace of its own.
+                for child in map(trackables.as_trackable, children.values()):
                     if id(child) not in objects:
                         objects[id(child)] = child
                         waiting.append(child)

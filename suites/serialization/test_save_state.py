@@ -215,6 +215,26 @@ def test_a_table_from_the_first_call_is_saved(serialization, folder, assert_serv
     assert_serves({"x": ["east"]}, [90])
 
 
+def test_each_table_keeps_its_own_entries(serialization, folder, assert_serves):
+    numbers = tf.lookup.KeyValueTensorInitializer([1, 20], [300, 4000])
+    long = static_table({"east": 20, **{str(number): number for number in range(200)}})
+    root = holding(short=static_table({"east": 1}), long=long, numbers=tf.lookup.StaticHashTable(numbers, -1))
+    root.serve = endpoint(lambda x: root.numbers[root.short[x]] + root.numbers[root.long[x]], dtype=tf.string)
+    serialization.save(root, folder)
+    assert_serves({"x": ["east"]}, [4300])
+
+
+def test_a_table_is_filled_as_its_own_initializer_says(serialization, folder, assert_serves):
+    class Doubling(tf.lookup.KeyValueTensorInitializer):
+        def initialize(self, table):
+            return tf.raw_ops.LookupTableImportV2(table_handle=table.resource_handle, keys=["east"], values=[180])
+
+    root = holding(table=tf.lookup.StaticHashTable(Doubling(["east"], [90]), -1))
+    root.serve = endpoint(root.table.lookup, dtype=tf.string)
+    serialization.save(root, folder)
+    assert_serves({"x": ["east"]}, [180])
+
+
 @pytest.fixture
 def package():
     """A name that nothing is registered under yet. TensorFlow cannot take a registration back."""

@@ -64,6 +64,7 @@ def _definition(trace: Trace) -> Proto:
     original = trace.function_def
     function = type(original)()
     function.CopyFrom(original)
+    function.signature.name = trace.name  # Tables' initializers share a definition.
     _record_shapes(function, trace)
     return function
 

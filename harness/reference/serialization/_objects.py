@@ -8,6 +8,7 @@ from harness.compat import keras_trackables, saveables, trackables
 from harness.compat.functions import Function, Trace, is_trace
 from harness.compat.keras import keras_major
 from harness.compat.saved_traces import traces_of
+from harness.compat.table_initializers import TableInitializers
 from harness.compat.types import Trackable
 from harness.reference._checkpoint_graph import escaped, slot_path
 from harness.reference.serialization._cached_reads import wrap_cached_variables
@@ -51,6 +52,7 @@ class Objects:
         self._by_capture: dict[int, Node] = {}
         self._trace_keras = trace_keras
         self._cache = trackables.new_children_cache()
+        self._table_initializers = TableInitializers()
 
         self._walk(root, signatures)
         self._add_slots(self.of_kind(NodeKind.OBJECT))
@@ -106,9 +108,11 @@ class Objects:
                 self._put_signatures_among(children, root_node, signatures)
             for name, value in children.items():
                 node.children[name] = self._node_for(value, node, name)
+            if initializer := self._table_initializers.bound_to(node.value):
+                node.children["_initialize"].traces = [initializer]
 
     def _children_of(self, node: Node) -> dict[str, Trackable]:
-        if node.kind in (NodeKind.FUNCTION, NodeKind.TRACE):
+        if node.kind in (NodeKind.FUNCTION, NodeKind.TRACE) and not node.traces:
             _collect_traces(node)
         if node.kind is NodeKind.SIGNATURES:
             return node.value
