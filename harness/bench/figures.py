@@ -105,6 +105,11 @@ def is_final(result: Result) -> bool:
     return is_narrow and result.status not in (Status.INCONCLUSIVE, Status.SMALL)
 
 
+def time_has_changed(result: Result) -> bool:
+    """Return whether the steady state is `slower` or `faster`, whatever the first call, the counts and memory did."""
+    return result.measures.get("status") in (Status.SLOWER, Status.FASTER)
+
+
 def _interval(verdict: Verdict) -> dict[str, Any]:
     return {"ratio": verdict.ratio, "low": verdict.low, "high": verdict.high}
 

@@ -44,11 +44,6 @@ class BenchmarkSamples:
         """Whether the latest look came to any verdict."""
         return self.latest is not None and self.latest.status is not Status.INCONCLUSIVE
 
-    @property
-    def has_changed(self) -> bool:
-        """Whether that verdict was `slower` or `faster`."""
-        return self.latest is not None and self.latest.status in (Status.SLOWER, Status.FASTER)
-
 
 @dataclass
 class SampleStore:
@@ -103,7 +98,8 @@ class SampleStore:
         open_names = self._open_names()
         if unseen := [name for name in open_names if len(self.entries[name].samples) < LOOKS[0]]:
             return unseen
-        changed = [name for name, entry in self.entries.items() if entry.has_changed]
+        looks = [entry.latest for entry in self.entries.values() if entry.latest]
+        changed = [result.id for result in looks if figures.time_has_changed(result)]
         seconds_left -= sum(self.entries[name].cost for name in changed if self.plan.profiles(name))
         chosen = set()
         for has_an_answer in (False, True):

@@ -11,6 +11,7 @@ from harness.bench.causes.findings import with_causes, without_causes
 from harness.bench.causes.profile import enters_tensorflow
 from harness.bench.client import BenchWorker, FailedLaterError, order_all
 from harness.bench.clocks import Clock
+from harness.bench.figures import time_has_changed
 from harness.bench.messages import Collection, GoOn, Profiled, ProfileRound, RunBenchmark, WarmUp
 from harness.bench.rounds import Pair
 from harness.bench.sample_store import SampleStore
@@ -18,7 +19,6 @@ from harness.bench.samples import make_first_calls
 from harness.bench.sides import ROLES
 from harness.results.faults import Fault
 from harness.results.model import Result
-from harness.results.status import Status
 from harness.workers.jobs import Job
 from harness.workers.supervisor import supervise
 from harness.workers.worker_process import START_SECONDS, Launch, Worker
@@ -34,8 +34,7 @@ def find_causes(sides: Sequence[Launch], sample_store: SampleStore, job: Job) ->
     """Add to each result whose time changed where the time moved, or why that is not known."""
     profiling = _Profiling(sides, sample_store, job)
     for result in sample_store.results():
-        has_changed = result.measures.get("status") in (Status.SLOWER, Status.FASTER)
-        if not has_changed or not sample_store.plan.profiles(result.id):
+        if not time_has_changed(result) or not sample_store.plan.profiles(result.id):
             continue
         sample = sample_store.entries[result.id].samples[0]
         if sample.has_own_timer:
