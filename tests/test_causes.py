@@ -1,11 +1,13 @@
 """Where the time moved, in profiles that are made up and in real ones of large changes."""
 
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from harness.bench.causes.attribution import RUNTIME, ProfiledSide, moves_between
 from harness.bench.causes.findings import with_causes
+from harness.bench.causes.op_profiler import OpTrace, add_planes
 from harness.bench.causes.profile import ROOT, Calls, Function, Op
 from harness.bench.comparison import compare
 from harness.bench.messages import Profiled, Timed
@@ -60,6 +62,23 @@ def test_an_op_takes_its_time_from_the_function_that_waits_for_it():
 
     moves = moves_between(model(4.0, 2.0), model(1.0, 1.0))
     assert [(move.where, move.node, move.seconds) for move in moves] == [("op MatMul", "b", 3), (RUNTIME, "", 1)]
+
+
+@pytest.mark.parametrize(
+    ("plain", "of_onednn"),
+    [
+        ("MatMul", "_MklMatMul"),
+        ("_FusedConv2D", "_MklNativeFusedConv2D"),
+        ("FusedBatchNormV3", "_MklNativeFusedBatchNormV3"),
+    ],
+)
+def test_an_op_is_the_same_with_and_without_onednn(plain, of_onednn):
+    names = {key: SimpleNamespace(name=f"block/out:{op_type}") for key, op_type in enumerate([plain, of_onednn])}
+    events = [SimpleNamespace(metadata_id=key, offset_ps=key, duration_ps=1) for key in names]
+    plane = SimpleNamespace(name="/host:CPU", event_metadata=names, lines=[SimpleNamespace(events=events)])
+    trace = OpTrace()
+    add_planes(trace, SimpleNamespace(planes=[plane]))
+    assert trace.runs == {plain.removeprefix("_"): 2}
 
 
 def test_a_move_that_the_rounds_do_not_agree_on_is_noise():

@@ -18,7 +18,8 @@ if TYPE_CHECKING:  # It needs NumPy, which a side with benchmarks of its own may
 
 _EVERY_OP = 3  # A lower level leaves out the ops that TensorFlow takes to be cheap.
 _PICOSECOND = 1e-12
-_OP_EVENT = re.compile(r"(?P<node>[\w./>-]*):(?:_Mkl(?:Native)?)?(?P<type>_?[A-Z]\w*)")  # oneDNN renames its kernels.
+# oneDNN renames its kernels: MatMul to _MklMatMul, and _FusedConv2D to _MklNativeFusedConv2D.
+_OP_EVENT = re.compile(r"(?P<node>[\w./>-]*):(?:_Mkl(?:Native)?|_(?=Fused))?(?P<type>_?[A-Z]\w*)")
 # An eager op has no event for its kernel. A function that it calls has events for its own ops, on other threads.
 _EAGER_EVENT = re.compile(r"EagerLocalExecute: (?!\w*PartitionedCall)(?P<type>_?[A-Z]\w*)")
 _XLA_EVENT = re.compile(r"(?P<node>__inference_\S+?)(_\d+)?:__inference_\S+")
