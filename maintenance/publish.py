@@ -22,7 +22,7 @@ _WHOLE_REPORTS = task.ROOT / folder.RUNS / "published"
 _RUNS = {
     "conformance": "conformance --tf all",
     "grid": "grid --tf 2.12,2.13,2.15,2.16,2.17,2.19,newest",
-    "bench": "bench --baseline impl:upstream --candidate impl:reference --budget 900",
+    "bench": "bench --baseline impl:upstream --candidate impl:reference",
     "bench-versions": "bench --baseline tf:2.15 --candidate tf:newest",
 }
 _ABOUT_AN_UPGRADE = ("conformance", "grid", "bench-versions")

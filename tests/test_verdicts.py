@@ -1,5 +1,6 @@
 """The statistics of `bench`, and its choice of a clock, on figures that are made up."""
 
+import dataclasses
 import math
 import random
 from unittest import mock
@@ -8,7 +9,7 @@ import pytest
 
 from harness.bench import noise, verdicts
 from harness.bench.clocks import Clock
-from harness.bench.figures import Standards, judge_samples
+from harness.bench.figures import Standards, is_final, judge_samples
 from harness.bench.messages import Timed
 from harness.bench.plan import BenchPlan
 from harness.bench.rounds import Round
@@ -125,6 +126,32 @@ def test_a_slower_that_is_not_about_the_steady_state_has_a_row_of_its_own(change
         ("b", "faster", ("1 s", "940 ms")),
         (f"b ({subject})", "slower", figures),
     ]
+
+
+def samples_of(*ratios):
+    return [dataclasses.replace(sample(), log_ratio=math.log(ratio)) for ratio in ratios]
+
+
+@pytest.mark.parametrize(
+    ("ratios", "ends"),
+    [
+        ([1.04, 1.045, 1.05, 1.055], False),
+        ([0.945, 0.95, 0.955, 0.96], False),
+        ([1.04, 1.045, 1.05, 1.055, 1.04, 1.055], True),
+        ([1.14, 1.145, 1.15, 1.155], True),
+    ],
+)
+def test_a_change_that_four_pairs_barely_show_gets_another_look(ratios, ends):
+    result = judge_samples("b", "2.22", samples_of(*ratios), Trial(Clock.CPU), Standards(1, 0.03))
+    assert (result.status in ("slower", "faster"), is_final(result, 0.03)) == (True, ends)
+
+
+def test_work_that_waits_borrows_no_noise_from_threads_on_a_busy_machine():
+    threaded = BenchmarkSamples("f", samples_of(0.7, 1.4, 0.9, 1.2), Trial(Clock.WALL, (1.9, 1.9)))
+    waiting = BenchmarkSamples("f", samples_of(1.099, 1.1, 1.1, 1.101), Trial(Clock.WALL, (0.1, 0.1)))
+    entries = {"waiting": waiting, **dict.fromkeys("abcd", threaded)}
+    statuses = [result.status for result in SampleStore(BenchPlan([]), "2.22", entries=entries).results()]
+    assert statuses == ["slower", *["inconclusive"] * 4]
 
 
 def test_a_slow_benchmark_waits_while_time_is_short_but_always_gets_its_first_pairs():

@@ -114,12 +114,13 @@ def _blames(runs: Sequence[Sequence[Result]], benchmark: str, culprit: str) -> R
     places = [_first_place(result) for run in runs for result in run if f"::{benchmark}" in result.id]
     wrong = [place for place in places if culprit not in place]
     detail = f"It was named first in {len(runs) - len(wrong)} of {len(runs)} runs."
-    detail += "".join(f"\nIn place of it: {place or 'nothing'}" for place in wrong)
+    detail += "".join(f"\nIn place of it: {place}" for place in wrong)
     return _score(f"the blame for a slower {culprit}", len(runs) - len(wrong), len(runs), detail)
 
 
 def _first_place(result: Result) -> str:
-    return next((str(each.facts["where"]) for each in result.findings if each.kind == TIME_MOVED.name), "")
+    places = (str(each.facts["where"]) for each in result.findings if each.kind == TIME_MOVED.name)
+    return next(places, f"nothing, and the verdict was `{result.status.value}`.")
 
 
 def _score(name: str, right: int, total: int, detail: str, advisory: bool = False) -> Result:

@@ -48,7 +48,7 @@ class Standards:
 
     Attributes:
         benchmark_count: How many share the bound on false alarms.
-        steady_variance, first_variance: The typical noise of a pair on the same clock, or 0 if that is not known.
+        steady_variance, first_variance: The typical noise of a pair of its kind, or 0 if that is not known.
     """
 
     benchmark_count: int
@@ -97,12 +97,18 @@ def judge_samples(name: str, runtime: str, samples: Sequence[Sample], trial: Tri
     return Result(Benchmark.from_pytest(name), runtime, status, measures=measures).with_findings(findings)
 
 
-def is_final(result: Result) -> bool:
-    """Return whether more pairs would add nothing: there is a verdict, with an interval that is fit to quote."""
+def is_final(result: Result, least_effect: float) -> bool:
+    """Return whether more pairs would add nothing: there is a verdict, with an interval that is fit to quote.
+
+    The pairs of a first look can all agree by chance, so a change that they barely show gets another look.
+    """
     if not result.measures:
         return True
-    is_narrow = result.measures["high"] / result.measures["ratio"] <= _WIDEST_FINAL_INTERVAL
-    return is_narrow and result.status not in (Status.INCONCLUSIVE, Status.SMALL)
+    ratio, low, high = (result.measures[figure] for figure in ("ratio", "low", "high"))
+    is_barely_shown = time_has_changed(result) and max(low, 1 / high) < 1 + least_effect
+    if is_barely_shown and result.measures["pairs"] <= verdicts.LOOKS[0]:
+        return False
+    return high / ratio <= _WIDEST_FINAL_INTERVAL and result.status not in (Status.INCONCLUSIVE, Status.SMALL)
 
 
 def time_has_changed(result: Result) -> bool:

@@ -6,12 +6,11 @@ from typing import Any
 
 from harness.bench import documents, figures, noise
 from harness.bench.baseline import Baseline
-from harness.bench.clocks import Clock
 from harness.bench.messages import Collection, Finished
 from harness.bench.plan import BenchPlan
 from harness.bench.samples import Outcome, Sample
 from harness.bench.sides import ROLES
-from harness.bench.trial import Trial
+from harness.bench.trial import KindOfNoise, Trial
 from harness.bench.verdicts import LOOKS
 from harness.findings import Json
 from harness.results.changes import lies_in
@@ -86,7 +85,8 @@ class SampleStore:
         due = [name for name in self._open_names() if len(self.entries[name].samples) in LOOKS]
         for name, result in self._judge(due).items():
             self.entries[name].latest = result
-            if figures.is_final(result) or len(self.entries[name].samples) >= self.plan.most_pairs:
+            has_all_its_pairs = len(self.entries[name].samples) >= self.plan.most_pairs
+            if has_all_its_pairs or figures.is_final(result, self.plan.least_effect):
                 self._settled[name] = result
 
     def worth_sampling(self, seconds_left: float) -> list[str]:
@@ -161,12 +161,12 @@ class SampleStore:
         return [name for name in self.entries if name not in self._settled]
 
     def _judge(self, names: Sequence[str]) -> dict[str, Result]:
-        standards = {clock: self._standards(clock) for clock in Clock}
+        kinds = {entry.trial.kind_of_noise for entry in self.entries.values() if entry.trial}
+        standards = {kind: self._standards(kind) for kind in kinds}
         return {name: self._judge_one(name, standards) for name in names}
 
-    def _standards(self, clock: Clock) -> figures.Standards:
-        """The wall clock is far noisier than CPU time, so each has a typical variance of its own."""
-        alike = [entry.samples for entry in self.entries.values() if entry.trial and entry.trial.clock is clock]
+    def _standards(self, kind: KindOfNoise) -> figures.Standards:
+        alike = [entry.samples for entry in self.entries.values() if entry.trial and entry.trial.kind_of_noise == kind]
         alike = [samples for samples in alike if samples and not samples[0].has_own_timer]
         return figures.Standards(
             len(self.entries) // self.plan.copies,
@@ -175,10 +175,10 @@ class SampleStore:
             noise.typical_variance([sample.first_log_ratio for sample in samples] for samples in alike),
         )
 
-    def _judge_one(self, name: str, by_clock: Mapping[Clock, figures.Standards]) -> Result:
+    def _judge_one(self, name: str, by_kind: Mapping[KindOfNoise, figures.Standards]) -> Result:
         entry = self.entries[name]
         assert entry.trial is not None, "A sample comes with its clock."
-        standards = by_clock[entry.trial.clock]
+        standards = by_kind[entry.trial.kind_of_noise]
         if entry.samples[0].has_own_timer:
             standards = figures.Standards(standards.benchmark_count, standards.least_effect)
         try:

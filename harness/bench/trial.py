@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from harness.bench.clocks import Clock
 from harness.bench.rounds import Pair, Round, take_turns
@@ -15,6 +16,13 @@ _MOST_DEMAND = 1.25
 _MOST_UNEQUAL_THREADS = 1.1
 _LEAST_RATIO_FOR_UNEQUAL_CALLS = 2.0  # One round in turns can be off by more than a half.
 _ROUNDS_TO_CONFIRM_WAITING = 3  # A host that takes the core from a virtual machine makes one round seem to wait.
+
+
+class KindOfNoise(NamedTuple):
+    """The wall clock is far noisier than CPU time. And work that waits hardly feels a busy machine, as threads do."""
+
+    clock: Clock
+    mostly_waits: bool
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,11 @@ class Trial:
     clock: Clock
     demands: tuple[float, ...] = ()
     seconds_for_a_call: tuple[float, ...] = (math.nan, math.nan)
+
+    @property
+    def kind_of_noise(self) -> KindOfNoise:
+        """Which other benchmarks tell of this one's noise."""
+        return KindOfNoise(self.clock, mostly_waits=bool(self.demands) and max(self.demands) <= _LEAST_DEMAND)
 
 
 def run_trial(pair: Pair, least_effect: float) -> tuple[Trial, list[Round]]:
