@@ -25,6 +25,7 @@ from harness.workers.worker_process import START_SECONDS, Launch, Worker
 
 _SECONDS_OF_A_ROUND = 0.01  # Short, so that most rounds escape other work on the machine.
 _SECONDS_OF_ROUNDS = 1.0
+_SECONDS_OF_A_LONG_CALL = 0.1
 _MOST_ROUNDS = 15
 _LEAST_ROUNDS = 3
 _RATIO_THAT_ONE_ROUND_SHOWS = 1.5
@@ -77,11 +78,15 @@ class _Profiling:
                 raise FailedLaterError(f"On the {client.role}: {client.ending.detail}")
 
         least = 1 if abs(math.log(measures["ratio"])) > math.log(_RATIO_THAT_ONE_ROUND_SHOWS) else _LEAST_ROUNDS
-        rounds = _Rounds(pair, least, at_once=measures["clock"] == Clock.CPU)
-        of_functions = rounds.take(of_ops=False, most=math.ceil(min(_MOST_ROUNDS, pair.rounds_left / 2)))
+        rounds, wants_one_core = _Rounds(pair, least), measures["clock"] == Clock.CPU
+        of_functions = rounds.take(
+            of_ops=False, at_once=wants_one_core, most=math.ceil(min(_MOST_ROUNDS, pair.rounds_left / 2))
+        )
         of_ops: list[list[Profiled]] = [[], []]
         if any(enters_tensorflow(name) for side in of_functions for name in side[0].functions):
-            of_ops = rounds.take(of_ops=True, most=int(min(_MOST_ROUNDS, pair.rounds_left)))
+            # TensorFlow hands ops to other threads. Their waits for a core would drown a short call.
+            at_once = wants_one_core and measures["baseline"]["seconds"] > _SECONDS_OF_A_LONG_CALL
+            of_ops = rounds.take(of_ops=True, at_once=at_once, most=int(min(_MOST_ROUNDS, pair.rounds_left)))
         order_all(pair, GoOn())
 
         # The ratio is known far better than either time, so the candidate's is taken from it.
@@ -95,14 +100,13 @@ class _Profiling:
 
 @dataclass(frozen=True)
 class _Rounds:
-    """How to profile a pair. Sides that each want one core run `at_once`, and others in turns."""
+    """The profiled rounds of a pair: at least `least` of each kind."""
 
     pair: Pair
     least: int
-    at_once: bool
 
-    def take(self, of_ops: bool, most: int) -> list[list[Profiled]]:
-        """Return each side's rounds."""
+    def take(self, of_ops: bool, at_once: bool, most: int) -> list[list[Profiled]]:
+        """Return each side's rounds, which the two run `at_once` or else in turns."""
         rounds: dict[str, list[Profiled]] = {role: [] for role in ROLES}
         deadline = time.monotonic() + _SECONDS_OF_ROUNDS
         for number in range(most):
@@ -110,7 +114,7 @@ class _Rounds:
                 break
             calls = min(client.calls_that_fill(_SECONDS_OF_A_ROUND) for client in self.pair)
             clients = self.pair.shuffled()
-            for group in [clients] if self.at_once else [[client] for client in clients]:
+            for group in [clients] if at_once else [[client] for client in clients]:
                 for client in group:
                     client.order(ProfileRound(calls, of_ops))
                 for client in group:
