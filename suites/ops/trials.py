@@ -31,6 +31,7 @@ _PACKET = 64  # A multiple of the elements in a vector register, so that none is
 _NO_KERNEL = re.compile(
     r"Could not find device for node|No registered '\w+' OpKernel|not in (the )?list of allowed"
     r"|Cast \w+ to \w+ is not supported|Unsupported data type|cannot be converted to a boolean"
+    r"|Op does not support bfloat16"  # From a stand-in for a kernel that only oneDNN has, and only with AVX-512.
 )
 
 
