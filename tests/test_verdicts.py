@@ -169,7 +169,8 @@ def test_a_benchmark_with_no_answer_goes_before_a_quicker_one_that_has_one():
         name: BenchmarkSamples("f", [sample()] * 4, cost=cost) for name, cost in {"open": 10, "small": 1}.items()
     }
     entries["small"].latest = mock.Mock(status="small")
-    assert SampleStore(BenchPlan([]), "2.22", entries=entries).worth_sampling(21) == ["open"]
+    sample_store = SampleStore(BenchPlan([]), "2.22", entries=entries)
+    assert [sample_store.worth_sampling(seconds) for seconds in (19, 90, 102)] == [["small"], ["open"], list(entries)]
 
 
 @pytest.mark.parametrize(("cpu_seconds", "expected"), [((1.0, 1.6), (1.0, 1.0)), ((1.0, 5.0), (1.0, 5.0))])

@@ -20,6 +20,7 @@ from harness.results.status import Status
 from harness.results.subject import Benchmark
 
 _WAVES_WORTH_STARTING = 2  # One more wave seldom settles a benchmark, so it gets one only if there is time for two.
+_WAVES_KEPT_FOR_AN_ANSWER = 10  # As many as lead from the first look to the last, at two pairs each.
 
 
 @dataclass
@@ -92,8 +93,8 @@ class SampleStore:
     def worth_sampling(self, seconds_left: float) -> list[str]:
         """Return the open benchmarks that the next processes should time.
 
-        Each gets the pairs of a first look. After that, those with no answer go before those that could only get a
-        sharper one, and quick ones before slow ones. Time is kept for the profiles of those that have changed.
+        Each gets the pairs of a first look. After that, quick ones go before slow ones. One that has an answer gets
+        only the time that those with none could not use, and that is not kept for the profiles.
         """
         open_names = self._open_names()
         if unseen := [name for name in open_names if len(self.entries[name].samples) < LOOKS[0]]:
@@ -101,16 +102,20 @@ class SampleStore:
         looks = [entry.latest for entry in self.entries.values() if entry.latest]
         changed = [result.id for result in looks if figures.time_has_changed(result)]
         seconds_left -= sum(self.entries[name].cost for name in changed if self.plan.profiles(name))
-        chosen = set()
-        for has_an_answer in (False, True):
-            costs = {name: self.entries[name].cost for name in open_names}
-            costs = {name: cost for name, cost in costs.items() if self.entries[name].has_an_answer is has_an_answer}
-            for name in sorted(costs, key=costs.__getitem__):
-                if costs[name] * _WAVES_WORTH_STARTING > seconds_left:
-                    break
-                chosen.add(name)
-                seconds_left -= costs[name] * _WAVES_WORTH_STARTING
+        unanswered = [name for name in open_names if not self.entries[name].has_an_answer]
+        chosen = self._quickest_that_fit(unanswered, seconds_left)
+        seconds_left -= _WAVES_KEPT_FOR_AN_ANSWER * sum(self.entries[name].cost for name in chosen)
+        chosen += self._quickest_that_fit([name for name in open_names if name not in unanswered], seconds_left)
         return [name for name in open_names if name in chosen]
+
+    def _quickest_that_fit(self, names: Sequence[str], seconds: float) -> list[str]:
+        chosen = []
+        for name in sorted(names, key=lambda name: self.entries[name].cost):
+            seconds -= self.entries[name].cost * _WAVES_WORTH_STARTING
+            if seconds < 0:
+                break
+            chosen.append(name)
+        return chosen
 
     def add(self, name: str, outcome: Outcome, cost: float) -> None:
         """Keep a benchmark's new samples, or settle it if they do not count."""
