@@ -59,12 +59,15 @@ def to_six_places(text):
     return re.sub(r"(?<=: )-?\d+\.\d+(e-?\d+)?", lambda number: f"{float(number[0]):.6g}", text)
 
 
-def test_the_graphs_text_is_as_protobuf_prints_it(estimator, tmp_path):
+def test_the_graphs_text_is_as_protobuf_prints_it(estimator, implementation, tmp_path):
     line.model(estimator, tmp_path).train(line.batches(), steps=1)
     text = (tmp_path / "graph.pbtxt").read_text()
     graph = text_format.Parse(text, v1.GraphDef())
     assert next(node for node in graph.node if node.name == "w").attr["dtype"].type == tf.float32
-    assert to_six_places(text) == to_six_places(text_format.MessageToString(graph))
+    printed = text_format.MessageToString(graph)
+    if implementation == "upstream":
+        text, printed = to_six_places(text), to_six_places(printed)
+    assert text == printed
 
 
 def test_input_may_be_plain_tensors(estimator, tmp_path, assert_trained):
