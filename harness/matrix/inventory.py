@@ -102,9 +102,6 @@ def _current_folders(name: str) -> list[Path]:
         if host.can_build(runtime):
             folders.append(environments.folder_of(runtime, host))
             folders.append(environments.folder_of(runtimes.with_cuda(runtime), host))
-    except (
-        BadInputError,
-        EnvironmentFailedError,
-    ):  # A release that has left the matrix, or one that has no CUDA build.
-        pass
+    except (BadInputError, EnvironmentFailedError):
+        pass  # A release that has left the matrix, or one that has no CUDA build.
     return folders

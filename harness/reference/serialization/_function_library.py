@@ -5,7 +5,7 @@ import functools
 import tensorflow as tf
 
 from harness.compat import trackables
-from harness.compat.functions import Dimensions, Trace, called_graphs, dimensions
+from harness.compat.functions import Dimensions, Trace, called_graphs, dimensions, shape_proto
 from harness.compat.types import Proto
 from harness.reference.serialization._objects import Objects
 
@@ -86,4 +86,4 @@ def _shapes_of(tensors: list[tf.Tensor]) -> Proto:
 @functools.lru_cache(maxsize=1024)
 def _shapes_attribute(shapes: tuple[Dimensions, ...]) -> Proto:
     """Return an AttrValue, to be copied and never changed. A model has many tensors, and few shapes."""
-    return tf.compat.v1.AttrValue(list={"shape": [tf.TensorShape(shape).as_proto() for shape in shapes]})
+    return tf.compat.v1.AttrValue(list={"shape": [shape_proto(shape) for shape in shapes]})

@@ -5,7 +5,7 @@ import inspect
 
 import tensorflow as tf
 
-from harness.compat.functions import Dimensions, dimensions
+from harness.compat.functions import Dimensions, dimensions, shape_proto
 from harness.compat.protos import encode_structure, structures
 from harness.compat.types import Nest, Proto
 
@@ -42,7 +42,7 @@ def encode_into(proto: Proto, value: Nest) -> None:
 
 @functools.lru_cache(maxsize=1024)
 def _tensor_spec(name: str | None, dtype: int, shape: Dimensions) -> Proto:
-    spec = {"name": name or "", "dtype": dtype, "shape": tf.TensorShape(shape).as_proto()}
+    spec = {"name": name or "", "dtype": dtype, "shape": shape_proto(shape)}
     return structures.StructuredValue(tensor_spec_value=spec)
 
 
