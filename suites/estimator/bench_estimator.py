@@ -98,7 +98,12 @@ class StepClock(DerivedTimer):
 STEP_CLOCK = StepClock()
 
 
-def time_steps(benchmark, model, input_fn, size):
+def time_steps(benchmark, estimator, folder, size, **settings):
+    """The ops run in the calling thread. Handing such small ones to a pool would be most of the noise."""
+    session = settings.setdefault("session_config", v1.ConfigProto(allow_soft_placement=True))
+    session.inter_op_parallelism_threads = -1
+    model = line.model(estimator, folder, **settings)
+
     class Stopwatch(v1.train.CheckpointSaverListener):
         start = None
 
@@ -113,7 +118,7 @@ def time_steps(benchmark, model, input_fn, size):
 
     def train():
         STEP_CLOCK.note_running(False)
-        model.train(input_fn, steps=size, saving_listeners=[Stopwatch()])
+        model.train(line.batches(), steps=size, saving_listeners=[Stopwatch()])
 
     benchmark.pedantic(train, rounds=4)
     assert model.get_variable_value("w") == pytest.approx(2)
@@ -122,15 +127,14 @@ def time_steps(benchmark, model, input_fn, size):
 @pytest.mark.benchmark(timer=STEP_CLOCK)
 @sizes(1000)
 def test_one_training_step(benchmark, estimator, size, tmp_path):
-    time_steps(benchmark, line.model(estimator, tmp_path), line.batches(), size)
+    time_steps(benchmark, estimator, tmp_path, size)
 
 
 @pytest.mark.host
 @pytest.mark.benchmark(timer=STEP_CLOCK)
 @sizes(500)
 def test_one_step_mirrored_on_two_cpus(benchmark, estimator, size, tmp_path):
-    model = line.model(estimator, tmp_path, **two_cpus.settings())
-    time_steps(benchmark, model, line.batches(), size)
+    time_steps(benchmark, estimator, tmp_path, size, **two_cpus.settings())
 
 
 def keras_model(layers):
