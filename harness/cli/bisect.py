@@ -49,8 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--impl", action="append", metavar="NAME", help="as for `conformance`")
     parser.add_argument("--expectations", action="append", type=Path, default=[], metavar="FILE", help="the same")
     parser.add_argument("--full", action="store_true", help="also the slow cases or the large sizes")
-    parser.add_argument("--device", choices=["cpu", "gpu"], default="cpu", help="as for `bench`")
-    parser.add_argument("--in-turns", action="store_true", help="the same")
+    options.add_device(parser)
+    parser.add_argument("--in-turns", action="store_true", help="as for `bench`")
     parser.add_argument(
         "--least-effect", type=options.positive, default=3.0, metavar="PERCENT", help="worth a search (default: 3)"
     )
