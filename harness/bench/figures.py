@@ -39,6 +39,7 @@ MEMORY_ROSE = FindingKind("memory_rose", "`{figure}` rose from {before_mib:.0f} 
 
 _MIB = 2**20
 _WIDEST_FINAL_INTERVAL = 1.25
+_LEAST_PAIRS_FOR_A_BARE_CHANGE = 8
 _LEAST_DELAY_OF_A_FIRST_CALL = 0.05  # It is paid once, so a delay of fewer seconds matters to no one.
 
 
@@ -100,13 +101,13 @@ def judge_samples(name: str, runtime: str, samples: Sequence[Sample], trial: Tri
 def is_final(result: Result, least_effect: float) -> bool:
     """Return whether more pairs would add nothing: there is a verdict, with an interval that is fit to quote.
 
-    The pairs of a first look can all agree by chance, so a change that they barely show gets another look.
+    A few pairs can all agree by chance, so a change that they barely show gets more.
     """
     if not result.measures:
         return True
     ratio, low, high = (result.measures[figure] for figure in ("ratio", "low", "high"))
     is_barely_shown = time_has_changed(result) and max(low, 1 / high) < 1 + least_effect
-    if is_barely_shown and result.measures["pairs"] <= verdicts.LOOKS[0]:
+    if is_barely_shown and result.measures["pairs"] < _LEAST_PAIRS_FOR_A_BARE_CHANGE:
         return False
     return high / ratio <= _WIDEST_FINAL_INTERVAL and result.status not in (Status.INCONCLUSIVE, Status.SMALL)
 
