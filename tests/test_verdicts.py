@@ -137,11 +137,13 @@ def samples_of(*ratios):
     [
         ([1.04, 1.045, 1.05, 1.055], False),
         ([0.945, 0.95, 0.955, 0.96], False),
+        ([1.03, 1.06] * 3, False),
+        ([1.03, 1.06] * 4, True),
         ([1.04, 1.045, 1.05, 1.055, 1.04, 1.055], True),
         ([1.14, 1.145, 1.15, 1.155], True),
     ],
 )
-def test_a_change_that_four_pairs_barely_show_gets_another_look(ratios, ends):
+def test_a_change_that_few_pairs_barely_show_gets_more(ratios, ends):
     result = judge_samples("b", "2.22", samples_of(*ratios), Trial(Clock.CPU), Standards(1, 0.03))
     assert (result.status in ("slower", "faster"), is_final(result, 0.03)) == (True, ends)
 
@@ -176,6 +178,6 @@ def test_a_benchmark_with_no_answer_goes_before_a_quicker_one_that_has_one():
 @pytest.mark.parametrize(("cpu_seconds", "expected"), [((1.0, 1.6), (1.0, 1.0)), ((1.0, 5.0), (1.0, 5.0))])
 def test_only_a_large_gap_in_cpu_time_gives_one_side_more_calls(monkeypatch, cpu_seconds, expected):
     a_round = Round(*(Timed(seconds=9.0, elapsed=9.0, demand=1.0, cpu_seconds=cpu) for cpu in cpu_seconds))
-    monkeypatch.setattr("harness.bench.trial.take_turns", lambda pair, measures_demand: a_round)
+    monkeypatch.setattr("harness.bench.trial.measure_demand", lambda pair: a_round)
     trial, _ = run_trial(mock.Mock(rounds_left=1), least_effect=0.03)
     assert (trial.clock, trial.seconds_for_a_call) == (Clock.CPU, expected)

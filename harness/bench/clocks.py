@@ -90,6 +90,13 @@ def pinned_to(core: int) -> Iterator[None]:
         _move_threads(cores)
 
 
+def move_to(core: int) -> None:
+    """Move the calling thread to a core, and leave it free to move on."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {core})
+    os.sched_setaffinity(0, cores)
+
+
 def keep_the_core_busy(until: Callable[[], bool]) -> None:
     """Compete for the core and its cache. Left alone, the slower side would speed up and hide some of its loss."""
     while not until():

@@ -25,8 +25,9 @@ from harness.bench.messages import (
     Profiled,
     ProfileRound,
     SetUp,
+    ShareCore,
+    TakeTurn,
     Timed,
-    TimeRound,
     WarmedUp,
     WarmUp,
 )
@@ -117,8 +118,10 @@ class SupervisedFixture(BenchmarkFixture):
         while not isinstance(order := self._channel.receive(Order), GoOn):
             if isinstance(order, ProfileRound):
                 timed, last_answer = self._profile_round(work, order)
+            elif isinstance(order, ShareCore):
+                timed, last_answer = self._share_core(work, order)
             else:
-                timed, last_answer = self._follow(work, expect(order, TimeRound))
+                timed, last_answer = self._take_turn(work, expect(order, TakeTurn))
             seconds.append(timed.seconds)
         while len(seconds) < rounds_left < math.inf:  # A pedantic test may count its calls.
             timed, last_answer = self._time_round(work, work.iterations)
@@ -169,15 +172,20 @@ class SupervisedFixture(BenchmarkFixture):
         self._channel.send(profiled)
         return timed, answer
 
-    def _follow(self, work: _Work[_Answer], order: TimeRound) -> tuple[Timed, _Answer]:
-        """Time a round, and report it."""
-        calls = order.calls * work.iterations
-        if order.core is None:
-            timed, answer = self._time_round(work, calls, measures_demand=order.measures_demand)
-            self._channel.send(timed)
-            return timed, answer
+    def _take_turn(self, work: _Work[_Answer], order: TakeTurn) -> tuple[Timed, _Answer]:
+        """Time a round in wall time, and report it."""
+        if order.first_core is not None:
+            clocks.move_to(order.first_core)
+        for _ in range(order.warm_ups):
+            work.target(*work.args, **work.kwargs)
+        timed, answer = self._time_round(work, order.calls * work.iterations, measures_demand=order.measures_demand)
+        self._channel.send(timed)
+        return timed, answer
+
+    def _share_core(self, work: _Work[_Answer], order: ShareCore) -> tuple[Timed, _Answer]:
+        """Time a round in CPU time, and report it."""
         with clocks.pinned_to(order.core):
-            timed, answer = self._time_round(work, calls, time.process_time)
+            timed, answer = self._time_round(work, order.calls * work.iterations, time.process_time)
             self._channel.send(timed)
             clocks.keep_the_core_busy(until=self._channel.has_order)
         return timed, answer

@@ -6,7 +6,9 @@ of any answer. Between two benchmarks it answers WriteDocument with Document.
 """
 
 import math
-from dataclasses import dataclass, field
+import statistics
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -92,10 +94,29 @@ class WarmUp(Order):
 
 @dataclass(frozen=True)
 class TimeRound(Order):
-    """Time `calls` calls: in CPU time on `core` if one is given, and else in wall time."""
+    """Time `calls` calls, on one of the two clocks."""
 
     calls: int
-    core: int | None = None
+
+
+@dataclass(frozen=True)
+class ShareCore(TimeRound):
+    """In CPU time, on a core that the other side runs on too."""
+
+    core: int
+
+
+@dataclass(frozen=True)
+class TakeTurn(TimeRound):
+    """In wall time, while the other side is idle.
+
+    Attributes:
+        first_core: Where the calling thread starts. It is free to move on.
+        warm_ups: How many untimed calls come first.
+    """
+
+    first_core: int | None = None
+    warm_ups: int = 0
     measures_demand: bool = False
 
 
@@ -173,6 +194,11 @@ class Timed(Report):
     cpu_seconds: float = math.nan
     system_seconds: float = 0.0
     page_faults: float = 0.0
+
+    @classmethod
+    def mean_of(cls, turns: Sequence["Timed"]) -> "Timed":
+        """Return the figures of the average turn, of turns that made equally many calls."""
+        return cls(*map(statistics.fmean, zip(*map(astuple, turns), strict=True)))
 
 
 @dataclass(frozen=True)

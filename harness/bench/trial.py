@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from harness.bench.clocks import Clock
-from harness.bench.rounds import Pair, Round, take_turns
+from harness.bench.rounds import Pair, Round, measure_demand
 
 _SECONDS = 0.3
 _LEAST_DEMAND = 0.8
@@ -49,7 +49,7 @@ def run_trial(pair: Pair, least_effect: float) -> tuple[Trial, list[Round]]:
     rounds: list[Round] = []
     deadline = time.monotonic() + _SECONDS
     while True:
-        rounds.append(take_turns(pair, measures_demand=True))
+        rounds.append(measure_demand(pair))
         demands = _demands(rounds)
         clock = clock_for(demands, least_effect)
         is_in_doubt = clock is Clock.WALL and max(demands) < _MOST_DEMAND and len(rounds) < _ROUNDS_TO_CONFIRM_WAITING
