@@ -4,6 +4,7 @@ import tensorflow as tf
 
 from harness.compat.keras import load_keras
 
+from ..loaders import session_loader
 from ..timing import bytes_in, sizes
 from .functions import NodeIds
 
@@ -53,9 +54,7 @@ def table_of(value):
 
 
 def step_that_adds(offset, weight, table):
-    step = tf.function(lambda x: x * weight + table[tf.cast(x, tf.int32)] + offset, [SCALAR], autograph=False)
-    step.get_concrete_function()
-    return step
+    return tf.function(lambda x: x * weight + table[tf.cast(x, tf.int32)] + offset, [SCALAR], autograph=False)
 
 
 def many_functions(count):
@@ -102,10 +101,16 @@ def answer(folder):
     return tf.saved_model.load(str(folder)).signatures["serving_default"](x=tf.constant(1.0))["output_0"]
 
 
+def served_answer(folder):
+    """The same from a session, which is far quicker to load."""
+    with session_loader(folder) as call:
+        return call(x=1.0)["output_0"]
+
+
 def time_saving(benchmark, serialization, root, count, folder):
     benchmark(serialization.save, root, str(folder), root.serve)
     benchmark.extra_info["counts"] = {"bytes": bytes_in(folder)}
-    assert answer(folder) == count
+    assert served_answer(folder) == count
 
 
 @sizes(1000)
@@ -136,7 +141,7 @@ def test_saving_a_fitted_keras_model(benchmark, serialization, major, size, tmp_
     serve = tf.function(lambda x: model(tf.reshape(x, [1, 1]))[0, 0], [SCALAR])
     benchmark(serialization.save, model, str(tmp_path), serve)
     benchmark.extra_info["counts"] = {"bytes": bytes_in(tmp_path)}
-    assert answer(tmp_path).numpy() == pytest.approx(serve(1.0).numpy(), rel=1e-4)
+    assert served_answer(tmp_path) == pytest.approx(serve(1.0).numpy(), rel=1e-4)
 
 
 @sizes(100, 1000)
