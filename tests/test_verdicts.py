@@ -156,6 +156,18 @@ def test_work_that_waits_borrows_no_noise_from_threads_on_a_busy_machine():
     assert statuses == ["slower", *["inconclusive"] * 4]
 
 
+def test_a_verdict_stands_until_its_own_benchmark_has_more_pairs():
+    entries = {name: BenchmarkSamples("f", samples_of(0.99, 1.0, 1.0, 1.01), Trial(Clock.CPU)) for name in "abcd"}
+    entries["bare"] = BenchmarkSamples("f", samples_of(1.035, 1.04, 1.04, 1.045), Trial(Clock.CPU))
+    sample_store = SampleStore(BenchPlan([]), "2.22", entries=entries)
+    sample_store.look()
+    for name in "abcd":
+        entries[name].samples += samples_of(0.8, 1.2)
+    assert sample_store.results()[-1].status == "slower"
+    entries["bare"].samples += samples_of(1.04, 1.04)
+    assert sample_store.results()[-1].status == "inconclusive"
+
+
 def test_a_slow_benchmark_waits_while_time_is_short_but_always_gets_its_first_pairs():
     entries = {
         name: BenchmarkSamples("f", [sample()] * 4, cost=cost) for name, cost in {"slow": 40, "a": 1, "b": 2}.items()

@@ -44,6 +44,13 @@ class BenchmarkSamples:
         """Whether the latest look came to any verdict."""
         return self.latest is not None and self.latest.status is not Status.INCONCLUSIVE
 
+    @property
+    def current_result(self) -> Result | None:
+        """That of the latest look, if no pair has been added since. The same pairs are never judged twice."""
+        if self.latest and self.latest.measures.get("pairs") == len(self.samples):
+            return self.latest
+        return None
+
 
 @dataclass
 class SampleStore:
@@ -168,7 +175,7 @@ class SampleStore:
     def _judge(self, names: Sequence[str]) -> dict[str, Result]:
         kinds = {entry.trial.kind_of_noise for entry in self.entries.values() if entry.trial}
         standards = {kind: self._standards(kind) for kind in kinds}
-        return {name: self._judge_one(name, standards) for name in names}
+        return {name: self.entries[name].current_result or self._judge_one(name, standards) for name in names}
 
     def _standards(self, kind: KindOfNoise) -> figures.Standards:
         alike = [entry.samples for entry in self.entries.values() if entry.trial and entry.trial.kind_of_noise == kind]
