@@ -69,6 +69,25 @@ def test_the_projects_settings_conftests_plugins_and_variables_apply(project):
     assert "Expected:\n    3" in results["check_a.py::check_a"]["detail"]
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="Its table of lines has another format.")
+@pytest.mark.parametrize("call", ["stop()", "wrapped()"])
+def test_an_error_at_an_instruction_with_no_line_is_an_ordinary_failure(project, call):
+    project.write(
+        "cases/test_a.py",
+        f"""
+        def stop(): raise TimeoutError("late")
+        stop.__code__ = stop.__code__.replace(co_linetable=bytes([0xF8] * 64))  # Each says "no location".
+        def wrapped():
+            try: stop()
+            except TimeoutError as error: raise ValueError from error
+        def test_a(): {call}
+        """,
+    )
+    (result,) = project.conformance().results.values()
+    assert (result["status"], "TimeoutError: late" in result["detail"]) == ("failed", True)
+    assert "in stop" in result["detail"]
+
+
 def test_the_bundled_suites_ignore_the_project_around_them(real_project):
     real_project.write("pytest.ini", "[pytest]\naddopts = --no-such-option")
     real_project.write("conftest.py", "raise ImportError")

@@ -11,6 +11,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import TracebackType
 from typing import TypeAlias
 
 import pytest
@@ -178,6 +179,25 @@ def _source_of(path: Path, project: Path) -> Path:
 def _is_in(file: Path, folder: Path) -> bool:
     """A folder may hold a virtual environment or the cache, whose packages are not its own."""
     return file.is_relative_to(folder) and not re.search(_FOLDER_OF_PACKAGES, str(file.relative_to(folder)))
+
+
+def give_each_frame_a_line(error: BaseException) -> None:
+    """Mend the tracebacks of an error and its causes, with a function's first line wherever a frame has none.
+
+    A signal's handler can raise at an instruction that belongs to no line, and pytest cannot report such a frame.
+    """
+    for each in (error, *(cause for _, cause in _causes(error, {id(error)}))):
+        outer, entry = None, each.__traceback__
+        while entry:
+            if not entry.tb_lineno:
+                entry = TracebackType(
+                    entry.tb_next, entry.tb_frame, entry.tb_lasti, entry.tb_frame.f_code.co_firstlineno
+                )
+                if outer:
+                    outer.tb_next = entry
+                else:
+                    each.__traceback__ = entry
+            outer, entry = entry, entry.tb_next
 
 
 def _causes(error: BaseException, seen: set[int]) -> Iterator[tuple[str, BaseException]]:

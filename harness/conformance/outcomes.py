@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.conformance.failures import Error, Failures
+from harness.conformance.failures import Error, Failures, give_each_frame_a_line
 from harness.conformance.messages import CaseOutcome
 from harness.results.status import Status
 from harness.workers.tensorflow_import import tensorflow_failure
@@ -81,6 +81,8 @@ class Outcomes:
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        if call.excinfo:
+            give_each_frame_a_line(call.excinfo.value)
         report = yield
         self._errors[call.when] = call.excinfo
         if folder := (getattr(item, "funcargs", None) or {}).get("tmp_path"):
