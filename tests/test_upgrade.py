@@ -48,6 +48,17 @@ def test_a_move_lists_what_gets_worse_once_for_each_cause_with_its_first_release
     assert account([CASES], "2.22", "2.9") == [("BREAKS", "fixed", "2.9")]
 
 
+@pytest.mark.parametrize(
+    ("between", "first_on"), [(None, "one of 2.15 to 2.22"), ("unsupported", "one of 2.15 to 2.22"), ("passed", "2.22")]
+)
+def test_a_release_that_left_a_case_out_may_be_the_first(between, first_on):
+    results = row("test_a", f"passed {between or 'passed'} crashed", detail="Signal 11")
+    kept = [result for result in results if between or result.runtime != "2.15"]
+    run = Run("conformance", [*kept, *row("test_steady", "passed passed passed")])
+    (entry,) = Upgrades([run]).between("2.9", "2.22").consequences
+    assert entry.first_on == first_on
+
+
 def swept(about, *values, **fields):
     """A sweep's case on 2.15, 2.16 and 2.22, which expects 1 and gives those values."""
     for runtime, value in zip(("2.15", "2.16", "2.22"), values, strict=True):

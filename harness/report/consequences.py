@@ -38,7 +38,7 @@ class Consequence:
         example: A few lines of code that show it.
         proof: The case that shows the remedy to work.
         distance: How many runtimes lie on the way before `since`.
-        earliest: An earlier runtime that may be the first, if those before `since` were not timed.
+        earliest: An earlier runtime that may be the first, if those before `since` did not run it.
         ratio: How many times as long a benchmark takes.
     """
 
@@ -131,7 +131,7 @@ def grouped(consequences: Iterable[Consequence]) -> list[Consequence]:
 def _merged(group: Sequence[Consequence]) -> Consequence:
     """The largest, or else the first to appear, stands for the group."""
     return dataclasses.replace(
-        min(group, key=lambda each: (-each.ratio, each.distance)),
+        min(group, key=lambda each: (-each.ratio, each.distance, bool(each.earliest))),
         subjects=tuple(dict.fromkeys(name for each in group for name in each.subjects)),
         cases=tuple(dict.fromkeys(name for each in group for name in each.cases)),
     )

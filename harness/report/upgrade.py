@@ -70,7 +70,11 @@ class Upgrades:
         affected = [runtime for runtime in way if runtime in cells and _effect(before, cells[runtime])]
         since = next(runtime for runtime in affected if cells[runtime].reason == after.reason)  # Not another cause's.
         if isinstance(after.subject, Case):
-            return dataclasses.replace(self._of_a_case(effect, before, after, since), distance=way.index(since))
+            distance = way.index(since)
+            earliest = _first_of_the_untried(cells, way[:distance])
+            return dataclasses.replace(
+                self._of_a_case(effect, before, after, since), distance=distance, earliest=earliest
+            )
         if isinstance(after.subject, CaseFile):
             return Consequence(effect, f"It no longer imports: {_import_error(after)}", "", since, subjects=(after.id,))
         cause, remedy = cause_and_remedy(after if after.findings or after.detail else before)
@@ -100,6 +104,16 @@ class Upgrades:
 
     def _passed(self, like: Result, implementation: str, keras: str) -> bool:
         return (like.case, implementation, keras, like.runtime) in self._passes
+
+
+def _first_of_the_untried(cells: _Cells, runtimes: Sequence[str]) -> str:
+    """Return the first of the runtimes at the end of those that left the case out, or "" if the last one ran it."""
+    first = ""
+    for runtime in reversed(runtimes):
+        if runtime in cells and was_tried(cells[runtime]):
+            break
+        first = runtime
+    return first
 
 
 def _about(subject: Subject) -> str:
