@@ -59,6 +59,25 @@ def test_a_release_that_left_a_case_out_may_be_the_first(between, first_on):
     assert entry.first_on == first_on
 
 
+RANKER = Signature(Model("ranker", "models/ranker"), "serve", "cpp")
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        Run(
+            "conformance", [Result(Case("a.py", "test_b"), "2.9", "passed"), Result(CaseFile("a.py"), "2.22", "failed")]
+        ),
+        Run("check", [Result(RANKER, "2.9", "ok"), Result(RANKER, "2.22", "load_failed")]),
+    ],
+    ids=["file", "model"],
+)
+def test_a_release_that_left_a_file_or_a_model_out_may_be_the_first(run):
+    on_all_three = Run("conformance", list(row("test_steady", "passed passed passed")))
+    (entry,) = Upgrades([run, on_all_three]).between("2.9", "2.22").consequences
+    assert entry.first_on == "one of 2.15 to 2.22"
+
+
 def swept(about, *values, **fields):
     """A sweep's case on 2.15, 2.16 and 2.22, which expects 1 and gives those values."""
     for runtime, value in zip(("2.15", "2.16", "2.22"), values, strict=True):

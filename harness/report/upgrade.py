@@ -69,12 +69,13 @@ class Upgrades:
             return None
         affected = [runtime for runtime in way if runtime in cells and _effect(before, cells[runtime])]
         since = next(runtime for runtime in affected if cells[runtime].reason == after.reason)  # Not another cause's.
+        distance = way.index(since)
+        earliest = _first_of_the_untried(cells, way[:distance])
+        return dataclasses.replace(self._described(effect, before, after, since), distance=distance, earliest=earliest)
+
+    def _described(self, effect: Effect, before: Result, after: Result, since: str) -> Consequence:
         if isinstance(after.subject, Case):
-            distance = way.index(since)
-            earliest = _first_of_the_untried(cells, way[:distance])
-            return dataclasses.replace(
-                self._of_a_case(effect, before, after, since), distance=distance, earliest=earliest
-            )
+            return self._of_a_case(effect, before, after, since)
         if isinstance(after.subject, CaseFile):
             return Consequence(effect, f"It no longer imports: {_import_error(after)}", "", since, subjects=(after.id,))
         cause, remedy = cause_and_remedy(after if after.findings or after.detail else before)
@@ -107,7 +108,7 @@ class Upgrades:
 
 
 def _first_of_the_untried(cells: _Cells, runtimes: Sequence[str]) -> str:
-    """Return the first of the runtimes at the end of those that left the case out, or "" if the last one ran it."""
+    """Return the first of the runtimes at the end of those that left the subject out, or "" if the last one ran it."""
     first = ""
     for runtime in reversed(runtimes):
         if runtime in cells and was_tried(cells[runtime]):
