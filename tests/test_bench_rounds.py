@@ -46,7 +46,8 @@ def rounds_of(baseline, candidate, allowed=math.inf):
 
 @pytest.mark.parametrize(("usable", "drawn"), [([4, 5, 6], {4, 5}), ([3], {3}), ([], {None})])
 def test_both_sides_start_on_one_core_that_changes_from_turn_to_turn(monkeypatch, usable, drawn):
-    monkeypatch.setattr(clocks, "usable_cores", lambda: usable)
+    monkeypatch.setattr(clocks, "CAN_PIN", bool(usable))
+    monkeypatch.setattr(clocks.os, "sched_getaffinity", lambda _: set(usable), raising=False)
     workers = PretendWorker(0.001), PretendWorker(0.001)
     rounds_of(*workers)
     baseline, candidate = ([order.first_core for order in worker.orders] for worker in workers)

@@ -13,6 +13,7 @@ from pathlib import Path
 CAN_PIN = hasattr(os, "sched_setaffinity")
 """Whether this system lets a process choose its core. Linux does."""
 
+_MOST_TIMING_CORES = 2  # Each has a pair of workers, and each worker holds a TensorFlow in memory.
 _THREADS = Path("/proc/self/task")
 _FILLER = b"x" * (1 << 20)
 
@@ -72,11 +73,11 @@ def following(timer: Callable[[], float], profiler: cProfile.Profile) -> Iterato
         timer.profiler = None
 
 
-def usable_cores() -> list[int]:
-    """Return the numbers of the cores that this process may run on."""
+def timing_cores() -> list[int]:
+    """Return the cores that pairs are timed on: the first few that this process may run on."""
     if not CAN_PIN:
         return []
-    return sorted(os.sched_getaffinity(0))
+    return sorted(os.sched_getaffinity(0))[:_MOST_TIMING_CORES]
 
 
 @contextlib.contextmanager

@@ -30,8 +30,6 @@ from harness.workers.jobs import Job
 from harness.workers.supervisor import supervise
 from harness.workers.worker_process import START_SECONDS, Launch, Worker
 
-_MOST_PAIRS_AT_ONCE = 2
-
 
 def compare(sides: Sequence[Side], plan: BenchPlan, machine: dict[str, str], job: Job) -> Run:
     """Time the benchmarks of `plan` on a baseline and a candidate. An error that ends it early becomes a result."""
@@ -100,7 +98,7 @@ def _run_waves(launches: Sequence[Launch], sample_store: SampleStore, job: Job) 
     deadline = time.monotonic() + sample_store.plan.budget
     pair_count = 1
     if sample_store.plan.may_overlap:
-        pair_count = min(len(clocks.usable_cores()), _MOST_PAIRS_AT_ONCE)
+        pair_count = len(clocks.timing_cores())
     names: list[str] = []  # The first workers tell which there are.
     while True:
         wave = _Wave(launches, pair_count, sample_store, job, deque(names))

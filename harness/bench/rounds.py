@@ -73,7 +73,7 @@ def _take_turns(pair: Pair, calls: Mapping[str, int], measures_demand: bool = Fa
 
     Cores differ in speed, and a process and its threads stay where they last ran. That can bias a pair by a tenth.
     """
-    core = random.choice(clocks.usable_cores()[:2] or [None])
+    core = random.choice(clocks.timing_cores() or [None])
     timed = {}
     for client in pair.shuffled():
         warm_ups = 0

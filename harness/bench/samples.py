@@ -131,7 +131,7 @@ def _time_rounds(pairs: Sequence[Pair], sampling: Sampling) -> tuple[Trial, list
         pair.baseline.seconds_for_a_call, pair.candidate.seconds_for_a_call = trial.seconds_for_a_call
 
     if trial.clock is Clock.CPU:
-        return trial, on_shared_cores(pairs, clocks.usable_cores(), sampling.seconds)
+        return trial, on_shared_cores(pairs, clocks.timing_cores(), sampling.seconds)
     first, *others = pairs
     if sum(timed.elapsed for trial_round in trial_rounds for timed in trial_round) < 2 * sampling.seconds:
         trial_rounds = in_turns(first, sampling.seconds)
