@@ -96,7 +96,9 @@ def test_sum_of_several_metrics(finalizers, keras, assert_matches):
 def test_sum_goes_by_name_whatever_the_order(finalizers, keras, assert_matches):
     one, three, fifteen = scalars(1, 3, 15)
     clients = [{"total": one, "count": one}, {"count": three, "total": fifteen}]
-    assert_matches(finalizers.sum_then_finalize(keras.metrics.Mean)(clients), 4.0)
+    aggregate = finalizers.sum_then_finalize(keras.metrics.Mean)
+    assert_matches(aggregate(clients), 4.0)
+    assert_matches(tf.function(lambda: aggregate(clients))(), 4.0)  # As arguments, the dicts would be sorted.
 
 
 def test_sum_takes_a_client_whose_metric_never_built(finalizers, keras, assert_matches):
