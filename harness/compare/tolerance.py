@@ -27,6 +27,7 @@ class Profile(Enum):
     EDGE_ANSWER = auto()
     INNER_TENSOR = auto()
     FORMULA = auto()
+    STORED = auto()
 
 
 TENSOR_FLOAT_32 = "tensorfloat32"
@@ -62,6 +63,13 @@ _TOLERANCES = {
     },
     # A few ops against the function that they spell, closely enough to tell the exact gelu from the approximate one.
     Profile.FORMULA: {"float32": Tolerance(2e-6, 5e-7)},
+    # A constant or a table's entry. No `atol`, since an epsilon or a rare word's probability may matter at any size.
+    Profile.STORED: {
+        "bfloat16": Tolerance(rtol=2e-2),
+        "float16": Tolerance(rtol=2e-3),
+        "float32": Tolerance(rtol=1e-4),
+        "float64": Tolerance(rtol=1e-10),
+    },
 }
 JITTER = {"bfloat16": 2.0**-7, "float16": 2.0**-10, TENSOR_FLOAT_32: 2.0**-10, "float32": 2.0**-21, "float64": 2.0**-50}
 """The share by which the operands of each op are moved, to learn how far rounding can move a model's answer.

@@ -214,6 +214,11 @@ def unshown_constant(root, floor, x):
     return tf.nn.softmax(tf.tanh(x) + floor * tf.one_hot(0, 4))
 
 
+@pair(FLOATS, 1e-7, 1e-12)
+def unshown_epsilon(root, epsilon, x):
+    return tf.tanh(x) / (tf.cos(tf.tanh(x)) + epsilon)
+
+
 @pair(FLOATS, tf.reduce_sum, tf.reduce_max)
 def unshown_op(root, reduce, x):
     return reduce(x[:, :1], axis=1)

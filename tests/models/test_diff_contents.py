@@ -29,7 +29,7 @@ def save(name, is_new, is_harmless):
     pairs = [("p" + word, place + (moved and place == 8000)) for place, word in enumerate(WORDS)]
     root.pairs = from_pairs(pairs[::-1] if is_new else pairs)
     root.mutable = lookup.experimental.MutableHashTable(tf.string, tf.float32, 0.0)
-    root.mutable.insert(["kept", "learnt"], [1.0, 2.0 + moved])
+    root.mutable.insert(["kept", "learnt", "rare"], [1.0 + 1e-6 * is_new, 2.0 + moved, 1e-6 if moved else 1e-9])
     rows = np.arange(18000, dtype="f4").reshape(9000, 2)
     rows[7777, 1] *= 1 + moved
     root.rows = tf.Variable(rows, name="rows")
@@ -86,7 +86,7 @@ def test_diff_sees_entries_and_defaults_whether_or_not_a_request_reaches_them(di
     for fact in (
         "(0 changed, 1 gone, 1 new): the key 'last' is gone",
         "the key 'pw8000' gave 8000, and gives 8001",
-        "the key 'learnt' gave 2., and gives 3.",
+        "(2 changed, 0 gone, 0 new): the key 'learnt' gave 2., and gives 3.",
         "row 7777 gave [15554., 15555.], and gives [15554., 31110.]",
         "row 1 gave 'rare', and gives 'rarer'",
         "`moved` has another default",
@@ -100,7 +100,7 @@ def test_another_order_name_or_line_ending_is_no_change(diff):
     finished = diff("old", "saved_again")
     assert (changes(finished), finished.code) == ({}, 0)
     tables = [result for name, result in finished.results.items() if name.startswith("table")]
-    assert sorted(table["measures"]["entries_compared"] for table in tables) == [2, 2, 9000, 9000, 9000]
+    assert sorted(table["measures"]["entries_compared"] for table in tables) == [2, 3, 9000, 9000, 9000]
 
 
 def test_diff_sees_the_method_and_the_table_of_a_v1_model_in_each_graph(diff):

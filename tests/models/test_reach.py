@@ -65,7 +65,10 @@ def test_a_difference_that_no_request_reached_is_inconclusive_and_named(pairs):
     assert result["measures"]["reached"] < result["measures"]["reachable"]
 
 
-@pytest.mark.parametrize(("name", "words"), [("unshown_constant", "constant -1.e+09"), ("unshown_op", "Sum is Max")])
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("unshown_constant", "constant -1.e+09"), ("unshown_epsilon", "constant 1.e-12"), ("unshown_op", "Sum is Max")],
+)
 def test_an_edit_whose_effect_no_request_showed_is_inconclusive_and_named(pairs, name, words):
     result, findings = values(pairs, name)
     assert (result["status"], words in findings["edit_not_shown"]["message"]) == ("inconclusive", True), result[

@@ -66,7 +66,7 @@ def _changed_settings(old_uses: Sequence[NodeUse], new_uses: Sequence[NodeUse]) 
     gone, changed = _surplus(old, new), []
     for setting in _surplus(new, old):
         rivals = [each.value for each in gone if each.name == setting.name]
-        tolerance = tolerance_for(Profile.ANSWER, setting.value.dtype.name)
+        tolerance = tolerance_for(Profile.STORED, setting.value.dtype.name)
         if rivals and all(compare_arrays(setting.value, rival, tolerance) for rival in rivals):
             changed.append(
                 f"the {setting.name} {np.array2string(setting.value, threshold=6)} of `{setting.node}` in NEW"

@@ -124,7 +124,7 @@ def _rows_that_differ(old: Array, in_old: Array, new: Array, in_new: Array) -> A
     for start in range(0, len(in_old), rows_at_a_time):
         block = slice(start, start + rows_at_a_time)
         wrong = differing_elements(
-            new[in_new[block]], old[in_old[block]], tolerance_for(Profile.ANSWER, old.dtype.name)
+            new[in_new[block]], old[in_old[block]], tolerance_for(Profile.STORED, old.dtype.name)
         )
         differs[block] = wrong.any(axis=tuple(range(1, wrong.ndim)))
     return differs
