@@ -72,6 +72,7 @@ functional(
     ),
 )
 functional("lambda.h5", (3,), layers.Lambda(lambda x: tf.square(x) + 1.0, name="squared"))
+functional("lambda.keras", (3,), layers.Lambda(lambda x: x * x + 1.0))
 functional("local.h5", (4, 2), layers.LocallyConnected1D(2, 2, name="local"))
 functional("grouped.h5", (4, 4), lambda x: layers.GroupNormalization(1, name="groups")(layers.Masking()(x)))
 functional("random.h5", (3,), lambda x: layers.Dropout(0.5)(x, training=True))

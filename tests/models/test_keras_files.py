@@ -112,6 +112,16 @@ def test_check_gives_each_file_of_a_folder_its_verdict(keras_files, tmp_path):
     assert "--import" in lines["custom.h5"]
 
 
+def test_allowing_code_does_not_hide_that_keras_3_now_refuses_it(keras_files):
+    result = keras_files.run("check", "lambda.h5", "--tf", "2.22", "--allow-code", "--json").result
+    assert result["status"] == "load_failed"
+    assert "safe_mode=False" in result["detail"]
+
+
+def test_a_file_whose_writer_refuses_its_code_is_loaded_without_safe_mode(keras_files):
+    assert keras_files.run("check", "lambda.keras", "--tf", "2.15", "--allow-code", "--json").result["status"] == "ok"
+
+
 @pytest.mark.parametrize(("name", "layer", "how"), [("gate.h5", "gate", "moves"), ("merged.h5", "total", "mask")])
 def test_explain_names_the_first_layer_that_differs(keras_files, name, layer, how):
     result = keras_files.run("explain", name, "--tf", "2.22", "--json").result

@@ -10,6 +10,8 @@ from harness.models.savedmodel.specs import TensorSpec
 SIGNATURE = "serving_default"
 """What results and requests call the model's call, as an export of it would."""
 
+_FIRST_WITH_A_SAFE_MODE_FOR_H5 = (3, 11, 3)
+
 
 class FileFormat(Enum):
     """What a file is, whatever its name ends in."""
@@ -62,6 +64,11 @@ class KerasFile:
     def writer(self) -> str:
         """The Keras that wrote it, such as `Keras 2.15`."""
         return f"Keras {self.version[0]}.{self.version[1]}"
+
+    @property
+    def writer_has_safe_mode(self) -> bool:
+        """Whether the Keras that wrote it refuses code in such a file by default."""
+        return self.format is FileFormat.KERAS or (*self.version, self.patch) >= _FIRST_WITH_A_SAFE_MODE_FOR_H5
 
     @property
     def signature_names(self) -> set[str]:

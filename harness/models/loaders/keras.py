@@ -54,7 +54,7 @@ def load(order: LoadKeras, imports: Sequence[str]) -> "KerasLoader":
         if name.rpartition(">")[2] not in {*known, *registered}:
             raise LoaderError(Status.REFUSED, NOT_IMPORTED.at(name=name, module=module))
     with _in_short():
-        model = tf.keras.models.load_model(order.path, known, order.compiles, safe_mode=not order.allows_code)
+        model = tf.keras.models.load_model(order.path, known, order.compiles, safe_mode=order.safe_mode)
     return KerasLoader(model, order.inputs, order.input_keys, order.outputs)
 
 

@@ -25,7 +25,7 @@ class LoadKeras(KerasOrder):
         inputs, outputs: What requests and answers call the model's tensors, in the order of `tf.nest.flatten`.
         input_keys: The keys of the dict that the model takes, if it takes one.
         must_be_imported: The classes and functions that only the user's modules may bring, each with its module.
-        allows_code: Whether the file may run code of its own.
+        safe_mode: That of `load_model`. It is off only if the user's own program must already turn it off.
         compiles: Whether to restore its loss, metrics and optimizer, as `load_model` does by default.
     """
 
@@ -34,7 +34,7 @@ class LoadKeras(KerasOrder):
     outputs: list[str]
     input_keys: list[str]
     must_be_imported: dict[str, str]
-    allows_code: bool
+    safe_mode: bool
     compiles: bool = True
 
     @classmethod
@@ -43,7 +43,8 @@ class LoadKeras(KerasOrder):
         names = named_like or file
         inputs = dict(zip(names.inputs, file.inputs.values(), strict=True))
         foreign = {} if allows_code else dict(foreign_objects(file))
-        return cls(str(file.path), inputs, names.outputs, input_keys(file.model), foreign, allows_code)
+        safe_mode = not (allows_code and file.writer_has_safe_mode)
+        return cls(str(file.path), inputs, names.outputs, input_keys(file.model), foreign, safe_mode)
 
 
 @dataclass(frozen=True)
