@@ -27,7 +27,7 @@ save("constant", lambda x: tf.zeros_like(x))
 save("writes", write)
 save("picky", only_42)
 save("huge", lambda x: x, tf.TensorSpec([10**6, 10**6], name="x"))
-save("noise", lambda x: x + shift / 55000)
+save("noise", lambda x: x * (1 + shift / 55000))
 save("moved", lambda x: tf.cast(x + [shift, 0], tf.float16))
 """
 WRITTEN = ["dense", "counter", "parsed_example", "dynamic_tensor_array", "keras_2", "keras_3", "keras_3_by_saved_model"]
